@@ -1,0 +1,219 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use jiff::tz::TimeZone;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::{Arrangement, Query, Settings, Sources};
+use crate::model::{Crs, Duration, Time};
+use crate::output::{Format, Printer};
+use crate::syntax::parse_duration;
+
+/// Answers questions about traffic that mix an ontology, time windows and geometry.
+#[derive(Parser)]
+#[command(name = "wayside", version, after_help = "Start with `wayside demo`.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a few queries on a generated scene; nothing to set up
+    Demo,
+    /// Answer a query once, or at each tick of a recording
+    Query {
+        #[command(flatten)]
+        query: QueryText,
+        /// Answer at each multiple of this period, and add a column `time`
+        #[arg(long, value_name = "PERIOD", value_parser = period, conflicts_with = "at")]
+        every: Option<Duration>,
+        #[command(flatten)]
+        range: TickRange,
+        /// Give one row for each run of ticks, with `start` and `end`
+        #[arg(long, requires = "every")]
+        events: bool,
+        /// The columns that identify a run [default: all]
+        #[arg(long, value_name = "COLUMN,…", value_delimiter = ',', requires = "events")]
+        key: Vec<String>,
+    },
+    /// Answer interactively, or entry by entry from a pipe
+    Repl,
+    /// Show a query's rewriting, its hypertree and its plan
+    Explain {
+        #[command(flatten)]
+        query: QueryText,
+    },
+    /// Report what the ontologies lose under OWL 2 QL, and what the data holds
+    Check,
+    /// Write ontologies and facts to PostGIS
+    Ingest {
+        /// Data files or folders, as with --data
+        files: Vec<PathBuf>,
+    },
+    /// Go through a recording as if it were live, and print each change of the answer
+    Watch {
+        #[command(flatten)]
+        query: QueryText,
+        /// Answer at each multiple of this period
+        #[arg(long, value_name = "PERIOD", value_parser = period, conflicts_with = "at")]
+        every: Duration,
+        #[command(flatten)]
+        range: TickRange,
+        /// Let each tick know this much of what follows it
+        #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "0s")]
+        delay: Duration,
+    },
+    /// List the bundled queries, or print one
+    Patterns {
+        /// The one to print
+        name: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct QueryText {
+    /// A .cq file, or a name from `wayside patterns`
+    #[arg(required_unless_present = "text", conflicts_with = "text")]
+    file: Option<PathBuf>,
+    /// The query itself
+    #[arg(short = 'e', value_name = "TEXT")]
+    text: Option<String>,
+    /// The head to answer [default: that of the last rule]
+    #[arg(long, value_name = "HEAD")]
+    name: Option<String>,
+}
+
+#[derive(Args)]
+pub struct TickRange {
+    /// The first instant [default: the start of the recording]
+    #[arg(long, value_name = "TIME", value_parser = Time::parse, allow_negative_numbers = true, requires = "every")]
+    pub from: Option<Time>,
+    /// The last instant [default: the end of the recording]
+    #[arg(long, value_name = "TIME", value_parser = Time::parse, allow_negative_numbers = true, requires = "every")]
+    pub to: Option<Time>,
+}
+
+#[derive(Args)]
+pub struct Shared {
+    /// An RDF file, or `builtin`; repeats [default: builtin]
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Sources")]
+    ontology: Vec<PathBuf>,
+    /// A data file, a folder of them, or `demo`; repeats
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Sources")]
+    data: Vec<PathBuf>,
+    /// A PostGIS database: postgres://user@host/name
+    #[arg(
+        long,
+        global = true,
+        value_name = "URL",
+        env = "WAYSIDE_DB",
+        hide_env_values = true,
+        help_heading = "Sources"
+    )]
+    db: Option<String>,
+    /// The coordinate system, where no file declares it [default: wgs84]
+    #[arg(long, global = true, ignore_case = true, help_heading = "Sources")]
+    crs: Option<Crs>,
+    /// `now`, in seconds or RFC 3339 [default: the end of the recording]
+    #[arg(long, global = true, value_name = "TIME", value_parser = Time::parse, allow_negative_numbers = true, help_heading = "Answering")]
+    at: Option<Time>,
+    /// Hide whatever was recorded after `now`
+    #[arg(long, global = true, help_heading = "Answering")]
+    as_known: bool,
+    /// Give a query's parameter another value; repeats
+    #[arg(long, global = true, value_name = "NAME=VALUE", value_parser = assignment, help_heading = "Answering")]
+    set: Vec<(String, String)>,
+    /// Stop a rule that needs more rows than this
+    #[arg(long, global = true, value_name = "N", default_value_t = Settings::MAX_ROWS as u32, help_heading = "Answering")]
+    max_rows: u32,
+    /// Stop an answer that takes longer than this
+    #[arg(long, global = true, value_name = "TIME", value_parser = period, default_value_t = Settings::TIMEOUT, help_heading = "Answering")]
+    timeout: Duration,
+    /// How answers are printed
+    #[arg(long, global = true, value_enum, default_value_t, ignore_case = true, help_heading = "Output")]
+    format: Format,
+    /// Sort by this column, descending after a `-`; repeats
+    #[arg(
+        long,
+        global = true,
+        value_name = "[-]COLUMN",
+        allow_hyphen_values = true,
+        help_heading = "Output"
+    )]
+    sort: Vec<String>,
+    /// Print at most this many rows
+    #[arg(long, global = true, value_name = "N", help_heading = "Output")]
+    limit: Option<usize>,
+    /// The zone of clock times in tables, such as Europe/Rome or +01:00
+    #[arg(long, global = true, value_name = "ZONE", value_parser = zone, default_value = "UTC", allow_hyphen_values = true, help_heading = "Output")]
+    tz: TimeZone,
+}
+
+impl Shared {
+    pub fn sources(&self) -> Sources {
+        Sources {
+            ontologies: self.ontology.clone(),
+            data: self.data.clone(),
+            database: self.db.clone().filter(|url| !url.is_empty()),
+            crs: self.crs,
+        }
+    }
+
+    pub fn settings(&self) -> Settings {
+        let delay = if self.as_known { Duration::ZERO } else { Duration::FOREVER };
+        Settings {
+            at: self.at,
+            delay,
+            max_rows: self.max_rows as usize,
+            timeout: self.timeout,
+            ..Settings::default()
+        }
+    }
+
+    pub fn arrangement(&self) -> Arrangement {
+        Arrangement { sort: self.sort.clone(), limit: self.limit }
+    }
+
+    pub fn printer(&self) -> Printer {
+        Printer { format: self.format, zone: self.tz.clone() }
+    }
+
+    /// No rules yet, and the values of `--set`.
+    pub fn empty_query(&self) -> Result<Query> {
+        let mut query = Query::default();
+        self.set.iter().try_for_each(|(name, value)| query.set(name, value))?;
+        Ok(query)
+    }
+}
+
+impl QueryText {
+    pub fn read(&self, shared: &Shared) -> Result<Query> {
+        let empty = shared.empty_query()?;
+        let mut query = match &self.file {
+            Some(file) => empty.with_file(file),
+            None => empty.with_text(self.text.as_deref().unwrap_or_default()),
+        }?;
+        query.goal = self.name.clone().or(query.goal);
+        query.check_overrides().map(|()| query)
+    }
+}
+
+fn period(text: &str) -> Result<Duration> {
+    Some(parse_duration(text)?)
+        .filter(|period| *period > Duration::ZERO)
+        .ok_or_else(|| Diagnostic::new("it must be above zero"))
+}
+
+fn assignment(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once('=').ok_or_else(|| Diagnostic::new("write it as name=value"))?;
+    Ok((name.trim().trim_start_matches('$').into(), value.into()))
+}
+
+fn zone(text: &str) -> Result<TimeZone, jiff::Error> {
+    jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text)
+}

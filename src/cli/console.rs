@@ -1,0 +1,61 @@
+//! The standard streams: results on output, all else on error.
+
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use miette::Severity;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::{Engine, Sources};
+
+/// Gives `write` the standard output. A reader that has gone, as `head` does, ends the program quietly.
+pub fn print(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        outcome => outcome.map_err(|error| Diagnostic::from(error).within("the answer cannot be written")),
+    }
+}
+
+pub fn print_lines(lines: impl IntoIterator<Item = impl std::fmt::Display>) -> Result<()> {
+    print(|out| lines.into_iter().try_for_each(|line| writeln!(out, "{line}")))
+}
+
+/// Unlike `eprintln!`, it does not panic when nobody listens.
+pub fn note(text: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
+pub fn report(diagnostic: &Diagnostic, severity: Severity) {
+    let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    note(diagnostic.render(severity, colour));
+}
+
+pub fn warn(warnings: Vec<Diagnostic>) {
+    warnings.iter().for_each(|warning| report(warning, Severity::Warning));
+}
+
+/// A bar on a terminal, and nothing elsewhere. It clears itself when dropped.
+pub fn progress(verb: &str, counter: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(&format!("{verb} {{bar:30}} {counter}, {{eta}} left"));
+    ProgressBar::no_length()
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_finish(ProgressFinish::AndClear)
+}
+
+pub fn reading_progress() -> ProgressBar {
+    progress("Reading", "{bytes} of {total_bytes}")
+}
+
+pub fn open(sources: &Sources) -> Result<Engine> {
+    let mut engine = Engine::open_showing(sources, &reading_progress())?;
+    warn(engine.take_warnings());
+    Ok(engine)
+}
+
+/// Prints the warnings that `work` raises, whether or not it succeeds.
+pub fn warned<T>(engine: &mut Engine, work: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+    let outcome = work(engine);
+    warn(engine.take_warnings());
+    outcome
+}

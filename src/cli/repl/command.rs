@@ -1,0 +1,79 @@
+//! What an entry of the REPL asks for.
+
+use std::path::PathBuf;
+
+use crate::diagnostic::{Diagnostic, Result, closest};
+use crate::model::Time;
+
+pub const NAMES: [&str; 8] = [":at", ":describe", ":explain", ":help", ":load", ":quit", ":run", ":set"];
+
+pub const HELP: &str = "\
+Type a rule to have it answered, for example
+  fast(x, s) : Vehicle(x), speed(x, s)[avg, 10s], s > 30
+An entry goes on over several lines while it is incomplete, as after a comma. Its rules are kept
+for later entries, in place of all earlier ones with the same heads.
+
+  :at TIME          set now, in seconds or RFC 3339; without TIME, the end of the recording
+  :load FILE        add a data file, a folder, an ontology, or the rules of a .cq file
+  :run FILE         answer a .cq file or a bundled pattern, and keep its rules
+  :explain [QUERY]  show the plan of a rule or a file, or of the last answer
+  :describe [NAME]  say what a class, property, individual or rule is, or what is loaded
+  :set NAME=VALUE   give a parameter another value
+  :help             show this
+  :quit             leave, as Ctrl-D does
+
+Tab completes names, the arrows and Ctrl-R go through the history, and Ctrl-C cancels a query.";
+
+pub enum Command<'e> {
+    Rules(&'e str),
+    At(Option<Time>),
+    Load(PathBuf),
+    Run(PathBuf),
+    Explain(&'e str),
+    Describe(&'e str),
+    Set(&'e str, &'e str),
+    Help,
+    Quit,
+}
+
+impl<'e> Command<'e> {
+    pub fn parse(entry: &'e str) -> Result<Self> {
+        let (name, argument) =
+            entry.split_once(char::is_whitespace).map_or((entry, ""), |(name, rest)| (name, rest.trim()));
+        Ok(match (name, argument) {
+            (":quit" | ":q" | ":exit" | "quit" | "exit", "") => Self::Quit,
+            (":help" | ":h" | ":?", _) | ("help", "") => Self::Help,
+            (":at", "") => Self::At(None),
+            (":at", time) => Self::At(Some(Time::parse(time)?)),
+            (":load" | ":run", "") => return Err(Diagnostic::new(format!("{name} needs a file"))),
+            (":load", file) => Self::Load(path(file)),
+            (":run", file) => Self::Run(path(file)),
+            (":explain", text) => Self::Explain(text),
+            (":describe", word) => Self::Describe(word),
+            (":set", assignment) => {
+                let (name, value) =
+                    assignment.split_once('=').ok_or_else(|| Diagnostic::new("write `:set name=value`"))?;
+                Self::Set(name.trim().trim_start_matches('$'), value.trim())
+            }
+            _ if name.starts_with(':') => {
+                let hint = closest(name, NAMES)
+                    .map_or(":help lists them".into(), |likely| format!("did you mean {likely}?"));
+                return Err(Diagnostic::new(format!("`{name}` is no command")).hint(hint));
+            }
+            _ => Self::Rules(entry),
+        })
+    }
+}
+
+pub fn is_known(line: &str) -> bool {
+    line.split_whitespace().next().is_some_and(|name| NAMES.contains(&name))
+}
+
+/// A path as it is typed at a prompt: perhaps in quotes, with escaped spaces, or from `~`.
+pub fn path(typed: &str) -> PathBuf {
+    let plain = typed.trim_matches(['"', '\'']).replace("\\ ", " ");
+    match plain.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => plain.into(),
+    }
+}

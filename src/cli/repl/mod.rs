@@ -1,0 +1,190 @@
+//! The REPL, on a terminal or fed from a pipe.
+
+mod command;
+mod editor;
+
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use miette::Severity;
+
+use self::command::{Command, HELP};
+use super::args::Shared;
+use super::console::{self, note, open, print, print_lines, warned};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::{Engine, Query, Settings, Sources};
+use crate::output::{Format, write_error};
+use crate::source::is_ontology;
+use crate::syntax::is_incomplete;
+
+/// The status of a program that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+
+struct Session<'s> {
+    shared: &'s Shared,
+    sources: Sources,
+    engine: Engine,
+    /// The rules so far; its goal is the last head that was answered.
+    query: Query,
+    settings: Settings,
+    is_interactive: bool,
+    is_busy: Arc<AtomicBool>,
+}
+
+pub fn run(shared: &Shared) -> Result<()> {
+    let (sources, is_interactive) = (shared.sources(), io::stdin().is_terminal());
+    let mut session = Session {
+        shared,
+        engine: open(&sources)?,
+        sources,
+        query: shared.empty_query()?,
+        settings: shared.settings(),
+        is_interactive,
+        is_busy: Arc::default(),
+    };
+    let (cancelled, is_busy) = (session.settings.cancelled.clone(), session.is_busy.clone());
+    let on_interrupt = move || {
+        if !is_interactive && !is_busy.load(Ordering::Relaxed) {
+            std::process::exit(INTERRUPTED);
+        }
+        cancelled.store(true, Ordering::Relaxed);
+    };
+    ctrlc::set_handler(on_interrupt)
+        .map_err(|error| Diagnostic::new(format!("Ctrl-C cannot be handled: {error}")))?;
+    if is_interactive { editor::converse(&mut session) } else { follow_pipe(&mut session) }
+}
+
+fn follow_pipe(session: &mut Session) -> Result<()> {
+    let mut entry = String::new();
+    for line in io::stdin().lock().split(b'\n') {
+        let line = String::from_utf8_lossy(&line?).into_owned();
+        if !entry.is_empty() && command::is_known(&line) {
+            session.enter(&std::mem::take(&mut entry))?;
+        }
+        entry += line.trim_start_matches('\u{feff}');
+        entry.push('\n');
+        if !needs_more(&entry) && !session.enter(&std::mem::take(&mut entry))? {
+            return Ok(());
+        }
+    }
+    session.enter(&entry).map(drop)
+}
+
+fn needs_more(entry: &str) -> bool {
+    !entry.trim_start().starts_with(':') && is_incomplete(entry)
+}
+
+impl Session<'_> {
+    /// Handles one entry and reports its failure. False once the user has quit.
+    fn enter(&mut self, entry: &str) -> Result<bool> {
+        self.settings.cancelled.store(false, Ordering::Relaxed);
+        self.is_busy.store(true, Ordering::Relaxed);
+        let outcome = match Command::parse(entry.trim()) {
+            Ok(Command::Quit) => return Ok(false),
+            command => command.and_then(|command| self.obey(command)),
+        };
+        self.is_busy.store(false, Ordering::Relaxed);
+        match outcome {
+            Err(error) if !self.is_interactive && self.shared.printer().format == Format::Json => {
+                print(|out| write_error(&error.to_string(), out))?
+            }
+            Err(error) => console::report(&error, Severity::Error),
+            Ok(()) => {}
+        }
+        Ok(true)
+    }
+
+    fn obey(&mut self, command: Command) -> Result<()> {
+        match command {
+            Command::Rules(text) => self.answer(self.query.with_text(text)?),
+            Command::Run(file) => self.answer(self.query.with_file(&file)?),
+            Command::At(time) => {
+                self.settings.at = time;
+                Ok(())
+            }
+            Command::Set(name, value) => self.query.set(name, value),
+            Command::Load(file) => self.load(file),
+            Command::Explain(text) => {
+                let query = match text {
+                    "" => self.query.clone(),
+                    _ if text.contains('(') => self.query.with_text(text)?,
+                    _ => self.query.with_file(&command::path(text))?,
+                };
+                let plan = warned(&mut self.engine, |engine| engine.explain(&query, &self.settings))?;
+                self.tell(plan.lines())
+            }
+            Command::Describe("") => self.tell(self.engine.overview()),
+            Command::Describe(name) => {
+                let rules: Vec<String> = self
+                    .query
+                    .rules()
+                    .iter()
+                    .filter(|rule| rule.name == name)
+                    .map(|rule| rule.quote())
+                    .collect();
+                let lines =
+                    if rules.is_empty() { self.engine.describe(name, &self.settings)? } else { rules };
+                self.tell(lines)
+            }
+            Command::Help => self.tell(HELP.lines()),
+            Command::Quit => Ok(()),
+        }
+    }
+
+    /// The entry's rules are kept only if it can be answered.
+    fn answer(&mut self, mut query: Query) -> Result<()> {
+        if query.goal.is_none() {
+            query.goal = self.query.goal.take();
+            self.query = query;
+            return Ok(());
+        }
+        let started = Instant::now();
+        let mut answer = warned(&mut self.engine, |engine| engine.answer(&query, &self.settings))?;
+        let (total, took) = (answer.values().len(), started.elapsed());
+        self.query = query;
+        answer.arrange(&self.shared.arrangement().for_columns(answer.columns()))?;
+        print(|out| self.shared.printer().answer(&answer, out))?;
+        if self.is_interactive {
+            note(format_args!(
+                "{}, in {:.1} ms",
+                super::summary(&answer, total),
+                took.as_secs_f64() * 1000.0
+            ));
+        }
+        Ok(())
+    }
+
+    /// Everything is read again, since a new ontology can change what earlier names mean.
+    fn load(&mut self, file: std::path::PathBuf) -> Result<()> {
+        if file.extension().is_some_and(|ending| ending == "cq") {
+            self.query = self.query.with_file(&file)?;
+            return Ok(());
+        }
+        let sources = if is_ontology(&file) {
+            self.sources.clone().ontology(file)
+        } else {
+            self.sources.clone().data(file)
+        };
+        // Data that was read with the bundled ontology keeps it.
+        let keeps_bundled =
+            self.sources.ontologies.is_empty() && !self.sources.data.is_empty() && sources.database.is_none();
+        let sources = if keeps_bundled && !sources.ontologies.is_empty() {
+            sources.ontology("builtin")
+        } else {
+            sources
+        };
+        (self.engine, self.sources) = (open(&sources)?, sources);
+        if self.is_interactive { self.tell(self.engine.overview()) } else { Ok(()) }
+    }
+
+    /// In a machine-readable format, standard output holds answers only.
+    fn tell(&self, lines: impl IntoIterator<Item = impl std::fmt::Display>) -> Result<()> {
+        if self.shared.printer().format == Format::Table {
+            return print_lines(lines);
+        }
+        lines.into_iter().for_each(note);
+        Ok(io::stderr().flush()?)
+    }
+}

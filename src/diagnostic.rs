@@ -1,0 +1,156 @@
+//! Errors and warnings: a cause, the place it points at, and how to mend it.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource, Severity};
+
+pub(crate) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// An error or a warning. `Display` gives the place, the cause and the hint on one line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq)]
+struct Details {
+    message: String,
+    hint: Option<String>,
+    place: Option<Place>,
+}
+
+/// A query text and the name that messages give it.
+#[derive(Debug, PartialEq)]
+pub(crate) struct SourceText {
+    pub name: String,
+    pub text: String,
+}
+
+/// A stretch of a query text, in bytes.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Place {
+    pub source: Arc<SourceText>,
+    pub range: Range<usize>,
+}
+
+impl Diagnostic {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self(Box::new(Details { message: message.into(), hint: None, place: None }))
+    }
+
+    pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.0.hint = Some(hint.into());
+        self
+    }
+
+    pub(crate) fn at(mut self, place: &Place) -> Self {
+        self.0.place.get_or_insert_with(|| place.clone());
+        self
+    }
+
+    pub(crate) fn has_place(&self) -> bool {
+        self.0.place.is_some()
+    }
+
+    /// Puts a file name, or whatever else was being read, before the cause.
+    pub(crate) fn within(mut self, context: impl fmt::Display) -> Self {
+        self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
+    pub(crate) fn on_line(self, file: &str, line: u64) -> Self {
+        self.within(format_args!("{file}:{line}"))
+    }
+
+    /// The text for a terminal, with the query quoted and the place underlined.
+    pub(crate) fn render(&self, severity: Severity, colour: bool) -> String {
+        let Details { message, hint, place } = &*self.0;
+        let mut theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+        theme.characters.error = "error:".into();
+        theme.characters.warning = "warning:".into();
+        let mut report = miette::MietteDiagnostic::new(message).with_severity(severity);
+        report.help.clone_from(hint);
+        let report = match place {
+            Some(Place { source, range }) => {
+                miette::Report::new(report.with_label(LabeledSpan::underline(range.clone())))
+                    .with_source_code(NamedSource::new(&source.name, source.text.clone()))
+            }
+            None => miette::Report::new(report),
+        };
+        let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).with_context_lines(0);
+        let mut text = String::new();
+        match handler.render_report(&mut text, report.as_ref()) {
+            Ok(()) => text.trim().to_owned(),
+            Err(fmt::Error) => self.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(Place { source, range }) = &self.0.place {
+            let before = &source.text[..range.start];
+            let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+            write!(f, "{}:{}:{column}: ", source.name, line_at(&source.text, range.start))?;
+        }
+        f.write_str(&self.0.message)?;
+        self.0.hint.iter().try_for_each(|hint| write!(f, " ({hint})"))
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+impl From<std::io::Error> for Diagnostic {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+impl Place {
+    /// The text at this place, on one line.
+    pub fn quote(&self) -> String {
+        self.source.text[self.range.clone()].split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(message).at(self)
+    }
+}
+
+/// The line, counted from 1, that holds the byte at `offset`.
+pub(crate) fn line_at(text: &str, offset: usize) -> u64 {
+    text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count() as u64 + 1
+}
+
+/// The candidate that a mistyped word most likely meant.
+pub(crate) fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(&word, &candidate.to_lowercase()), candidate))
+        .filter(|(similarity, _)| *similarity > 0.78)
+        .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)))
+        .map(|(_, candidate)| candidate)
+}
+
+/// A user's text, cut short enough to stand in a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    let mut shown: String = text.chars().take(60).map(|c| if c.is_control() { '·' } else { c }).collect();
+    if text.chars().nth(60).is_some() {
+        shown.push('…');
+    }
+    shown
+}
+
+/// "1 row", "2 rows".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    match (count, noun) {
+        (1, _) => format!("1 {noun}"),
+        (_, "class") => format!("{count} classes"),
+        (_, "clash") => format!("{count} clashes"),
+        _ => match noun.strip_suffix('y') {
+            Some(stem) => format!("{count} {stem}ies"),
+            None => format!("{count} {noun}s"),
+        },
+    }
+}

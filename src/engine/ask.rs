@@ -1,0 +1,178 @@
+//! Answering a query at one instant.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use super::knowledge::Knowledge;
+use super::{Answer, Engine, Query};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::eval::{Context, Evaluator, Guard, Moment};
+use crate::model::{Duration, Interval, Time};
+use crate::plan::{self, Plan};
+use crate::snapshot::Need;
+
+/// The text of a query, and the instant to answer it at.
+#[derive(Clone, Debug)]
+pub struct Question {
+    text: String,
+    at: Option<f64>,
+    as_known: bool,
+}
+
+impl Question {
+    /// Asked at the latest instant at which a recorded fact starts, with hindsight.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), at: None, as_known: false }
+    }
+
+    /// Sets `now`, in seconds since the Unix epoch.
+    pub fn at(self, seconds: f64) -> Self {
+        Self { at: Some(seconds), ..self }
+    }
+
+    /// Hides whatever was recorded after `now`.
+    pub fn as_known(self) -> Self {
+        Self { as_known: true, ..self }
+    }
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub at: Option<Time>,
+    /// How far beyond `now` facts are known; `Duration::FOREVER` is hindsight.
+    pub delay: Duration,
+    pub max_rows: usize,
+    /// For one answer.
+    pub timeout: Duration,
+    pub cancelled: Arc<AtomicBool>,
+}
+
+/// The clock and the cancel flag, which evaluation itself never reads.
+pub(super) struct Watchdog<'s> {
+    settings: &'s Settings,
+    started: Mutex<Instant>,
+}
+
+/// A plan whose facts are in memory.
+pub(super) struct Prepared {
+    pub plan: Plan,
+    pub nows: Interval,
+    needs: Vec<Need>,
+}
+
+impl Settings {
+    pub const MAX_ROWS: usize = 10_000_000;
+    pub const TIMEOUT: Duration = Duration::of_seconds(120);
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            at: None,
+            delay: Duration::FOREVER,
+            max_rows: Self::MAX_ROWS,
+            timeout: Self::TIMEOUT,
+            cancelled: Arc::default(),
+        }
+    }
+}
+
+impl<'s> Watchdog<'s> {
+    pub fn new(settings: &'s Settings) -> Self {
+        Self { settings, started: Mutex::new(Instant::now()) }
+    }
+
+    pub fn restart(&self) {
+        if let Ok(mut started) = self.started.lock() {
+            *started = Instant::now();
+        }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let timeout = self.settings.timeout;
+        if self.settings.cancelled.load(Ordering::Relaxed) {
+            Err(Diagnostic::new("the query was cancelled"))
+        } else if self
+            .started
+            .try_lock()
+            .is_ok_and(|started| started.elapsed().as_secs_f64() > timeout.seconds())
+        {
+            Err(Diagnostic::new(format!("the answer takes more than {timeout}"))
+                .hint("narrow the query, or raise --timeout"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Engine {
+    /// Answers the last rule of the question.
+    pub fn ask(&mut self, question: &Question) -> Result<Answer, Diagnostic> {
+        let at = question.at.map(|seconds| Time::parse(&seconds.to_string())).transpose()?;
+        let delay = if question.as_known { Duration::ZERO } else { Duration::FOREVER };
+        self.answer(
+            &Query::default().with_text(&question.text)?,
+            &Settings { at, delay, ..Settings::default() },
+        )
+    }
+
+    pub(crate) fn answer(&mut self, query: &Query, settings: &Settings) -> Result<Answer> {
+        let watchdog = Watchdog::new(settings);
+        let Prepared { plan, nows, .. } = self.prepare_once(query, &watchdog)?;
+        let rows = self.evaluate(&plan, &watchdog, |evaluator, _, _| {
+            evaluator.answer(Moment::new(nows.start, settings.delay))
+        })?;
+        Ok(self.knowledge.answer(&plan, nows.start, plan.columns.clone(), &rows))
+    }
+
+    /// Runs the query too, to count the rows in each bag.
+    pub(crate) fn explain(&mut self, query: &Query, settings: &Settings) -> Result<String> {
+        let watchdog = Watchdog::new(settings);
+        let Prepared { plan, nows, needs } = self.prepare_once(query, &watchdog)?;
+        let counts = self.evaluate(&plan, &watchdog, |evaluator, _, warnings| {
+            warnings.extend(evaluator.answer(Moment::new(nows.start, settings.delay)).err());
+            Ok(evaluator.row_counts().clone())
+        })?;
+        Ok(plan::explain(&plan, &needs, &counts, &self.knowledge.ontology, &self.knowledge.names))
+    }
+
+    fn prepare_once(&mut self, query: &Query, watchdog: &Watchdog) -> Result<Prepared> {
+        self.prepare(query, watchdog, |extent| {
+            Interval::instant(watchdog.settings.at.or(extent.map(|extent| extent.end)).unwrap_or_default())
+        })
+    }
+
+    /// `choose` gets the extent of the recording, and gives the instants that will be answered.
+    pub(super) fn prepare(
+        &mut self,
+        query: &Query,
+        watchdog: &Watchdog,
+        choose: impl FnOnce(Option<Interval>) -> Interval,
+    ) -> Result<Prepared> {
+        let delay =
+            Some(watchdog.settings.delay).filter(|delay| *delay != Duration::FOREVER).unwrap_or_default();
+        let mut prepared = self.provide(&|| watchdog.check(), |Knowledge { names, ontology, store }| {
+            let plan = plan::plan(&query.request(store.snapshot().crs)?, ontology, names)?;
+            let nows = choose(store.snapshot().extent);
+            let needs = plan.needs(nows, delay);
+            Ok((Prepared { plan, nows, needs: needs.clone() }, needs))
+        })?;
+        self.warnings.append(&mut prepared.plan.warnings);
+        Ok(prepared)
+    }
+
+    pub(super) fn evaluate<T>(
+        &mut self,
+        plan: &Plan,
+        watchdog: &Watchdog,
+        work: impl FnOnce(&mut Evaluator, &Knowledge, &mut Vec<Diagnostic>) -> Result<T>,
+    ) -> Result<T> {
+        let guard = Guard { max_rows: watchdog.settings.max_rows, interrupt: &|| watchdog.check() };
+        let mut evaluator =
+            Evaluator::new(plan, Context::new(self.knowledge.store.snapshot(), &self.knowledge.names, guard));
+        let outcome = work(&mut evaluator, &self.knowledge, &mut self.warnings);
+        self.warnings.extend(evaluator.take_warnings());
+        outcome
+    }
+}

@@ -1,0 +1,188 @@
+//! Puts documents and batches together: one ontology, one coordinate system, one meaning for each name.
+
+use itertools::Itertools;
+
+use super::inputs::{Inputs, bundled, succeeds};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{Batch, Crs, Names};
+use crate::ontology::{BUNDLED_IRI, Document, Ontology, Usage, Vocabulary};
+use crate::store::{Cache, Catalog, MemoryStore};
+
+pub struct Knowledge {
+    pub names: Names,
+    pub ontology: Ontology,
+    pub store: MemoryStore,
+}
+
+/// Knowledge with no facts in it yet, and what is to go in.
+pub struct Assembly {
+    pub knowledge: Knowledge,
+    /// `None` if nothing declares or needs one.
+    pub crs: Option<Crs>,
+    pub parts: Vec<Part>,
+    pub batches: Vec<Batch>,
+    /// The stored ontologies that have a newer version among the parts.
+    pub replaced: Vec<(i32, String)>,
+}
+
+pub struct Part {
+    pub document: Document,
+    pub assertions: Batch,
+    pub is_data: bool,
+    pub is_stored: bool,
+}
+
+impl Knowledge {
+    pub fn in_memory(inputs: Inputs, warnings: &mut Vec<Diagnostic>) -> Result<Self> {
+        let mut knowledge = Assembly::new(inputs, &Catalog::default())?.load_all()?;
+        knowledge.note_tables(warnings);
+        Ok(knowledge)
+    }
+
+    pub fn over_database(
+        inputs: Inputs,
+        catalog: &Catalog,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<(Self, Cache)> {
+        let mut knowledge = Assembly::new(inputs, catalog)?.load_all()?;
+        knowledge.note_tables(warnings);
+        let cache =
+            Cache::new(catalog, &knowledge.ontology.vocabulary, &mut knowledge.names, &mut knowledge.store);
+        knowledge.note_tables(&mut Vec::new());
+        Ok((knowledge, cache))
+    }
+
+    /// Tells the vocabulary which predicates have facts, and warns of likely misspellings among them.
+    pub fn note_tables(&mut self, warnings: &mut Vec<Diagnostic>) {
+        let (vocabulary, names) = (&mut self.ontology.vocabulary, &self.names);
+        for (predicate, table) in &self.store.snapshot().tables {
+            vocabulary.declare(predicate.name, predicate.kind.into(), names);
+            vocabulary.notes(predicate.name).has_facts = true;
+            vocabulary.notes(predicate.name).has_instants |= table.has_instants;
+        }
+        let unmatched = self.store.snapshot().tables.keys().filter(|predicate| !names.is_iri(predicate.name));
+        for predicate in unmatched.sorted_by_key(|predicate| names.text(predicate.name)) {
+            let word = names.text(predicate.name);
+            let mut known = vocabulary
+                .all(predicate.kind.into())
+                .filter(|&name| names.is_iri(name))
+                .map(|name| names.local(name));
+            if let Some(likely) = known.find(|known| known.eq_ignore_ascii_case(word)) {
+                let cause = format!(
+                    "the data has the {} `{word}`, which is not the ontology's `{likely}`",
+                    predicate.kind.noun()
+                );
+                warnings.push(Diagnostic::new(cause).hint("names are case-sensitive"));
+            }
+        }
+    }
+}
+
+impl Assembly {
+    pub fn new(inputs: Inputs, catalog: &Catalog) -> Result<Self> {
+        let Inputs { ontologies, documents, batches, crs } = inputs;
+        let part = |is_data, is_stored| {
+            move |document| Part { document, assertions: Batch::default(), is_data, is_stored }
+        };
+        let mut parts = ontologies
+            .into_iter()
+            .map(part(false, false))
+            .chain(documents.into_iter().map(part(true, false)))
+            .collect_vec();
+        let (given, mut replaced) = (parts.len(), Vec::new());
+        for stored in &catalog.ontologies {
+            let old = &stored.document;
+            if let Some(same) = parts[..given].iter_mut().find(|part| part.document.text == old.text) {
+                // Relative IRIs keep the base that they were stored with.
+                (same.document, same.is_stored) = (old.clone(), true);
+            } else if parts[..given]
+                .iter()
+                .any(|part| (!part.is_data || part.document.has_schema()) && succeeds(&part.document, old))
+            {
+                replaced.push((stored.id, old.origin.clone()));
+            } else {
+                // The bundled ontology is always this binary's, so that new vocabulary needs no ingest.
+                parts.push(part(false, true)(if old.base == BUNDLED_IRI { bundled()? } else { old.clone() }));
+            }
+        }
+        let mut names = Names::default();
+        let (mut ontology, assertions) =
+            Ontology::build(&parts.iter().map(|part| &part.document).collect_vec(), &mut names)?;
+        parts.iter_mut().zip(assertions).for_each(|(part, assertions)| part.assertions = assertions);
+
+        let all_batches = || parts.iter().map(|part| &part.assertions).chain(&batches);
+        let crs = settle_crs(crs, catalog.crs, all_batches())?;
+        all_batches().for_each(|batch| declare_iris(batch, &mut ontology.vocabulary, &mut names));
+        let stored_predicates = catalog
+            .predicates
+            .iter()
+            .filter(|stored| stored.is_iri)
+            .map(|stored| (&stored.text, stored.kind.into()));
+        for (iri, usage) in
+            stored_predicates.chain(catalog.individuals.iter().map(|iri| (iri, Usage::Individual)))
+        {
+            ontology.vocabulary.declare(names.iri(iri), usage, &names);
+        }
+        Ok(Self {
+            knowledge: Knowledge { names, ontology, store: MemoryStore::new(crs.unwrap_or_default()) },
+            crs,
+            parts,
+            batches,
+            replaced,
+        })
+    }
+
+    fn load_all(self) -> Result<Knowledge> {
+        let Self { mut knowledge, parts, batches, .. } = self;
+        parts
+            .into_iter()
+            .map(|part| part.assertions)
+            .chain(batches)
+            .try_for_each(|batch| knowledge.add(batch))?;
+        Ok(knowledge)
+    }
+}
+
+/// The flag, the database and the files must agree.
+fn settle_crs<'b>(
+    flag: Option<Crs>,
+    stored: Option<Crs>,
+    batches: impl Iterator<Item = &'b Batch> + Clone,
+) -> Result<Option<Crs>> {
+    let outside = [(stored, "the database has"), (flag, "--crs asks for")]
+        .into_iter()
+        .filter_map(|(crs, who)| Some((crs?, who.to_owned())));
+    let declared = batches
+        .clone()
+        .filter_map(|batch| batch.crs.map(|(crs, line)| (crs, format!("{}:{line} has", batch.origin))));
+    let claims = outside.chain(declared).collect_vec();
+    if let Some((other, who)) = claims.iter().find(|(crs, _)| *crs != claims[0].0) {
+        let cause = format!(
+            "mixed coordinate systems: {who} {other} coordinates, but {} {}",
+            claims[0].1, claims[0].0
+        );
+        return Err(Diagnostic::new(cause).hint("x,y columns are local and lon,lat are wgs84; SUMO tracks are placed on the globe by their network, so give it too"));
+    }
+    let crs = claims
+        .first()
+        .map(|(crs, _)| *crs)
+        .or(batches.clone().any(|batch| batch.has_geometry).then_some(Crs::Wgs84));
+    match batches.filter_map(|batch| batch.off_globe.clone()).next() {
+        Some(cause) if crs == Some(Crs::Wgs84) => Err(cause),
+        _ => Ok(crs),
+    }
+}
+
+/// All IRIs are declared before any word is resolved, so that the order of files does not matter.
+fn declare_iris(batch: &Batch, vocabulary: &mut Vocabulary, names: &mut Names) {
+    let individuals = batch
+        .facts
+        .iter()
+        .flat_map(|fact| [Some(fact.subject), fact.value.name()])
+        .flatten()
+        .map(|name| (name, Usage::Individual));
+    let used = batch.predicates().map(|predicate| (predicate.name, predicate.kind.into())).chain(individuals);
+    for (name, usage) in used.filter(|(name, _)| batch.names.is_iri(*name)).unique() {
+        vocabulary.declare(names.iri(batch.names.text(name)), usage, names);
+    }
+}

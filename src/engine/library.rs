@@ -1,0 +1,32 @@
+//! The query files that are compiled in.
+
+use include_dir::{Dir, include_dir};
+
+use crate::diagnostic::{Diagnostic, Result, closest};
+
+static QUERIES: Dir = include_dir!("$CARGO_MANIFEST_DIR/queries");
+
+/// The text at `name`, with or without `.cq`.
+pub fn named(name: &str) -> Result<&'static str> {
+    let file = QUERIES.get_file(format!("{}.cq", name.trim_end_matches(".cq")));
+    file.and_then(include_dir::File::contents_utf8).ok_or_else(|| {
+        let likely = closest(name, entries().into_iter().map(|(name, _)| name));
+        let hint = likely.map_or_else(
+            || "`wayside patterns` lists the bundled ones; -e takes the text of a query".into(),
+            |likely| format!("did you mean `{likely}`?"),
+        );
+        Diagnostic::new("there is no such query file or pattern").hint(hint)
+    })
+}
+
+/// Each name that can be run, with the first line of its comment. `lib/` holds only shared rules.
+pub fn entries() -> Vec<(&'static str, &'static str)> {
+    let folders = QUERIES.dirs().filter(|folder| folder.path() != "lib");
+    let entry = |file: &'static include_dir::File| {
+        let summary = file.contents_utf8()?.lines().next()?.trim_start_matches("# ");
+        Some((file.path().to_str()?.strip_suffix(".cq")?, summary))
+    };
+    let mut entries: Vec<_> = QUERIES.files().chain(folders.flat_map(Dir::files)).filter_map(entry).collect();
+    entries.sort_by_key(|(name, _)| (name.contains('/'), *name));
+    entries
+}

@@ -1,0 +1,152 @@
+//! The rules and parameters of a query, with all that it `use`s.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::library;
+use crate::diagnostic::{Diagnostic, Result, SourceText};
+use crate::model::Crs;
+use crate::plan::Request;
+use crate::source::read_text;
+use crate::syntax::{Parameter, Prefixes, Rule, parse_constant, parse_program};
+
+/// Files that use files.
+const MAX_DEPTH: usize = 32;
+
+#[derive(Clone, Default)]
+pub struct Query {
+    rules: Vec<Rule>,
+    parameters: Vec<Parameter>,
+    /// The values of `--set`, which beat every `param` line.
+    overrides: Vec<Parameter>,
+    prefixes: Prefixes,
+    /// The heads of the newest entry itself, in order.
+    own_heads: Vec<String>,
+    pub goal: Option<String>,
+}
+
+/// Where a text came from, which is where its `use` lines look first.
+#[derive(Clone, PartialEq)]
+enum Origin {
+    Typed,
+    File(PathBuf),
+    Library(String),
+}
+
+impl Query {
+    /// This query's rules, with those of `text` in place of all that have the same heads.
+    pub fn with_text(&self, text: &str) -> Result<Self> {
+        self.with_entry(Origin::Typed, text.into())
+    }
+
+    /// As `with_text`, for a file or a name from the library.
+    pub fn with_file(&self, path: &Path) -> Result<Self> {
+        let (origin, text) = find(path, &Origin::Typed)?;
+        self.with_entry(origin, text)
+    }
+
+    fn with_entry(&self, origin: Origin, text: String) -> Result<Self> {
+        let mut entry = Self { prefixes: self.prefixes.clone(), ..Self::default() };
+        entry.read(origin, text, &mut Vec::new(), 0)?;
+        let kept = self.rules.iter().filter(|old| entry.rules.iter().all(|new| new.name != old.name));
+        let rules = kept.chain(&entry.rules).cloned().collect();
+        let parameters = self.parameters.iter().chain(&entry.parameters).cloned().collect();
+        Ok(Self { rules, parameters, overrides: self.overrides.clone(), ..entry })
+    }
+
+    fn read(&mut self, origin: Origin, text: String, seen: &mut Vec<Origin>, depth: usize) -> Result<()> {
+        let name = match &origin {
+            Origin::Typed => "query".into(),
+            Origin::File(path) => path.display().to_string(),
+            Origin::Library(name) => name.clone(),
+        };
+        seen.push(origin.canonical());
+        // A lone carriage return ends a line too, and with it a comment.
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let program = parse_program(
+            SourceText { name, text },
+            if depth == 0 { self.prefixes.clone() } else { Prefixes::default() },
+        )?;
+        for (file, place) in &program.imports {
+            let (used, text) = find(Path::new(file), &origin).map_err(|cause| cause.at(place))?;
+            if depth == MAX_DEPTH {
+                return Err(place.error(format!("files use each other more than {MAX_DEPTH} deep")));
+            }
+            if !seen.contains(&used.canonical()) {
+                self.read(used, text, seen, depth + 1)?;
+            }
+        }
+        if depth == 0 {
+            self.own_heads = program.rules.iter().map(|rule| rule.name.clone()).unique().collect();
+            self.goal = program.rules.last().map(|rule| rule.name.clone());
+            self.prefixes = program.prefixes;
+        }
+        self.rules.extend(program.rules);
+        self.parameters.extend(program.parameters);
+        Ok(())
+    }
+
+    /// Gives a parameter another value.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        let constant = parse_constant(value).map_err(|cause| cause.within(format_args!("--set {name}")))?;
+        let source = Arc::new(SourceText { name: "--set".into(), text: format!("{name}={value}") });
+        self.overrides.push(Parameter::of_constant(name, constant, source, self.prefixes.clone()));
+        Ok(())
+    }
+
+    /// Refuses a `--set` for which there is no `param` line.
+    pub fn check_overrides(&self) -> Result<()> {
+        let declared = || self.parameters.iter().map(|parameter| parameter.name.as_str()).unique();
+        let Some(stray) = self.overrides.iter().find(|set| !declared().contains(set.name.as_str())) else {
+            return Ok(());
+        };
+        let hint = if self.parameters.is_empty() {
+            "it has none".into()
+        } else {
+            format!("it has {}", declared().join(", "))
+        };
+        Err(Diagnostic::new(format!("the query has no parameter `{}`", stray.name)).hint(hint))
+    }
+
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    pub(super) fn request(&self, crs: Crs) -> Result<Request<'_>> {
+        let goal = self.goal.as_deref().ok_or_else(|| {
+            Diagnostic::new("there is no rule to answer")
+                .hint("a rule is `head : body`, as in `q(x) : Car(x)`")
+        })?;
+        let parameters = self.parameters.iter().chain(&self.overrides).collect();
+        Ok(Request { rules: &self.rules, goal, also_check: &self.own_heads, parameters, crs })
+    }
+}
+
+impl Origin {
+    fn canonical(&self) -> Self {
+        match self {
+            Self::File(path) => Self::File(path.canonicalize().unwrap_or_else(|_| path.clone())),
+            other => other.clone(),
+        }
+    }
+}
+
+/// A file beside its user, or else the library's. The library uses only itself.
+fn find(path: &Path, user: &Origin) -> Result<(Origin, String)> {
+    let beside = match user {
+        Origin::Typed => Some(path.to_owned()),
+        Origin::File(file) => Some(file.parent().unwrap_or(file).join(path)),
+        Origin::Library(_) => None,
+    };
+    if let Some(file) = beside.filter(|file| file.exists() && !file.is_dir()) {
+        return read_text(&file).map(|text| (Origin::File(file), text));
+    }
+    let written = path.to_string_lossy();
+    let name = written.trim_start_matches("../").trim_start_matches("queries/").trim_end_matches(".cq");
+    Ok((
+        Origin::Library(format!("{name}.cq")),
+        library::named(name).map_err(|cause| cause.within(&written))?.into(),
+    ))
+}

@@ -1,0 +1,206 @@
+//! Answering at each tick of a recording.
+
+use std::sync::Arc;
+
+use indicatif::ProgressBar;
+use itertools::Itertools;
+
+use super::answer::column_named;
+use super::ask::{Prepared, Watchdog};
+use super::knowledge::Knowledge;
+use super::{Answer, Arrangement, Engine, Query, Settings};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::eval::{Moment, Rows};
+use crate::model::{Duration, HashMap, HashSet, Interval, Time, Value};
+use crate::plan::Plan;
+
+/// Four months at one a second.
+const MAX_TICKS: u64 = 10_000_000;
+
+/// The multiples of `every`, by default over the whole recording.
+pub struct Ticks {
+    pub every: Duration,
+    pub from: Option<Time>,
+    pub to: Option<Time>,
+    pub progress: ProgressBar,
+}
+
+/// How the answer at one tick differs from that at the tick before.
+pub struct Change {
+    pub added: Answer,
+    pub removed: Answer,
+    pub warnings: Vec<Diagnostic>,
+}
+
+struct Tick<'t> {
+    time: Time,
+    rows: Arc<Rows>,
+    plan: &'t Plan,
+    knowledge: &'t Knowledge,
+    warnings: &'t mut Vec<Diagnostic>,
+}
+
+impl Engine {
+    /// Every tick's rows, with the tick in a first column.
+    pub(crate) fn series(&mut self, query: &Query, settings: &Settings, ticks: &Ticks) -> Result<Answer> {
+        let prepared = self.prepare_ticks(query, settings, ticks)?;
+        let mut all = Rows::new(prepared.plan.columns.len() + 1);
+        self.each_tick(&prepared, settings, ticks, |Tick { time, rows, plan, .. }| {
+            rows.iter()
+                .for_each(|row| all.push([Value::Instant(time)].into_iter().chain(row.iter().cloned())));
+            check_size(all.len(), plan, settings)
+        })?;
+        Ok(self.headed(&prepared, &["time"], &all))
+    }
+
+    /// One row for each run of ticks with the same `key` columns: from its first tick to the first
+    /// without it, else to the last. Other columns are as at its first tick.
+    pub(crate) fn events(
+        &mut self,
+        query: &Query,
+        settings: &Settings,
+        ticks: &Ticks,
+        key: &[String],
+    ) -> Result<Answer> {
+        let prepared = self.prepare_ticks(query, settings, ticks)?;
+        let columns = &prepared.plan.columns;
+        let named: Vec<usize> = key
+            .iter()
+            .map(|name| column_named(columns, name))
+            .try_collect()
+            .map_err(|cause: Diagnostic| cause.within("--key"))?;
+        let key = if key.is_empty() { (0..columns.len()).collect() } else { named };
+        let (mut open, mut ended) =
+            (HashMap::<Vec<Value>, (Time, Vec<Value>)>::default(), Rows::new(columns.len() + 2));
+        let close = |ended: &mut Rows, (start, row): (Time, Vec<Value>), end| {
+            ended.push([start, end].map(Value::Instant).into_iter().chain(row))
+        };
+        self.each_tick(&prepared, settings, ticks, |Tick { time, rows, plan, knowledge, .. }| {
+            let mut current: HashMap<Vec<Value>, (Time, Vec<Value>)> = HashMap::default();
+            for (identity, members) in rows
+                .iter()
+                .into_group_map_by(|row| key.iter().map(|&column| row[column].clone()).collect_vec())
+            {
+                let order = |a: &&[Value], b: &&[Value]| {
+                    a.iter()
+                        .zip(*b)
+                        .map(|(a, b)| a.total_order(b, &knowledge.names))
+                        .find(|order| order.is_ne())
+                };
+                let first = || {
+                    members
+                        .iter()
+                        .copied()
+                        .min_by(|a, b| order(a, b).unwrap_or(std::cmp::Ordering::Equal))
+                        .unwrap_or_default()
+                        .to_vec()
+                };
+                let run = open.remove(&identity).unwrap_or_else(|| (time, first()));
+                current.insert(identity, run);
+            }
+            std::mem::replace(&mut open, current).into_values().for_each(|run| close(&mut ended, run, time));
+            check_size(ended.len(), plan, settings)
+        })?;
+        open.into_values().for_each(|run| close(&mut ended, run, prepared.nows.end.floor(ticks.every)));
+        Ok(self.headed(&prepared, &["start", "end"], &ended))
+    }
+
+    /// Reports each tick at which the answer changes.
+    pub(crate) fn watch(
+        &mut self,
+        query: &Query,
+        settings: &Settings,
+        ticks: &Ticks,
+        arrangement: &Arrangement,
+        mut report: impl FnMut(Change) -> Result<()>,
+    ) -> Result<()> {
+        let prepared = self.prepare_ticks(query, settings, ticks)?;
+        let mut previous = Arc::new(Rows::new(prepared.plan.columns.len()));
+        self.each_tick(&prepared, settings, ticks, |Tick { time, rows, plan, knowledge, warnings }| {
+            let arranged = |rows: &Rows| {
+                let mut answer = knowledge.answer(plan, time, plan.columns.clone(), rows);
+                answer.arrange(arrangement).map(|()| answer)
+            };
+            let rows =
+                if arrangement.limit.is_some() { Arc::new(arranged(&rows)?.kept_of(&rows)) } else { rows };
+            let (added, removed) = (difference(&rows, &previous), difference(&previous, &rows));
+            previous = rows;
+            if added.is_empty() && removed.is_empty() {
+                return Ok(());
+            }
+            report(Change {
+                added: arranged(&added)?,
+                removed: arranged(&removed)?,
+                warnings: std::mem::take(warnings),
+            })
+        })
+    }
+
+    fn prepare_ticks(&mut self, query: &Query, settings: &Settings, ticks: &Ticks) -> Result<Prepared> {
+        let prepared = self.prepare(query, &Watchdog::new(settings), |extent| {
+            match (ticks.from.or(extent.map(|all| all.start)), ticks.to.or(extent.map(|all| all.end))) {
+                (Some(from), Some(to)) => Interval::new(from, to),
+                _ => Interval::new(Time(0) + Duration::TICK, Time(0)),
+            }
+        })?;
+        match prepared.nows.pulse_count(ticks.every) {
+            0 => self.warnings.push(Diagnostic::new(format!(
+                "no multiple of {} lies in the recording, or between --from and --to",
+                ticks.every
+            ))),
+            count if count > MAX_TICKS => {
+                let cause = format!(
+                    "from {} to {} there are {count} ticks, and the limit is {MAX_TICKS}",
+                    prepared.nows.start, prepared.nows.end
+                );
+                return Err(
+                    Diagnostic::new(cause).hint("lengthen --every, or narrow the time with --from and --to")
+                );
+            }
+            count => ticks.progress.set_length(count),
+        }
+        Ok(prepared)
+    }
+
+    fn each_tick(
+        &mut self,
+        prepared: &Prepared,
+        settings: &Settings,
+        ticks: &Ticks,
+        mut visit: impl FnMut(Tick) -> Result<()>,
+    ) -> Result<()> {
+        let (watchdog, plan) = (Watchdog::new(settings), &prepared.plan);
+        self.evaluate(plan, &watchdog, |evaluator, knowledge, warnings| {
+            prepared.nows.pulses(ticks.every).try_for_each(|time| {
+                watchdog.restart();
+                let rows = evaluator.answer(Moment::new(time, settings.delay))?;
+                warnings.extend(evaluator.take_warnings());
+                ticks.progress.inc(1);
+                visit(Tick { time, rows, plan, knowledge, warnings })
+            })
+        })
+    }
+
+    fn headed(&self, Prepared { plan, nows, .. }: &Prepared, first: &[&str], rows: &Rows) -> Answer {
+        let columns = first.iter().map(ToString::to_string).chain(plan.columns.iter().cloned()).collect();
+        self.knowledge.answer(plan, nows.end, columns, rows)
+    }
+}
+
+fn check_size(rows: usize, plan: &Plan, settings: &Settings) -> Result<()> {
+    if rows <= settings.max_rows {
+        return Ok(());
+    }
+    let cause = format!(
+        "the rule `{}` was stopped: over all ticks it has more than {} rows",
+        plan.relation(plan.goal).name,
+        settings.max_rows
+    );
+    Err(Diagnostic::new(cause).hint("use --events or `watch`, or raise --max-rows"))
+}
+
+fn difference(rows: &Rows, others: &Rows) -> Rows {
+    let (known, mut rest): (HashSet<&[Value]>, _) = (others.iter().collect(), Rows::new(rows.width()));
+    rows.iter().filter(|row| !known.contains(row)).for_each(|row| rest.push(row.iter().cloned()));
+    rest
+}

@@ -1,0 +1,117 @@
+//! Names in data resolve once, on their way into a store.
+
+use super::knowledge::Knowledge;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{Batch, Column, HashMap, Kind, Name, Names, Predicate, Value, number_text};
+use crate::ontology::{Usage, Vocabulary};
+
+impl Knowledge {
+    /// Gives the batch's names their meanings, and stores its facts.
+    pub fn add(&mut self, batch: Batch) -> Result<()> {
+        let Batch { origin, names: local, mut facts, streams, words_are_text, .. } = batch;
+        let mut resolver = Resolver {
+            vocabulary: &self.ontology.vocabulary,
+            names: &mut self.names,
+            individuals: vec![None; local.len()],
+            local,
+            words_are_text,
+            predicates: HashMap::default(),
+        };
+        let in_file = |cause: Diagnostic| cause.within(&origin);
+        for fact in &mut facts {
+            fact.predicate = resolver.predicate(fact.predicate).map_err(in_file)?;
+            fact.subject = resolver.individual(fact.subject).map_err(in_file)?;
+            resolver.value(fact.predicate, &mut fact.value).map_err(in_file)?;
+        }
+        self.store.add_facts(facts, resolver.names);
+        for (predicate, mut samples) in streams.into_iter().filter(|(_, samples)| samples.len() > 0) {
+            let predicate = resolver.predicate(predicate).map_err(in_file)?;
+            resolver
+                .individuals(&mut samples.subjects)
+                .and_then(|()| resolver.column(predicate, &mut samples.values))
+                .map_err(in_file)?;
+            self.store.add_samples(predicate, &samples, resolver.names);
+        }
+        Ok(())
+    }
+}
+
+/// From one batch's names to the engine's.
+struct Resolver<'r> {
+    vocabulary: &'r Vocabulary,
+    names: &'r mut Names,
+    local: Names,
+    words_are_text: bool,
+    individuals: Vec<Option<Name>>,
+    predicates: HashMap<Predicate, Predicate>,
+}
+
+impl Resolver<'_> {
+    fn name(&mut self, name: Name, usage: Usage) -> Result<Name> {
+        let text = self.local.text(name);
+        if self.local.is_iri(name) {
+            return Ok(self.names.iri(text));
+        }
+        self.vocabulary
+            .resolve(text, usage, self.names)
+            .or_else(|cause| if self.words_are_text { Ok(self.names.word(text)) } else { Err(cause) })
+    }
+
+    fn predicate(&mut self, local: Predicate) -> Result<Predicate> {
+        if let Some(known) = self.predicates.get(&local) {
+            return Ok(*known);
+        }
+        let predicate = Predicate { name: self.name(local.name, local.kind.into())?, ..local };
+        self.predicates.insert(local, predicate);
+        Ok(predicate)
+    }
+
+    #[inline]
+    fn individual(&mut self, local: Name) -> Result<Name> {
+        if let Some(known) = self.individuals[local.index()] {
+            return Ok(known);
+        }
+        let name = self.name(local, Usage::Individual)?;
+        Ok(*self.individuals[local.index()].insert(name))
+    }
+
+    fn individuals(&mut self, names: &mut [Name]) -> Result<()> {
+        names.iter_mut().try_for_each(|name| self.individual(*name).map(|resolved| *name = resolved))
+    }
+
+    fn takes_names(&self, predicate: Predicate) -> bool {
+        predicate.kind == Kind::Property && self.vocabulary.notes_on(predicate.name).takes_names
+    }
+
+    /// The value of an object property is a name even if it looks like a number.
+    fn value(&mut self, predicate: Predicate, value: &mut Value) -> Result<()> {
+        match *value {
+            Value::Name(name) => *value = Value::Name(self.individual(name)?),
+            Value::Number(number) if self.takes_names(predicate) => {
+                *value = Value::Name(self.vocabulary.resolve(
+                    &number_text(number),
+                    Usage::Individual,
+                    self.names,
+                )?)
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn column(&mut self, predicate: Predicate, column: &mut Column) -> Result<()> {
+        match column {
+            Column::Names(names) => self.individuals(names),
+            Column::Points(_) => Ok(()),
+            Column::Numbers(_) if !self.takes_names(predicate) => Ok(()),
+            _ => {
+                let values = (0..column.len()).map(|index| {
+                    let mut value = column.get(index);
+                    self.value(predicate, &mut value).map(|()| value)
+                });
+                *column = values.collect::<Result<_>>()?;
+                Ok(())
+            }
+        }
+    }
+}

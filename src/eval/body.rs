@@ -1,0 +1,216 @@
+//! Evaluates a body along its hypertree, after Yannakakis: read the atoms, reduce each bag by its
+//! children from the leaves up, then join just the bags that hold variables of the head.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::bindings::Bindings;
+use super::domains::Domains;
+use super::expression::Scope;
+use super::geometries::Geometries;
+use super::join::{Pairing, join, join_where};
+use super::spatial_join::spatial_join;
+use super::{Evaluator, Moment, Round, Rows, scan};
+use crate::diagnostic::Result;
+use crate::model::{HashMap, Value};
+use crate::plan::{Bag, BagSource, Condition, ConditionKind, RelationId, Rule, Source, Step, Variables};
+
+/// Passes over the atoms read so far, to narrow them before the next window is read.
+const REDUCTION_PASSES: usize = 3;
+
+/// One run of one rule.
+pub(super) struct Body<'e, 'a> {
+    pub evaluator: &'e mut Evaluator<'a>,
+    pub moment: Moment,
+    pub geometries: Arc<Geometries<'a>>,
+    pub domains: Domains,
+    rule: &'e Rule,
+    /// By bag: at first the atoms as read, in the end every bag reduced.
+    bags: HashMap<usize, Bindings>,
+}
+
+impl Evaluator<'_> {
+    /// The distinct bindings of the rule's outputs.
+    pub(super) fn body(
+        &mut self,
+        rule: &Rule,
+        tree: &Bag,
+        moment: Moment,
+        round: Option<&Round>,
+    ) -> Result<Bindings> {
+        let (geometries, domains) = (self.geometries(moment), Domains::new(self.context.names.len()));
+        let mut body = Body { evaluator: self, moment, geometries, domains, rule, bags: HashMap::default() };
+        let outputs = rule.outputs();
+        let is_satisfiable = body.read_atoms(tree, round)? && body.reduce(tree)?;
+        if body.geometries.found_none() {
+            body.evaluator.context.warn(&rule.place, "no individual in this rule's spatial atoms has a hasGeo; for a road user, use its position from `pos`");
+        }
+        if is_satisfiable { body.assemble(tree, &outputs) } else { Ok(Bindings::empty(outputs)) }
+    }
+}
+
+/// The leading steps of a bag that read no data, and so can run as soon as it has rows.
+fn immediate_steps<'r>(bag: &Bag, rule: &'r Rule) -> impl Iterator<Item = &'r Condition> {
+    bag.steps.iter().map_while(|step| match step {
+        Step::Condition(index) => {
+            Some(&rule.conditions[*index]).filter(|condition| condition.atom().is_none())
+        }
+        Step::Ear(_) => None,
+    })
+}
+
+impl<'a> Body<'_, 'a> {
+    pub fn scope(&self) -> Scope<'_, 'a> {
+        Scope::new(&self.evaluator.context, &self.geometries, self.moment)
+    }
+
+    /// Reads the cheapest atoms first, each for the subjects still in play. False if one has no rows.
+    fn read_atoms(&mut self, tree: &Bag, round: Option<&Round>) -> Result<bool> {
+        let rule = self.rule;
+        let mut leaves = Vec::new();
+        for bag in tree.descendants() {
+            let BagSource::Atom(index) = bag.source else { continue };
+            let atom = &rule.atoms[index];
+            let ready = match (&atom.source, &atom.window) {
+                (Source::Derived(id), None) => {
+                    Some(match round.and_then(|round| round.rows_for(index, *id)) {
+                        Some(rows) => rows,
+                        None => self.evaluator.relation(*id, self.moment)?,
+                    })
+                }
+                _ => None,
+            };
+            let cost = ready.as_ref().map_or_else(
+                || scan::cost(atom, self.evaluator.context.snapshot, self.moment),
+                |rows| rows.len(),
+            );
+            leaves.push((cost / if bag.steps.is_empty() { 1 } else { 2 }, bag, atom, ready));
+        }
+        leaves.sort_by_key(|leaf| leaf.0);
+        let mut read: Vec<(&Bag, Bindings, usize)> = Vec::new();
+        for (_, bag, atom, ready) in leaves {
+            if atom.window.is_some() {
+                self.narrow(&mut read);
+            }
+            let mut bindings = match ready {
+                Some(rows) => Bindings::matching(&atom.terms().collect_vec(), Cow::Borrowed(&rows)),
+                None => self.read(atom, &Bindings::unit())?,
+            };
+            self.domains.filter(&mut bindings);
+            self.evaluator.counts.entry(bag.id).or_default().0 += bindings.rows.len();
+            for condition in immediate_steps(bag, rule) {
+                bindings = self.apply(condition, bindings)?;
+            }
+            if bindings.rows.is_empty() {
+                return Ok(false);
+            }
+            if bindings.variables.len() > atom.variables().len() {
+                self.domains.filter(&mut bindings);
+            }
+            self.domains.learn(&bindings);
+            read.push((bag, bindings, self.domains.version()));
+        }
+        self.narrow(&mut read);
+        self.bags.extend(read.into_iter().map(|(bag, bindings, _)| (bag.id, bindings)));
+        Ok(true)
+    }
+
+    fn narrow(&mut self, read: &mut [(&Bag, Bindings, usize)]) {
+        for _ in 0..REDUCTION_PASSES {
+            for (_, bindings, version) in read.iter_mut().rev() {
+                if *version < self.domains.version() {
+                    let before = bindings.rows.len();
+                    self.domains.filter(bindings);
+                    if bindings.rows.len() < before {
+                        self.domains.learn(bindings);
+                    }
+                    *version = self.domains.version();
+                }
+            }
+        }
+    }
+
+    /// Computes a bag from its children. False if it has no rows, and so the body has none.
+    fn reduce(&mut self, bag: &Bag) -> Result<bool> {
+        for child in bag.children() {
+            if !self.reduce(child)? {
+                return Ok(false);
+            }
+        }
+        let (mut bindings, done) = match &bag.source {
+            BagSource::Atom(_) => {
+                (self.bags.remove(&bag.id).unwrap_or_default(), immediate_steps(bag, self.rule).count())
+            }
+            BagSource::Join(pair, spatial) => self.join_children(bag, pair, *spatial)?,
+            BagSource::Unit => (Bindings::unit(), 0),
+        };
+        if !matches!(bag.source, BagSource::Atom(_)) {
+            self.evaluator.counts.entry(bag.id).or_default().0 += bindings.rows.len();
+        }
+        for step in &bag.steps[done..] {
+            match step {
+                Step::Ear(ear) => bindings.keep_partnered(&self.bags[&ear.id], true),
+                Step::Condition(index) => bindings = self.apply(&self.rule.conditions[*index], bindings)?,
+            }
+        }
+        self.evaluator.counts.entry(bag.id).or_default().1 += bindings.rows.len();
+        let has_rows = !bindings.rows.is_empty();
+        self.bags.insert(bag.id, bindings);
+        Ok(has_rows)
+    }
+
+    /// Gives the joined rows, and how many of the bag's steps were tested on the way.
+    fn join_children(&self, bag: &Bag, pair: &[Bag; 2], spatial: Option<usize>) -> Result<(Bindings, usize)> {
+        let [left, right] = pair.each_ref().map(|child| self.bags[&child.id].project(&child.shared));
+        let tests = immediate_steps(bag, self.rule)
+            .take_while(|condition| matches!(condition.kind, ConditionKind::Test { .. }))
+            .collect_vec();
+        let pairing = Pairing::new(&left, &right);
+        let scope = self.scope().with_columns(&pairing.variables);
+        let keep = |row: &[Value]| tests.iter().all(|test| scope.accepts(test, row));
+        let joined = match spatial {
+            Some(index) => {
+                spatial_join([&left, &right], &pairing, &self.rule.conditions[index], keep, &scope)
+            }
+            None => join_where(&left, &right, &pairing, keep, &scope.context.guard),
+        };
+        Ok((joined?, tests.len()))
+    }
+
+    /// The bindings of `wanted` in this subtree, whose bags are reduced from below.
+    fn assemble(&mut self, bag: &Bag, wanted: &Variables) -> Result<Bindings> {
+        let below = |child: &Bag| -> Variables {
+            child.descendants().into_iter().flat_map(|bag| &bag.variables & wanted).collect()
+        };
+        let contributing =
+            bag.children().filter(|child| !below(child).is_subset(&bag.variables)).collect_vec();
+        let needed =
+            |rest: &[&Bag]| rest.iter().fold(wanted.clone(), |needed, child| &needed | &child.shared);
+        let mut bindings =
+            self.bags.remove(&bag.id).unwrap_or_default().into_projection(&needed(&contributing));
+        for (index, child) in contributing.iter().enumerate() {
+            if let Some(rows) = self.bags.get_mut(&child.id).filter(|_| child.children().next().is_some()) {
+                rows.keep_partnered(&bindings, true);
+            }
+            let addition = self.assemble(child, &(wanted | &child.shared))?;
+            bindings = join(&bindings, &addition, &self.evaluator.context.guard)?
+                .into_projection(&needed(&contributing[index + 1..]));
+        }
+        Ok(bindings)
+    }
+}
+
+impl Round<'_> {
+    fn rows_for(&self, atom: usize, relation: RelationId) -> Option<Arc<Rows>> {
+        match &self.news {
+            Some((index, rows)) if *index == atom => Some(rows.clone()),
+            _ => self
+                .members
+                .iter()
+                .position(|member| *member == relation)
+                .map(|position| self.totals[position].clone()),
+        }
+    }
+}

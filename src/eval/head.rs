@@ -1,0 +1,78 @@
+//! From a body's bindings to the rows of its head.
+
+use itertools::Itertools;
+
+use super::bindings::Bindings;
+use super::rows::Groups;
+use super::statistics::{Sum, deviation, percentile};
+use super::{Context, Rows};
+use crate::model::Value;
+use crate::plan::{HeadAggregate, Rule, Term};
+
+pub const SKIPPED_VALUES: &str = "this aggregate skipped values of another kind";
+
+pub fn rows(rule: &Rule, bindings: Bindings, context: &Context) -> Rows {
+    let columns = rule
+        .head
+        .iter()
+        .map(|output| output.term.variable().and_then(|variable| bindings.column(variable)))
+        .collect_vec();
+    let cell = |index: usize, row: &[Value]| match (&rule.head[index].term, columns[index]) {
+        (Term::Constant(value), _) => value.clone(),
+        (_, column) => row[column.expect("a body binds every variable of its head")].clone(),
+    };
+    let mut rows = Rows::new(columns.len());
+    if !rule.is_aggregating() {
+        if columns.iter().copied().eq((0..bindings.variables.len()).map(Some)) {
+            return bindings.rows;
+        }
+        bindings.rows.iter().for_each(|row| rows.push((0..columns.len()).map(|index| cell(index, row))));
+        return rows;
+    }
+    let key = rule
+        .head
+        .iter()
+        .zip(&columns)
+        .filter(|(output, _)| output.aggregate.is_none())
+        .filter_map(|(_, column)| *column)
+        .collect_vec();
+    let groups = Groups::new(&bindings.rows, &key);
+    let mut add = |members: Vec<&[Value]>| {
+        let row = rule.head.iter().enumerate().map(|(index, output)| match output.aggregate {
+            None => Some(cell(index, members.first().copied().unwrap_or_default())),
+            Some(aggregate) => {
+                summarise(aggregate, &members.iter().map(|row| cell(index, row)).collect_vec(), rule, context)
+            }
+        });
+        row.collect::<Option<Vec<Value>>>().into_iter().for_each(|row| rows.push(row));
+    };
+    (0..groups.len()).for_each(|group| add(groups.rows(group).collect()));
+    if key.is_empty() && groups.len() == 0 {
+        add(Vec::new());
+    }
+    rows
+}
+
+fn summarise(aggregate: HeadAggregate, values: &[Value], rule: &Rule, context: &Context) -> Option<Value> {
+    if aggregate == HeadAggregate::Count {
+        return Some(Value::Number(values.iter().unique().count() as f64));
+    }
+    // Sorted, so that the order of loading cannot show in the last bit of a sum.
+    let numeric = values
+        .iter()
+        .filter(|value| value.number().is_some())
+        .sorted_by(|a, b| a.total_order(b, context.names))
+        .collect_vec();
+    if numeric.len() < values.len() {
+        context.warn(&rule.place, SKIPPED_VALUES);
+    }
+    let mut numbers = numeric.iter().filter_map(|value| value.number()).collect_vec();
+    Value::finite(match aggregate {
+        HeadAggregate::Min | HeadAggregate::Count => return numeric.first().copied().cloned(),
+        HeadAggregate::Max => return numeric.last().copied().cloned(),
+        HeadAggregate::Sum => Sum::of(&numbers).total()?,
+        HeadAggregate::Average => Sum::of(&numbers).mean()?,
+        HeadAggregate::Deviation => deviation(&numbers)?,
+        HeadAggregate::Percentile(rank) => percentile(&mut numbers, rank)?,
+    })
+}

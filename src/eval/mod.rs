@@ -1,0 +1,180 @@
+//! Runs a plan over a snapshot. Nothing here does I/O or reads a clock.
+
+mod bindings;
+mod body;
+mod condition;
+mod context;
+mod domains;
+mod expression;
+mod geometries;
+mod head;
+mod join;
+mod memo;
+mod read;
+mod rows;
+mod scan;
+mod spatial_join;
+mod statistics;
+mod window;
+
+use std::sync::Arc;
+
+pub use context::{Context, Guard, Moment};
+pub use rows::Rows;
+
+use self::geometries::Geometries;
+use self::memo::Memo;
+use self::rows::RowSet;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::plan::{Bag, Plan, RelationId, RowCounts, Rule, Source};
+
+/// A recursion that is still growing after this many rounds is inventing values.
+const MAX_ROUNDS: usize = 100_000;
+
+/// Answers one plan at any number of instants, and reuses what they share.
+pub struct Evaluator<'a> {
+    context: Context<'a>,
+    plan: &'a Plan,
+    memo: Memo,
+    /// The last ones asked for.
+    geometries: Option<Arc<Geometries<'a>>>,
+    counts: RowCounts,
+}
+
+/// In a round of a recursion, the rows that stand in for its relations.
+struct Round<'r> {
+    members: &'r [RelationId],
+    totals: &'r [Arc<Rows>],
+    /// The one atom that reads only the rows that are new, and those rows.
+    news: Option<(usize, Arc<Rows>)>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(plan: &'a Plan, context: Context<'a>) -> Self {
+        Self {
+            memo: Memo::new(plan, context.snapshot),
+            context,
+            plan,
+            geometries: None,
+            counts: RowCounts::default(),
+        }
+    }
+
+    pub fn answer(&mut self, moment: Moment) -> Result<Arc<Rows>> {
+        self.memo.forget_before(moment.now);
+        self.relation(self.plan.goal, moment)
+    }
+
+    pub fn row_counts(&self) -> &RowCounts {
+        &self.counts
+    }
+
+    /// Those not taken before.
+    pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
+        self.context.take_warnings()
+    }
+
+    fn relation(&mut self, id: RelationId, moment: Moment) -> Result<Arc<Rows>> {
+        if let Some(known) = self.memo.get(id, moment) {
+            return Ok(known);
+        }
+        let relation = self.plan.relation(id);
+        if !relation.cycle.is_empty() {
+            return self.fixpoint(id, moment);
+        }
+        let mut rows = Rows::new(relation.arity);
+        for (rule, tree) in &relation.rules {
+            rows.append(self.rule(id, rule, tree, moment, None)?);
+        }
+        let rows = Arc::new(if relation.rules.len() > 1 { rows.distinct() } else { rows });
+        self.memo.insert(id, moment, rows.clone());
+        Ok(rows)
+    }
+
+    /// Semi-naive: after the first round, one recursive atom at a time reads only the new rows.
+    fn fixpoint(&mut self, wanted: RelationId, moment: Moment) -> Result<Arc<Rows>> {
+        let plan = self.plan;
+        let members = &plan.relation(wanted).cycle;
+        let position = |id: RelationId| members.iter().position(|member| *member == id);
+        let empty = |id: &RelationId| Rows::new(plan.relation(*id).arity);
+        let mut totals: Vec<RowSet> =
+            members.iter().map(|id| RowSet::new(plan.relation(*id).arity)).collect();
+        let mut news: Vec<Arc<Rows>> = members.iter().map(|id| Arc::new(empty(id))).collect();
+        for round in 0..MAX_ROUNDS {
+            let shared: Vec<Arc<Rows>> = totals.iter().map(RowSet::shared).collect();
+            let mut found: Vec<Rows> = members.iter().map(empty).collect();
+            for (&id, found) in members.iter().zip(&mut found) {
+                for (rule, tree) in &plan.relation(id).rules {
+                    let recursive =
+                        rule.atoms.iter().enumerate().filter_map(|(index, atom)| match atom.source {
+                            Source::Derived(used) => Some((index, news[position(used)?].clone())),
+                            _ => None,
+                        });
+                    let variants: Vec<_> = if round == 0 {
+                        vec![None]
+                    } else {
+                        recursive.filter(|(_, new)| !new.is_empty()).map(Some).collect()
+                    };
+                    for news in variants {
+                        found.append(self.rule(
+                            id,
+                            rule,
+                            tree,
+                            moment,
+                            Some(&Round { members, totals: &shared, news }),
+                        )?);
+                    }
+                }
+            }
+            drop(shared);
+            news = totals
+                .iter_mut()
+                .zip(&found)
+                .map(|(total, found)| Arc::new(total.insert_all(found)))
+                .collect();
+            let size = totals.iter().map(RowSet::len).sum();
+            self.context
+                .guard
+                .check(size)
+                .map_err(|cause| self.blame(cause, wanted, &plan.relation(wanted).rules[0].0))?;
+            if news.iter().all(|new| new.is_empty()) {
+                members
+                    .iter()
+                    .zip(&totals)
+                    .for_each(|(id, total)| self.memo.insert(*id, moment, total.shared()));
+                return Ok(totals[position(wanted).unwrap_or_default()].shared());
+            }
+        }
+        let cause =
+            Diagnostic::new(format!("it still finds new rows after {MAX_ROUNDS} rounds of recursion"));
+        let rules = &plan.relation(wanted).rules;
+        Err(self.blame(
+            cause.hint("bound the values that it computes, as in `n < 100`"),
+            wanted,
+            &rules[rules.len() - 1].0,
+        ))
+    }
+
+    fn rule(
+        &mut self,
+        id: RelationId,
+        rule: &Rule,
+        tree: &Bag,
+        moment: Moment,
+        round: Option<&Round>,
+    ) -> Result<Rows> {
+        let bindings = self.context.guard.check(0).and_then(|()| self.body(rule, tree, moment, round));
+        bindings
+            .map(|bindings| head::rows(rule, bindings, &self.context))
+            .map_err(|cause| self.blame(cause, id, rule))
+    }
+
+    /// Names the rule in an error, unless a rule that it uses has been named.
+    fn blame(&self, cause: Diagnostic, id: RelationId, rule: &Rule) -> Diagnostic {
+        if cause.has_place() {
+            return cause;
+        }
+        let name = self.plan.relation(id).name.split('·').next().unwrap_or_default();
+        cause.within(format_args!("the rule `{name}` was stopped")).at(&rule.place)
+    }
+}

@@ -1,0 +1,52 @@
+//! The numeric, order and spatial aggregates.
+
+use itertools::Itertools;
+
+use super::Reading;
+use super::bag::Bag;
+use crate::eval::Context;
+use crate::eval::head::SKIPPED_VALUES;
+use crate::eval::statistics::{Sum, deviation, percentile};
+use crate::model::Value;
+use crate::plan::Aggregate;
+use crate::spatial::{convex_hull, spanning_tree, turn_angle};
+
+pub fn apply(aggregate: Aggregate, bag: &Bag, reading: &Reading, context: &Context) -> Option<Value> {
+    let note = |skipped: bool| {
+        if skipped {
+            context.warn(&reading.atom.place, SKIPPED_VALUES);
+        }
+    };
+    let sum = || {
+        let mut sum = Sum::default();
+        note(bag.each_numbers(|numbers| sum.add(numbers)));
+        sum
+    };
+    let numbers = || {
+        let mut all = Vec::with_capacity(bag.len());
+        note(bag.each_numbers(|numbers| all.extend_from_slice(numbers)));
+        all
+    };
+    let vertices = || {
+        let (vertices, skipped) = bag.vertices();
+        note(skipped);
+        vertices
+    };
+    match aggregate {
+        Aggregate::Count => Value::finite(bag.len() as f64).filter(|_| bag.len() > 0),
+        Aggregate::CountDistinct => Value::finite(bag.items().map(|item| item.value).unique().count() as f64)
+            .filter(|_| bag.len() > 0),
+        Aggregate::Min => Value::finite(numbers().into_iter().reduce(f64::min)?),
+        Aggregate::Max => Value::finite(numbers().into_iter().reduce(f64::max)?),
+        Aggregate::Sum => Value::finite(sum().total()?),
+        Aggregate::Average => Value::finite(sum().mean()?),
+        Aggregate::Median => Value::finite(percentile(&mut numbers(), 50.0)?),
+        Aggregate::Deviation => Value::finite(deviation(&numbers())?),
+        Aggregate::First => bag.items().next().map(|item| item.value),
+        Aggregate::Last => bag.last(),
+        Aggregate::Line => Value::path(vertices()),
+        Aggregate::Hull => convex_hull(vertices()),
+        Aggregate::Tree => spanning_tree(context.crs(), vertices()),
+        Aggregate::Angle => Value::finite(turn_angle(context.crs(), &vertices())?),
+    }
+}

@@ -1,0 +1,126 @@
+//! The items of one group, ordered by time and then by value.
+
+use geo_types::Coord;
+use itertools::Either;
+
+use crate::model::{Column, Interval, Names, Time, Value};
+use crate::snapshot::Run;
+
+#[derive(Clone, PartialEq)]
+pub struct Item {
+    pub time: Time,
+    pub value: Value,
+    /// For an interval fact its whole interval; in exact spans, while the item is in force.
+    pub during: Option<Interval>,
+}
+
+/// Never empty where a row is made from it.
+pub enum Bag<'a> {
+    /// Straight from the segments, without a copy.
+    Runs(&'a [Run<'a>]),
+    Items(&'a [Item]),
+}
+
+impl Item {
+    pub fn at(time: Time, value: Value) -> Self {
+        Self { time, value, during: None }
+    }
+
+    /// Also drops repeats: an item counts once, however often it is derived.
+    pub fn sort(items: &mut Vec<Self>, names: &Names) {
+        items.sort_by(|a, b| {
+            a.time
+                .cmp(&b.time)
+                .then_with(|| a.value.total_order(&b.value, names))
+                .then(a.during.cmp(&b.during))
+        });
+        items.dedup();
+    }
+
+    pub fn span(&self) -> Interval {
+        self.during.unwrap_or(Interval::instant(self.time))
+    }
+}
+
+impl Bag<'_> {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Runs(runs) => runs.iter().map(Run::len).sum(),
+            Self::Items(items) => items.len(),
+        }
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = Item> {
+        match self {
+            Self::Runs(runs) => Either::Left(
+                runs.iter().flat_map(|run| run.items()).map(|(time, value)| Item::at(time, value)),
+            ),
+            Self::Items(items) => Either::Right(items.iter().cloned()),
+        }
+    }
+
+    pub fn last(&self) -> Option<Value> {
+        match self {
+            Self::Runs(runs) => runs.last().map(|run| run.value(run.len() - 1)),
+            Self::Items(items) => items.last().map(|item| item.value.clone()),
+        }
+    }
+
+    /// From the first item to the last.
+    pub fn span(&self) -> Option<Interval> {
+        match self {
+            Self::Runs(runs) => Some(runs.first()?.span().hull(runs.last()?.span())),
+            Self::Items(items) => items.iter().map(Item::span).reduce(Interval::hull),
+        }
+    }
+
+    /// Visits the numbers in order. Gives whether there were values of another kind too.
+    #[inline]
+    pub fn each_numbers(&self, mut visit: impl FnMut(&[f64])) -> bool {
+        self.each_stretch(|stretch| match stretch {
+            Either::Left((Column::Numbers(numbers), range)) => Some(visit(&numbers[range])),
+            Either::Left(_) => None,
+            Either::Right(value) => value.number().map(|number| visit(&[number])),
+        })
+    }
+
+    /// The vertices of all geometries in order, and whether there were values of another kind too.
+    pub fn vertices(&self) -> (Vec<Coord>, bool) {
+        let mut vertices = Vec::with_capacity(self.len());
+        let skipped = self.each_stretch(|stretch| match stretch {
+            Either::Left((Column::Points(points), range)) => Some(vertices.extend_from_slice(&points[range])),
+            Either::Left(_) => None,
+            Either::Right(value) => value.bounds().map(|_| vertices.extend_from_slice(value.vertices())),
+        });
+        (vertices, skipped)
+    }
+
+    /// The items that are points.
+    pub fn track(&self) -> Vec<(Time, Coord)> {
+        self.items()
+            .filter_map(
+                |item| if let Value::Point(point) = item.value { Some((item.time, point)) } else { None },
+            )
+            .collect()
+    }
+
+    /// Offers unboxed columns whole, and other values one by one. Gives whether any was refused.
+    #[inline]
+    fn each_stretch(
+        &self,
+        mut take: impl FnMut(Either<(&Column, std::ops::Range<usize>), &Value>) -> Option<()>,
+    ) -> bool {
+        let mut refused = false;
+        let mut offer = |stretch: Either<(&Column, _), &Value>| refused |= take(stretch).is_none();
+        match self {
+            Self::Items(items) => items.iter().for_each(|item| offer(Either::Right(&item.value))),
+            Self::Runs(runs) => runs.iter().for_each(|run| match run.column() {
+                (Column::Mixed(values), range) => {
+                    values[range].iter().for_each(|value| offer(Either::Right(value)))
+                }
+                unboxed => offer(Either::Left(unboxed)),
+            }),
+        }
+        refused
+    }
+}

@@ -1,0 +1,46 @@
+//! The second validity semantics: an item stays in force until its subject's next one.
+
+use itertools::Itertools;
+
+use crate::model::{Duration, Interval, Time};
+
+/// How a window looks at what is in force.
+#[derive(Clone, Copy)]
+pub enum View {
+    /// Each item once; the one in force at the start is carried in.
+    Carried,
+    /// At each multiple of the period.
+    Sampled(Duration),
+    /// With the exact time from one change to the next.
+    Exact,
+}
+
+/// Visits what one subject has in force in `span`, with the time, and in the exact view with how
+/// long. `sequence` is in time order, and starts with what was in force before `span`.
+pub fn in_force<T>(
+    sequence: &[(Time, T)],
+    limit: Duration,
+    span: Interval,
+    view: View,
+    mut visit: impl FnMut(Time, Option<Interval>, &T),
+) {
+    let mut instants = sequence.chunk_by(|a, b| a.0 == b.0).peekable();
+    while let Some(together) = instants.next() {
+        let (time, next) = (together[0].0, instants.peek().map_or(Time::MAX, |next| next[0].0));
+        let Some(held) = Interval::new(time, (time + limit).min(next - Duration::TICK)).overlap(span) else {
+            continue;
+        };
+        let items = together.iter().map(|(_, item)| item);
+        match view {
+            View::Carried => items.for_each(|item| visit(held.start, None, item)),
+            View::Sampled(period) => held
+                .pulses(period)
+                .cartesian_product(items)
+                .for_each(|(pulse, item)| visit(pulse, None, item)),
+            View::Exact => {
+                let until_change = Interval::new(held.start, (time + limit).min(next).min(span.end));
+                items.for_each(|item| visit(held.start, Some(until_change), item));
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Windows: streams are cut into bags of items, one for each group, and the bags into rows.
+
+mod aggregate;
+mod bag;
+mod force;
+mod predict;
+mod pulses;
+mod streams;
+mod summary;
+
+use itertools::Itertools;
+
+use self::bag::{Bag, Item};
+use self::streams::Streams;
+use super::expression::Scope;
+use super::{Context, Guard, Moment, Rows};
+use crate::diagnostic::Result;
+use crate::model::{Interval, Name, Time, Value};
+use crate::plan::{Atom, Members, Source, Summary, Term, Window};
+use crate::spatial::{SpatialIndex, visits};
+
+/// One reading of a windowed atom.
+pub struct Reading<'r> {
+    pub atom: &'r Atom,
+    pub window: &'r Window,
+    /// `now`, or the instant of `[at t]`.
+    pub origin: Time,
+    pub span: Interval,
+    pub moment: Moment,
+    /// If given, rows with another first argument may be left out. Sorted.
+    pub wanted: Option<&'r [Name]>,
+}
+
+impl Reading<'_> {
+    fn has_time(&self) -> bool {
+        self.atom.time != Term::Ignored
+    }
+
+    fn width(&self) -> usize {
+        self.atom.arguments.len() + usize::from(self.has_time())
+    }
+}
+
+/// A window on a class or a property.
+pub fn stored(reading: &Reading, members: &Members, context: &Context) -> Result<Rows> {
+    reading.window.sampling().map_or(Ok(()), |period| Guard::check_pulses(reading.span, period))?;
+    let is_class = matches!(reading.atom.source, Source::Concepts(..));
+    let streams = Streams::gather(reading, members, is_class, context.snapshot);
+    if is_class && reading.window.has_result() {
+        // The one argument receives the result, so all members share a bag.
+        let mut items = Vec::new();
+        for index in 0..streams.len() {
+            streams.with_bag(index, context.names, |_, bag| items.extend(bag.items()));
+            context.guard.check(items.len())?;
+        }
+        Item::sort(&mut items, context.names);
+        let mut rows = Rows::new(reading.width());
+        summary::emit(reading, &[], &Bag::Items(&items), context, &mut rows);
+        return Ok(rows);
+    }
+    let needs_only_subjects = reading.window.summary == Summary::Items
+        && !reading.has_time()
+        && (is_class || reading.atom.arguments[1] == Term::Ignored);
+    context.guard.produce(reading.width(), streams.len(), streams.grain(), |index, out| {
+        streams.with_bag(index, context.names, |subject, bag| {
+            let key = [Value::Name(subject)];
+            if needs_only_subjects {
+                out.push(std::iter::repeat_n(Value::Name(subject), reading.width()));
+            } else {
+                summary::emit(reading, &key[usize::from(is_class)..], bag, context, out);
+            }
+        });
+    })
+}
+
+/// One row for each visit of a track to one of `places`.
+pub fn passes(reading: &Reading, tracks: &Members, places: &[Value], scope: &Scope) -> Result<Rows> {
+    let context = scope.context;
+    reading.window.sampling().map_or(Ok(()), |period| Guard::check_pulses(reading.span, period))?;
+    let (places, shapes): (Vec<&Value>, Vec<Value>) =
+        places.iter().filter_map(|place| Some((place, scope.geometry(place)?.clone()))).unzip();
+    let index = SpatialIndex::new(
+        shapes.iter().enumerate().filter_map(|(number, shape)| Some((number, shape.bounds()?))),
+    );
+    let streams = Streams::gather(reading, tracks, false, context.snapshot);
+    context.guard.produce(reading.width(), streams.len(), streams.grain() / 8, |track, out| {
+        streams.with_bag(track, context.names, |subject, bag| {
+            let found = visits(&bag.track(), &shapes, &index).into_iter();
+            for (place, time) in found
+                .map(|(place, during)| (place, reading.has_time().then_some(Value::Interval(during))))
+                .dedup()
+            {
+                out.push([Value::Name(subject), places[place].clone()].into_iter().chain(time));
+            }
+        });
+    })
+}

@@ -1,0 +1,71 @@
+//! A window on a rule: its answers at each pulse are the items.
+
+use itertools::Itertools;
+
+use super::bag::{Bag, Item};
+use super::force::{View, in_force};
+use super::{Reading, summary};
+use crate::diagnostic::Result;
+use crate::eval::rows::Groups;
+use crate::eval::{Evaluator, Guard, Rows};
+use crate::model::{Duration, Interval, Time, Value};
+use crate::plan::{Range, RelationId};
+
+const GRAIN: usize = 2048;
+
+impl Evaluator<'_> {
+    pub(in crate::eval) fn rule_window(&mut self, id: RelationId, reading: &Reading) -> Result<Rows> {
+        let arity = reading.atom.arguments.len();
+        let answers = self.answers_in(id, reading)?;
+        let key = (0..arity.saturating_sub(1)).collect_vec();
+        let (groups, context) = (Groups::new(&answers, &key), &self.context);
+        context.guard.produce(reading.width(), groups.len(), GRAIN, |group, out| {
+            let item = |row: &[Value]| {
+                Some(Item::at(row[arity].instant()?, row[..arity].last().cloned().unwrap_or(Value::MEMBER)))
+            };
+            let mut items = groups.rows(group).filter_map(item).collect_vec();
+            if reading.window.has_result() {
+                Item::sort(&mut items, context.names);
+            }
+            summary::emit(reading, &groups.first(group)[..key.len()], &Bag::Items(&items), context, out);
+        })
+    }
+
+    /// The rule's rows, each followed by its pulse, in time order for each subject.
+    fn answers_in(&mut self, id: RelationId, reading: &Reading) -> Result<Rows> {
+        let Reading { window, span, moment, wanted, atom, .. } = *reading;
+        // `[at t]` answers the rule at that very instant.
+        let is_instant =
+            window.anchor.is_some() && window.range == Range::Between(Duration::ZERO, Duration::ZERO);
+        let (period, hold) =
+            if is_instant { (Duration::TICK, None) } else { (window.rule_pulse(), window.hold) };
+        let first_fact = self.context.snapshot.extent.map_or(span.start, |extent| extent.start);
+        let asked =
+            Interval::new((span.start - hold.unwrap_or_default()).max(first_fact.min(span.start)), span.end);
+        Guard::check_pulses(asked, period)?;
+        let is_wanted = |row: &&[Value]| {
+            wanted.is_none_or(|wanted| row[0].name().is_some_and(|name| wanted.binary_search(&name).is_ok()))
+        };
+        let mut answers = Rows::new(atom.arguments.len() + 1);
+        for pulse in asked.pulses(period) {
+            let rows = self.relation(id, moment.pulse(pulse))?;
+            rows.iter()
+                .filter(is_wanted)
+                .for_each(|row| answers.push(row.iter().cloned().chain([Value::Instant(pulse)])));
+            self.context.guard.check(answers.len())?;
+        }
+        let Some(limit) = hold else { return Ok(answers) };
+        let (arity, runs_at_pulses) =
+            (atom.arguments.len(), window.every.is_some() || window.summary.is_about_runs());
+        let view = if runs_at_pulses { View::Sampled(period) } else { View::Carried };
+        let subject = Vec::from_iter(0..arity.min(1));
+        let subjects = Groups::new(&answers, &subject);
+        self.context.guard.produce(arity + 1, subjects.len(), GRAIN, |group, out| {
+            let sequence: Vec<(Time, &[Value])> =
+                subjects.rows(group).filter_map(|row| Some((row[arity].instant()?, &row[..arity]))).collect();
+            in_force(&sequence, limit, span, view, |time, _, row| {
+                out.push(row.iter().cloned().chain([Value::Instant(time)]))
+            });
+        })
+    }
+}

@@ -1,0 +1,31 @@
+//! Wayside answers questions about traffic that mix an ontology, time windows and geometry.
+//!
+//! ```
+//! use wayside::{Cell, Engine, Question, Sources};
+//!
+//! let mut engine = Engine::open(&Sources::new().data("demo"))?;
+//! let answer = engine.ask(&Question::new("q(x) : Bus(x), speed(x, s)[max, 10s], s > 20").at(30.0))?;
+//! assert_eq!(answer.columns(), ["x"]);
+//! assert_eq!(answer.rows().collect::<Vec<_>>(), [[Cell::Name("bus1".into())]]);
+//! # Ok::<(), wayside::Diagnostic>(())
+//! ```
+
+mod cli;
+mod diagnostic;
+mod engine;
+mod eval;
+mod model;
+mod ontology;
+mod output;
+mod plan;
+mod snapshot;
+mod source;
+mod spatial;
+mod store;
+mod syntax;
+
+#[doc(hidden)]
+pub use cli::main;
+pub use diagnostic::Diagnostic;
+pub use engine::{Answer, Cell, Engine, Question, Sources};
+pub use model::Crs;

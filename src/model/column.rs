@@ -1,0 +1,110 @@
+//! Values side by side, as streams are read, stored and scanned.
+
+use geo_types::Coord;
+
+use super::{Name, Time, Value};
+
+/// A list of values that stays unboxed while they are all of one common kind.
+#[derive(Clone, Debug)]
+pub enum Column {
+    Numbers(Vec<f64>),
+    Points(Vec<Coord>),
+    Names(Vec<Name>),
+    Mixed(Vec<Value>),
+}
+
+/// The facts at instants of one predicate, in any order.
+#[derive(Clone, Debug, Default)]
+pub struct Samples {
+    pub subjects: Vec<Name>,
+    pub times: Vec<Time>,
+    pub values: Column,
+}
+
+impl Default for Column {
+    fn default() -> Self {
+        Self::Numbers(Vec::new())
+    }
+}
+
+impl Column {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Numbers(numbers) => numbers.len(),
+            Self::Points(points) => points.len(),
+            Self::Names(names) => names.len(),
+            Self::Mixed(values) => values.len(),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Value {
+        match self {
+            Self::Numbers(numbers) => Value::Number(numbers[index]),
+            Self::Points(points) => Value::Point(points[index]),
+            Self::Names(names) => Value::Name(names[index]),
+            Self::Mixed(values) => values[index].clone(),
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, value: Value) {
+        match (&mut *self, value) {
+            (Self::Numbers(numbers), Value::Number(number)) => numbers.push(number),
+            (Self::Points(points), Value::Point(point)) => points.push(point),
+            (Self::Names(names), Value::Name(name)) => names.push(name),
+            (Self::Mixed(values), value) => values.push(value),
+            (_, value) => self.change_kind(value),
+        }
+    }
+
+    #[cold]
+    fn change_kind(&mut self, next: Value) {
+        *self = match (self.len(), next) {
+            (0, Value::Point(point)) => Self::Points(vec![point]),
+            (0, Value::Name(name)) => Self::Names(vec![name]),
+            (length, next) => Self::Mixed((0..length).map(|index| self.get(index)).chain([next]).collect()),
+        };
+    }
+
+    /// The values at these indices, in that order.
+    pub fn pick(&self, indices: impl Iterator<Item = usize>) -> Self {
+        match self {
+            Self::Numbers(numbers) => Self::Numbers(indices.map(|index| numbers[index]).collect()),
+            Self::Points(points) => Self::Points(indices.map(|index| points[index]).collect()),
+            Self::Names(names) => Self::Names(indices.map(|index| names[index]).collect()),
+            Self::Mixed(values) => indices.map(|index| values[index].clone()).collect(),
+        }
+    }
+}
+
+impl FromIterator<Value> for Column {
+    fn from_iter<I: IntoIterator<Item = Value>>(values: I) -> Self {
+        let mut column = Self::default();
+        values.into_iter().for_each(|value| column.push(value));
+        column
+    }
+}
+
+impl Samples {
+    #[inline]
+    pub fn push(&mut self, subject: Name, time: Time, value: Value) {
+        self.subjects.push(subject);
+        self.times.push(time);
+        self.values.push(value);
+    }
+
+    pub fn len(&self) -> usize {
+        self.times.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Name, Time, Value)> {
+        (0..self.len()).map(|index| (self.subjects[index], self.times[index], self.values.get(index)))
+    }
+}
+
+impl Extend<(Name, Time, Value)> for Samples {
+    fn extend<I: IntoIterator<Item = (Name, Time, Value)>>(&mut self, items: I) {
+        items.into_iter().for_each(|(subject, time, value)| self.push(subject, time, value));
+    }
+}

@@ -1,0 +1,106 @@
+//! Class and property assertions, and when they hold.
+
+use super::{Interval, Name, Time, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fact {
+    pub predicate: Predicate,
+    pub subject: Name,
+    /// [`Value::MEMBER`] for a class.
+    pub value: Value,
+    pub validity: Validity,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Predicate {
+    pub name: Name,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Class,
+    Property,
+}
+
+/// The argument of a fact by which it is looked up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Side {
+    Subject,
+    Object,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Validity {
+    Always,
+    /// Static from a road user's first sample on. Of several, the earliest counts.
+    Since(Time),
+    At(Time),
+    During(Interval),
+    Forecast {
+        issued: Time,
+        at: Time,
+    },
+}
+
+impl Predicate {
+    pub fn class(name: Name) -> Self {
+        Self { name, kind: Kind::Class }
+    }
+
+    pub fn property(name: Name) -> Self {
+        Self { name, kind: Kind::Property }
+    }
+}
+
+impl Kind {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Class => "class",
+            Self::Property => "property",
+        }
+    }
+}
+
+impl Side {
+    pub fn opposite(self) -> Self {
+        match self {
+            Self::Subject => Self::Object,
+            Self::Object => Self::Subject,
+        }
+    }
+}
+
+impl Validity {
+    /// When a recorded fact starts. Static facts and forecasts are not recorded.
+    pub fn recorded_start(self) -> Option<Time> {
+        match self {
+            Self::Since(start) | Self::At(start) | Self::During(Interval { start, .. }) => Some(start),
+            Self::Always | Self::Forecast { .. } => None,
+        }
+    }
+
+    pub fn issued(self) -> Option<Time> {
+        if let Self::Forecast { issued, .. } = self { Some(issued) } else { None }
+    }
+
+    /// The instants at which the fact holds, or is forecast to.
+    pub fn span(self) -> Interval {
+        match self {
+            Self::Always => Interval::ALL,
+            Self::Since(start) => Interval::new(start, Time::MAX),
+            Self::At(at) | Self::Forecast { at, .. } => Interval::instant(at),
+            Self::During(interval) => interval,
+        }
+    }
+}
+
+impl Fact {
+    /// The name on `side` and the value opposite it; `None` if there is no name on that side.
+    pub fn seen_from(&self, side: Side) -> Option<(Name, Value)> {
+        match side {
+            Side::Subject => Some((self.subject, self.value.clone())),
+            Side::Object => Some((self.value.name()?, Value::Name(self.subject))),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Interned names.
+
+use std::cmp::Ordering;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+
+/// An IRI or a plain word, as an index into [`Names`]. Text is a plain word too, which is why
+/// `"I1"` and `I1` agree.
+///
+/// `Ord` follows the order of loading. It serves look-ups, and must never show in an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name(pub u32);
+
+#[derive(Clone, Default)]
+pub struct Names {
+    entries: Vec<Entry>,
+    index: HashTable<Name>,
+}
+
+#[derive(Clone)]
+struct Entry {
+    text: Arc<str>,
+    local_start: u32,
+    is_iri: bool,
+}
+
+impl Name {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Names {
+    pub fn word(&mut self, text: &str) -> Name {
+        self.intern(text, false)
+    }
+
+    pub fn iri(&mut self, text: &str) -> Name {
+        self.intern(text, true)
+    }
+
+    pub fn intern(&mut self, text: &str, is_iri: bool) -> Name {
+        if let Some(name) = self.find(text, is_iri) {
+            return name;
+        }
+        let name = Name(self.entries.len() as u32);
+        let local_start = if is_iri { (text.len() - local_name(text).len()) as u32 } else { 0 };
+        self.entries.push(Entry { text: text.into(), local_start, is_iri });
+        self.index.insert_unique(hash(text), name, |known| hash(&self.entries[known.index()].text));
+        name
+    }
+
+    pub fn find(&self, text: &str, is_iri: bool) -> Option<Name> {
+        let same = |name: &Name| self.is_iri(*name) == is_iri && self.text(*name) == text;
+        self.index.find(hash(text), same).copied()
+    }
+
+    pub fn text(&self, name: Name) -> &str {
+        &self.entries[name.index()].text
+    }
+
+    /// The last part of an IRI, or the whole of a word.
+    pub fn local(&self, name: Name) -> &str {
+        let entry = &self.entries[name.index()];
+        &entry.text[entry.local_start as usize..]
+    }
+
+    pub fn is_iri(&self, name: Name) -> bool {
+        self.entries[name.index()].is_iri
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Alphabetical order, which does not depend on the order of loading.
+    pub fn compare(&self, a: Name, b: Name) -> Ordering {
+        let key = |name| (self.local(name), self.text(name), self.is_iri(name));
+        if a == b { Ordering::Equal } else { key(a).cmp(&key(b)) }
+    }
+}
+
+fn hash(text: &str) -> u64 {
+    FixedState::default().hash_one(text)
+}
+
+/// What follows an IRI's `#`, else its last `/` or `:`; all of it if that is empty.
+pub fn local_name(iri: &str) -> &str {
+    let parts = iri.rsplit_once('#').or_else(|| iri.rsplit_once('/')).or_else(|| iri.rsplit_once(':'));
+    parts.map(|(_, local)| local).filter(|local| !local.is_empty()).unwrap_or(iri)
+}

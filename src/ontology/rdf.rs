@@ -1,0 +1,258 @@
+//! RDF text to triples, through `sophia`.
+
+use std::cell::Cell;
+use std::io::{BufReader, Read};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+use sophia::api::prelude::{Quad as _, QuadParser, QuadSource, Triple as _, TripleParser, TripleSource};
+use sophia::api::term::{Term as SophiaTerm, TermKind};
+use sophia::iri::Iri;
+use sophia::iri::resolve::BaseIriRef;
+use sophia::jsonld::{JsonLdOptions, JsonLdParser};
+use sophia::turtle::parser::turtle::TurtleParser;
+use sophia::xml::parser::RdfXmlParser;
+
+use super::terms::shorten;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::HashMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    /// N-Triples is a subset.
+    Turtle,
+    RdfXml,
+    JsonLd,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Term {
+    Iri(Arc<str>),
+    /// An IRI of RDF, RDFS, OWL, SWRL or XSD, in its short form.
+    Reserved(Arc<str>),
+    /// Labelled by the document's content and the order of appearance, so the same on every load.
+    Blank(Arc<str>),
+    Literal {
+        text: Arc<str>,
+        datatype: Arc<str>,
+    },
+}
+
+pub type Triple = [Term; 3];
+
+/// One RDF file.
+#[derive(Clone)]
+pub struct Document {
+    /// The file, as messages name it.
+    pub origin: String,
+    /// The IRI that relative ones are resolved against: the file's URL.
+    pub base: String,
+    pub syntax: Syntax,
+    pub text: String,
+    pub(super) triples: Vec<Triple>,
+}
+
+impl Syntax {
+    pub const NAMED: [(&str, Self); 3] =
+        [("turtle", Self::Turtle), ("rdf/xml", Self::RdfXml), ("json-ld", Self::JsonLd)];
+}
+
+impl Document {
+    pub fn parse(origin: &str, base: &str, syntax: Syntax, text: String) -> Result<Self> {
+        let digest = Sha256::digest(&text);
+        let mut reader = TripleReader {
+            stamp: digest[..5].iter().map(|byte| format!("{byte:02x}")).collect(),
+            ..TripleReader::default()
+        };
+        let base_iri = Iri::new(base.to_owned()).ok();
+        let at_line = |cause: String, line| Diagnostic::new(cause).on_line(origin, line);
+        match syntax {
+            Syntax::Turtle => TurtleParser::new()
+                .with_base(BaseIriRef::new(base.into()).ok())
+                .parse_str(&text)
+                .for_each_triple(|triple| reader.add(triple.to_spo()))
+                .map_err(|error| {
+                    let line = (error.position().0 + 1).min(text.lines().count());
+                    at_line(format!("invalid Turtle: {}", error.kind()), line as u64)
+                })?,
+            Syntax::RdfXml => {
+                let line = Cell::new(0);
+                let lines = BufReader::new(LineByLine { rest: text.as_bytes(), line: &line });
+                let parsed = RdfXmlParser { base: base_iri }
+                    .parse(lines)
+                    .for_each_triple(|triple| reader.add(triple.to_spo()));
+                parsed.map_err(|error| at_line(format!("invalid RDF/XML: {error}"), line.get()))?;
+                check_xml_is_closed(&text).map_err(|cause| at_line(cause, line.get()))?;
+            }
+            Syntax::JsonLd => {
+                // The JSON-LD parser names no line, and this one also bounds the nesting.
+                serde_json::from_str::<serde_json::Value>(&text)
+                    .map_err(|error| at_line(format!("invalid JSON: {error}"), error.line() as u64))?;
+                let options = base_iri.into_iter().fold(JsonLdOptions::new(), |options, base| {
+                    options.with_base(base.map_unchecked(Arc::from))
+                });
+                let parsed = JsonLdParser::new_with_options(options)
+                    .parse_str(&text)
+                    .for_each_quad(|quad| reader.add(quad.to_spog().0));
+                parsed.map_err(|error| {
+                    Diagnostic::new(format!("invalid JSON-LD: {error}"))
+                        .hint("a context must stand in the file: none is fetched")
+                        .within(origin)
+                })?;
+            }
+        }
+        Ok(Self { origin: origin.into(), base: base.into(), syntax, text, triples: reader.triples })
+    }
+
+    pub fn path(&self) -> Option<PathBuf> {
+        url::Url::parse(&self.base).ok()?.to_file_path().ok()
+    }
+
+    /// The IRI that the ontology gives itself.
+    pub fn iri(&self) -> Option<&str> {
+        let headers = self.triples.iter().filter(|[_, p, o]| p.is("rdf:type") && o.is("owl:Ontology"));
+        headers
+            .filter_map(|[subject, ..]| subject.iri())
+            .find(|iri| self.imports().all(|import| import != *iri))
+    }
+
+    /// Whether an import of `iri` means this document.
+    pub fn answers_to(&self, iri: &str) -> bool {
+        let plain = |iri: &'_ str| iri.trim_end_matches(['#', '/']).to_owned();
+        let mut own =
+            self.iri().into_iter().chain(self.objects("owl:versionIRI")).chain([self.base.as_str()]);
+        own.any(|own| plain(own) == plain(iri))
+    }
+
+    pub fn imports(&self) -> impl Iterator<Item = &str> {
+        self.objects("owl:imports")
+    }
+
+    /// Whether it says anything about classes and properties, and not only about individuals.
+    pub fn has_schema(&self) -> bool {
+        let is_plain = |term: &Term| {
+            [
+                "rdf:type",
+                "rdfs:label",
+                "rdfs:comment",
+                "owl:NamedIndividual",
+                "owl:Thing",
+                "owl:Ontology",
+                "owl:imports",
+            ]
+            .iter()
+            .any(|plain| term.is(plain))
+        };
+        self.triples.iter().flatten().any(|term| matches!(term, Term::Reserved(_)) && !is_plain(term))
+    }
+
+    /// Whether both describe one of the same things.
+    pub fn shares_subject_with(&self, other: &Self) -> bool {
+        let subjects: crate::model::HashSet<&str> =
+            self.triples.iter().filter_map(|[subject, ..]| subject.iri()).collect();
+        other
+            .triples
+            .iter()
+            .filter_map(|[subject, ..]| subject.iri())
+            .any(|subject| subjects.contains(subject))
+    }
+
+    fn objects(&self, predicate: &'static str) -> impl Iterator<Item = &str> {
+        self.triples.iter().filter(move |[_, p, _]| p.is(predicate)).filter_map(|[.., object]| object.iri())
+    }
+}
+
+impl Term {
+    pub fn iri(&self) -> Option<&str> {
+        if let Self::Iri(iri) = self { Some(iri) } else { None }
+    }
+
+    /// The short form of a reserved IRI; empty for any other term.
+    pub fn keyword(&self) -> &str {
+        if let Self::Reserved(keyword) = self { keyword } else { "" }
+    }
+
+    pub fn is(&self, keyword: &str) -> bool {
+        self.keyword() == keyword
+    }
+
+    pub fn literal(&self) -> Option<&str> {
+        if let Self::Literal { text, .. } = self { Some(text) } else { None }
+    }
+}
+
+#[derive(Default)]
+struct TripleReader {
+    stamp: String,
+    iris: HashMap<String, Term>,
+    blanks: HashMap<String, Term>,
+    triples: Vec<Triple>,
+}
+
+impl TripleReader {
+    /// Statements about statements say nothing that DL-Lite could use.
+    fn add<T: SophiaTerm>(&mut self, [subject, predicate, object]: [T; 3]) {
+        if let [Some(subject), Some(predicate), Some(object)] =
+            [subject, predicate, object].map(|term| self.term(&term))
+        {
+            self.triples.push([subject, predicate, object]);
+        }
+    }
+
+    fn term(&mut self, term: &impl SophiaTerm) -> Option<Term> {
+        Some(match term.kind() {
+            TermKind::Iri => {
+                let known = self.iris.entry(term.iri()?.as_str().into());
+                known
+                    .or_insert_with_key(|iri| {
+                        shorten(iri).map_or_else(
+                            || Term::Iri(iri.as_str().into()),
+                            |short| Term::Reserved(short.into()),
+                        )
+                    })
+                    .clone()
+            }
+            TermKind::BlankNode => {
+                let count = self.blanks.len();
+                let label = || Term::Blank(format!("_:{}-{count}", self.stamp).into());
+                self.blanks.entry(term.bnode_id()?.as_str().into()).or_insert_with(label).clone()
+            }
+            _ => Term::Literal {
+                text: (*term.lexical_form()?).into(),
+                datatype: term.datatype()?.as_str().into(),
+            },
+        })
+    }
+}
+
+/// The RDF/XML parser takes the end of the text for the end of the document.
+fn check_xml_is_closed(text: &str) -> Result<(), String> {
+    use quick_xml::events::Event;
+    let (mut reader, mut open) = (quick_xml::Reader::from_str(text), 0);
+    loop {
+        match reader.read_event().map_err(|error| format!("invalid XML: {error}"))? {
+            Event::Start(_) => open += 1,
+            Event::End(_) => open -= 1,
+            Event::Eof if open == 0 => return Ok(()),
+            Event::Eof => return Err("the file is truncated: it ends inside an element".into()),
+            _ => {}
+        }
+    }
+}
+
+/// Feeds a parser one line at a time, to learn where it stopped.
+struct LineByLine<'a> {
+    rest: &'a [u8],
+    line: &'a Cell<u64>,
+}
+
+impl Read for LineByLine<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let room = &self.rest[..self.rest.len().min(buffer.len())];
+        let length = room.iter().position(|&byte| byte == b'\n').map_or(room.len(), |end| end + 1);
+        let ends_line = room[..length].ends_with(b"\n") || length > 0 && length == self.rest.len();
+        self.line.set(self.line.get() + u64::from(ends_line));
+        self.rest.read(&mut buffer[..length])
+    }
+}

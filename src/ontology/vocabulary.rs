@@ -1,0 +1,114 @@
+//! What a bare name means.
+
+use itertools::Itertools;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{HashMap, HashSet, Kind, Name, Names, Predicate};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Usage {
+    Class,
+    Property,
+    Individual,
+}
+
+/// Every loaded IRI, and every plain word that the data uses as a class or property.
+#[derive(Default)]
+pub struct Vocabulary {
+    usages: HashSet<(Name, Usage)>,
+    iris_by_local: HashMap<Box<str>, Vec<Name>>,
+    notes: HashMap<Name, Notes>,
+    no_notes: Notes,
+}
+
+/// What is known of a name, besides axioms.
+#[derive(Default)]
+pub struct Notes {
+    pub comment: Option<String>,
+    /// Seconds between the items of a stream property, as written.
+    pub pulse: Option<String>,
+    pub takes_names: bool,
+    pub takes_literals: bool,
+    pub has_facts: bool,
+    pub has_instants: bool,
+}
+
+impl From<Kind> for Usage {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::Class => Self::Class,
+            Kind::Property => Self::Property,
+        }
+    }
+}
+
+impl Vocabulary {
+    pub fn declare(&mut self, name: Name, usage: Usage, names: &Names) {
+        if self.usages.insert((name, usage)) && names.is_iri(name) {
+            let namesakes = self.iris_by_local.entry(names.local(name).into()).or_default();
+            if !namesakes.contains(&name) {
+                namesakes.push(name);
+            }
+        }
+    }
+
+    pub fn notes(&mut self, name: Name) -> &mut Notes {
+        self.notes.entry(name).or_default()
+    }
+
+    pub fn notes_on(&self, name: Name) -> &Notes {
+        self.notes.get(&name).unwrap_or(&self.no_notes)
+    }
+
+    pub fn is(&self, name: Name, usage: Usage) -> bool {
+        self.usages.contains(&(name, usage))
+    }
+
+    pub fn all(&self, usage: Usage) -> impl Iterator<Item = Name> {
+        self.usages.iter().filter(move |entry| entry.1 == usage).map(|entry| entry.0)
+    }
+
+    pub fn predicates(&self) -> impl Iterator<Item = Predicate> {
+        self.all(Usage::Class).map(Predicate::class).chain(self.all(Usage::Property).map(Predicate::property))
+    }
+
+    /// The IRIs that `word` may mean. A class or property can stand as a value too, where it
+    /// is the only IRI of that name.
+    pub fn iris(&self, word: &str, usage: Usage) -> Vec<Name> {
+        let namesakes = self.iris_by_local.get(word).map_or(&[][..], Vec::as_slice);
+        match namesakes {
+            [only] if usage == Usage::Individual => vec![*only],
+            _ => namesakes.iter().copied().filter(|&name| self.is(name, usage)).collect(),
+        }
+    }
+
+    /// The classes or properties that `word` may mean: IRIs, or else the word itself if the data uses it.
+    pub fn meanings(&self, word: &str, usage: Usage, names: &Names) -> Vec<Name> {
+        let iris = self.iris(word, usage);
+        if iris.is_empty() {
+            Vec::from_iter(names.find(word, false).filter(|&name| self.is(name, usage)))
+        } else {
+            iris
+        }
+    }
+
+    /// The IRI with that local name, or else the word itself.
+    pub fn resolve(&self, word: &str, usage: Usage, names: &mut Names) -> Result<Name> {
+        match self.iris(word, usage)[..] {
+            [] => Ok(names.word(word)),
+            [only] => Ok(only),
+            ref several => {
+                let listed =
+                    several.iter().map(|&name| format!("<{}>", names.text(name))).sorted().join(" or ");
+                Err(Diagnostic::new(format!("`{word}` is ambiguous: it may be {listed}"))
+                    .hint("write the IRI, or use a prefix"))
+            }
+        }
+    }
+
+    /// The local name where that resolves back to `name`, else the IRI.
+    pub fn label<'n>(&self, name: Name, usage: Usage, names: &'n Names) -> &'n str {
+        let local = names.local(name);
+        if !names.is_iri(name) || self.iris(local, usage) == [name] { local } else { names.text(name) }
+    }
+}

@@ -1,0 +1,58 @@
+//! Answers as tables, CSV, JSON and GeoJSON.
+
+mod csv;
+mod geojson;
+mod json;
+mod table;
+
+use std::io::{self, Write};
+
+use jiff::tz::TimeZone;
+
+pub use self::json::write_error;
+use crate::engine::{Answer, Change};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Csv,
+    Json,
+    Geojson,
+}
+
+#[derive(Clone)]
+pub struct Printer {
+    pub format: Format,
+    /// For the clock times in tables.
+    pub zone: TimeZone,
+}
+
+impl Printer {
+    pub fn answer(&self, answer: &Answer, out: &mut impl Write) -> io::Result<()> {
+        match self.format {
+            Format::Table => table::write(answer, &self.zone, out),
+            Format::Csv => csv::write(answer, out),
+            Format::Json => json::write(answer, out),
+            Format::Geojson => geojson::write(answer, out),
+        }?;
+        out.flush()
+    }
+
+    pub fn change(&self, change: &Change, is_first: bool, out: &mut impl Write) -> io::Result<()> {
+        match self.format {
+            Format::Table => table::write_change(change, &self.zone, out),
+            Format::Csv => csv::write_change(change, is_first, out),
+            Format::Json => json::write_change(change, out),
+            Format::Geojson => geojson::write_change(change, out),
+        }?;
+        out.flush()
+    }
+}
+
+impl Change {
+    /// The rows that went, then those that came.
+    fn sides(&self) -> [(&'static str, &Answer); 2] {
+        [("removed", &self.removed), ("added", &self.added)]
+    }
+}

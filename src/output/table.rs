@@ -1,0 +1,78 @@
+//! Tables for people: numbers rounded, geometries cut short, instants as clock times.
+
+use std::io::{self, Write};
+
+use comfy_table::{CellAlignment, Table, presets};
+use itertools::Itertools;
+use jiff::tz::TimeZone;
+
+use crate::diagnostic::excerpt;
+use crate::engine::{Answer, Change};
+use crate::model::{Duration, Time, Value, number_text};
+
+const DAY: Duration = Duration::of_seconds(86_400);
+
+pub fn write(answer: &Answer, zone: &TimeZone, out: &mut impl Write) -> io::Result<()> {
+    if answer.columns().is_empty() {
+        return writeln!(out, "{}", answer.values().len() > 0);
+    }
+    let mut table = Table::new();
+    table
+        .load_style(presets::UTF8_FULL_CONDENSED)
+        .set_header(answer.columns().iter().map(|column| printable(column)));
+    table.add_rows(answer.values().map(|row| row.iter().map(|value| cell(value, answer, zone))));
+    for (index, column) in table.column_iter_mut().enumerate() {
+        if answer.values().all(|row| matches!(row[index], Value::Number(_))) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    writeln!(out, "{table}")
+}
+
+/// A line for each row, since later ticks cannot be aligned with this one.
+pub fn write_change(change: &Change, zone: &TimeZone, out: &mut impl Write) -> io::Result<()> {
+    for (sign, (_, answer)) in ['-', '+'].into_iter().zip(change.sides()) {
+        for row in answer.values() {
+            let cells = answer
+                .columns()
+                .iter()
+                .zip(row)
+                .map(|(column, value)| format!("{}={}", printable(column), cell(value, answer, zone)));
+            writeln!(out, "{}  {sign} {}({})", clock(answer.at, zone), answer.query, cells.format(", "))?;
+        }
+    }
+    Ok(())
+}
+
+fn cell(value: &Value, answer: &Answer, zone: &TimeZone) -> String {
+    match value {
+        Value::Name(name) => printable(answer.label(*name)),
+        Value::Number(number) => rounded(*number),
+        Value::Bool(flag) => flag.to_string(),
+        Value::Instant(time) => clock(*time, zone),
+        Value::Interval(interval) => {
+            format!("{} to {}", clock(interval.start, zone), clock(interval.end, zone))
+        }
+        Value::Point(_) | Value::Shape(_) => excerpt(&value.wkt().unwrap_or_default()),
+    }
+}
+
+/// Three decimals, or three digits of a smaller number.
+fn rounded(number: f64) -> String {
+    let text = if number.abs() < 0.1 { format!("{number:.2e}") } else { format!("{number:.3}") };
+    number_text(text.parse().unwrap_or(number))
+}
+
+/// Simulations start at the epoch, so its first day has no date.
+fn clock(time: Time, zone: &TimeZone) -> String {
+    let Ok(stamp) = jiff::Timestamp::from_microsecond(time.0) else { return time.to_string() };
+    let form = if time.floor(DAY) == Time(0) { "%H:%M:%S%.f" } else { "%Y-%m-%d %H:%M:%S%.f" };
+    zone.to_datetime(stamp).strftime(form).to_string()
+}
+
+/// Control characters would act on the terminal.
+fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}

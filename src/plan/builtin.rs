@@ -1,0 +1,176 @@
+//! The names and arities of what the language has built in.
+
+use std::cmp::Ordering::{Equal, Greater, Less};
+
+use crate::model::{Interval, Name};
+use crate::spatial::Topology;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Function {
+    Abs,
+    Floor,
+    Ceil,
+    Round,
+    Sqrt,
+    Distance,
+    Length,
+    Area,
+    Buffer,
+    Start,
+    End,
+    Duration,
+    Now,
+    Bucket,
+    /// What `match` binds, with the names of [`MANOEUVRES`].
+    Manoeuvre([Name; 4]),
+}
+
+pub const MANOEUVRES: [&str; 4] = ["Straight", "Left", "Right", "UTurn"];
+
+impl Function {
+    /// Each with its form, which gives the arity and stands in messages.
+    pub const NAMED: [(&str, &[&str], Self); 14] = [
+        ("abs", &["x"], Self::Abs),
+        ("floor", &["x"], Self::Floor),
+        ("ceil", &["x"], Self::Ceil),
+        ("round", &["x"], Self::Round),
+        ("sqrt", &["x"], Self::Sqrt),
+        ("distance", &["a", "b"], Self::Distance),
+        ("length", &["g"], Self::Length),
+        ("area", &["g"], Self::Area),
+        ("buffer", &["g", "metres"], Self::Buffer),
+        ("start", &["i"], Self::Start),
+        ("end", &["i"], Self::End),
+        ("duration", &["i"], Self::Duration),
+        ("now", &[], Self::Now),
+        ("bucket", &["t", "period"], Self::Bucket),
+    ];
+
+    pub fn takes_geometry(self) -> bool {
+        matches!(self, Self::Distance | Self::Length | Self::Area | Self::Buffer | Self::Manoeuvre(_))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum HeadAggregate {
+    Count,
+    Sum,
+    Average,
+    Min,
+    Max,
+    Deviation,
+    /// From 0 to 100.
+    Percentile(f64),
+}
+
+impl HeadAggregate {
+    /// All but `percentile`, which takes a second argument.
+    pub const NAMED: [(&str, Self); 8] = [
+        ("count", Self::Count),
+        ("sum", Self::Sum),
+        ("avg", Self::Average),
+        ("mean", Self::Average),
+        ("min", Self::Min),
+        ("max", Self::Max),
+        ("sd", Self::Deviation),
+        ("median", Self::Percentile(50.0)),
+    ];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Allen {
+    Before,
+    After,
+    Meets,
+    MetBy,
+    Overlaps,
+    OverlappedBy,
+    Starts,
+    StartedBy,
+    During,
+    Contains,
+    Finishes,
+    FinishedBy,
+    Equals,
+}
+
+impl Allen {
+    pub const NAMED: [(&str, Self); 13] = [
+        ("before", Self::Before),
+        ("after", Self::After),
+        ("meets", Self::Meets),
+        ("metBy", Self::MetBy),
+        ("overlaps", Self::Overlaps),
+        ("overlappedBy", Self::OverlappedBy),
+        ("starts", Self::Starts),
+        ("startedBy", Self::StartedBy),
+        ("during", Self::During),
+        ("contains", Self::Contains),
+        ("finishes", Self::Finishes),
+        ("finishedBy", Self::FinishedBy),
+        ("equals", Self::Equals),
+    ];
+
+    /// The one relation that holds. Shared ends come first, so an instant at an end starts or finishes.
+    pub fn between(a: Interval, b: Interval) -> Self {
+        match (a.start.cmp(&b.start), a.end.cmp(&b.end)) {
+            (Equal, Equal) => Self::Equals,
+            (Equal, Less) => Self::Starts,
+            (Equal, Greater) => Self::StartedBy,
+            (Greater, Equal) => Self::Finishes,
+            (Less, Equal) => Self::FinishedBy,
+            (Greater, Less) => Self::During,
+            (Less, Greater) => Self::Contains,
+            (Less, Less) if a.end < b.start => Self::Before,
+            (Less, Less) if a.end == b.start => Self::Meets,
+            (Less, Less) => Self::Overlaps,
+            (Greater, Greater) if b.end < a.start => Self::After,
+            (Greater, Greater) if b.end == a.start => Self::MetBy,
+            (Greater, Greater) => Self::OverlappedBy,
+        }
+    }
+}
+
+/// A built-in that stands as an atom.
+#[derive(Clone, Copy)]
+pub enum BuiltinAtom {
+    Relation(Option<Topology>, Option<Allen>),
+    Relate,
+    Near,
+    Match,
+    Passes,
+}
+
+impl BuiltinAtom {
+    const NAMED: [(&str, &[&str], Self); 4] = [
+        ("relate", &["a", "b", "\"T*F**F***\""], Self::Relate),
+        ("near", &["a", "b", "metres"], Self::Near),
+        ("match", &["path", "manoeuvre"], Self::Match),
+        ("passes", &["v", "g"], Self::Passes),
+    ];
+
+    /// With the names of its arguments.
+    pub fn named(word: &str) -> Option<(Self, &'static [&'static str])> {
+        match (find(&Topology::NAMED, word), find(&Allen::NAMED, word)) {
+            (None, None) => Self::NAMED.iter().find(|entry| entry.0 == word).map(|entry| (entry.2, entry.1)),
+            (topology, allen) => Some((Self::Relation(topology, allen), &["a", "b"])),
+        }
+    }
+
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        let relations =
+            Topology::NAMED.iter().map(|entry| entry.0).chain(Allen::NAMED.iter().map(|entry| entry.0));
+        relations.chain(Self::NAMED.iter().map(|entry| entry.0))
+    }
+}
+
+pub fn find<T: Copy>(table: &[(&str, T)], word: &str) -> Option<T> {
+    table.iter().find(|entry| entry.0 == word).map(|entry| entry.1)
+}
+
+/// Every word of the language, for completion.
+pub fn builtin_names() -> impl Iterator<Item = &'static str> {
+    BuiltinAtom::names()
+        .chain(Function::NAMED.iter().map(|entry| entry.0))
+        .chain(super::window::option_names())
+}

@@ -1,0 +1,272 @@
+//! A plan as text: the rewriting, the hypertrees, and what is read.
+
+use std::fmt::Write;
+
+use itertools::Itertools;
+
+use super::{
+    Atom, Bag, BagSource, ConditionKind, Expr, Members, Plan, Relation, Rule, Source, Step, Term, Variables,
+};
+use crate::diagnostic::counted;
+use crate::model::{HashMap, Interval, Kind, Names, Predicate, Side, Time, Value, number_text};
+use crate::ontology::{Concept, Ontology, Role, Usage};
+use crate::snapshot::{Need, Part};
+
+/// For each bag, the rows that it started with and those left after its steps, over all its runs.
+pub type RowCounts = HashMap<usize, (usize, usize)>;
+
+const MEMBERS_SHOWN: usize = 12;
+
+struct Explainer<'a> {
+    plan: &'a Plan,
+    ontology: &'a Ontology,
+    names: &'a Names,
+    rows: &'a RowCounts,
+    text: String,
+}
+
+pub fn explain(plan: &Plan, needs: &[Need], rows: &RowCounts, ontology: &Ontology, names: &Names) -> String {
+    let mut explainer = Explainer { plan, ontology, names, rows, text: String::new() };
+    let rules = || {
+        plan.relations
+            .iter()
+            .flat_map(|relation| relation.rules.iter().map(move |(rule, tree)| (relation, rule, tree)))
+    };
+    explainer.line(0, "Rewriting");
+    for (relation, rule, _) in rules() {
+        explainer.rewriting(relation, rule);
+    }
+    explainer.unions(rules().flat_map(|(_, rule, _)| rule.all_atoms()));
+    explainer.line(0, "\nHypertree decomposition and plan");
+    explainer
+        .line(1, "Atoms are read cheapest first, each for the subjects still in play. Bags are then reduced");
+    explainer.line(1, "from the leaves up, and joined for the head.");
+    for (relation, rule, tree) in rules() {
+        let recursion =
+            if relation.cycle.is_empty() { "" } else { ", repeated on new rows until there are none" };
+        let width = tree.descendants().into_iter().map(|bag| width(bag, rule)).max().unwrap_or(1);
+        explainer.line(0, "");
+        explainer.line(1, &format!("{}: width {width}{recursion}", explainer.head(relation, rule)));
+        explainer.bag(tree, rule, 2, "");
+    }
+    explainer.line(0, "\nReads");
+    explainer.needs(needs);
+    explainer.text
+}
+
+/// How many atoms it takes to cover the bag's variables, chosen greedily.
+fn width(bag: &Bag, rule: &Rule) -> usize {
+    let (mut open, mut count) = (bag.variables.clone(), 0);
+    while let Some(best) = rule
+        .atoms
+        .iter()
+        .map(|atom| &atom.variables() & &open)
+        .filter(|part| !part.is_empty())
+        .max_by_key(Variables::len)
+    {
+        open = &open - &best;
+        count += 1;
+    }
+    count.max(1)
+}
+
+impl Explainer<'_> {
+    fn line(&mut self, depth: usize, line: &str) {
+        let _ = writeln!(self.text, "{}{line}", "  ".repeat(depth));
+    }
+
+    fn rewriting(&mut self, relation: &Relation, rule: &Rule) {
+        let conditions = (0..rule.conditions.len()).map(|index| self.condition(rule, index));
+        let body = rule.atoms.iter().map(|atom| self.atom(atom, rule)).chain(conditions).join(", ");
+        self.line(1, &format!("{} : {body}", self.head(relation, rule)));
+    }
+
+    fn unions<'p>(&mut self, atoms: impl Iterator<Item = &'p Atom>) {
+        let unions = atoms.filter_map(|atom| {
+            Some((self.source(&atom.source), self.members(atom.source.members()?, atom.arguments.len())))
+        });
+        for (name, members) in unions.filter(|(name, members)| name != members).unique().collect_vec() {
+            self.line(1, &format!("{name} = {members}"));
+        }
+    }
+
+    fn members(&self, members: &Members, arity: usize) -> String {
+        let member = |&(predicate, side): &(Predicate, Side)| match predicate.kind {
+            Kind::Class => self.predicate(predicate),
+            Kind::Property => format!(
+                "{}{}",
+                if arity == 1 { "∃" } else { "" },
+                self.role(Role { property: predicate.name, side })
+            ),
+        };
+        let more =
+            members.tables.len().checked_sub(MEMBERS_SHOWN + 1).map(|more| format!("{} more", more + 1));
+        let loops = (!members.loops.is_empty()).then(|| "each individual to itself".to_owned());
+        members.tables.iter().take(MEMBERS_SHOWN).map(member).chain(more).chain(loops).join(" ∪ ")
+    }
+
+    fn bag(&mut self, bag: &Bag, rule: &Rule, depth: usize, role: &str) {
+        let source = match &bag.source {
+            BagSource::Unit => "one empty row".into(),
+            BagSource::Atom(index) => format!("read {}", self.atom(&rule.atoms[*index], rule)),
+            BagSource::Join(_, Some(index)) => format!("R-tree join by {}", self.condition(rule, *index)),
+            BagSource::Join(pair, None) if pair[0].shared.is_disjoint(&pair[1].shared) => "product".into(),
+            BagSource::Join(pair, None) => {
+                format!("hash join on {}", variables(&(&pair[0].shared & &pair[1].shared), rule))
+            }
+        };
+        let rows = match self.rows.get(&bag.id) {
+            Some((read, left)) if read != left => format!("  ({}, {left} left)", counted(*read, "row")),
+            Some((read, _)) => format!("  ({})", counted(*read, "row")),
+            None => String::new(),
+        };
+        self.line(depth, &format!("{role}{{{}}} {source}{rows}", variables(&bag.variables, rule)));
+        if let BagSource::Join(pair, _) = &bag.source {
+            pair.iter().for_each(|child| self.bag(child, rule, depth + 1, "⋈ "));
+        }
+        for step in &bag.steps {
+            match step {
+                Step::Ear(ear) => self.bag(ear, rule, depth + 1, "⋉ "),
+                Step::Condition(index) => {
+                    self.line(depth + 1, &format!("then {}", self.condition(rule, *index)))
+                }
+            }
+        }
+    }
+
+    fn needs(&mut self, needs: &[Need]) {
+        let populated =
+            needs.iter().filter(|need| self.ontology.vocabulary.notes_on(need.predicate.name).has_facts);
+        let by_table = populated.into_group_map_by(|need| self.predicate(need.predicate));
+        for (table, needs) in by_table.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
+            let is_stream = self.ontology.vocabulary.notes_on(needs[0].predicate.name).has_instants;
+            let parts = needs.iter().filter(|_| is_stream).filter_map(|need| match need.part {
+                Part::Presence => Some("when each name was first seen".into()),
+                Part::Instants(span) => Some(format!("items {}", span_text(span))),
+                Part::LastIn(_, span) => Some(format!("the items in force at {}", span.end)),
+                Part::Forecasts(_) => Some("the newest forecasts".into()),
+                Part::Intervals(_) => None,
+            });
+            let parts = parts.collect_vec();
+            self.line(
+                1,
+                &format!(
+                    "{table}: {}",
+                    if parts.is_empty() { "static and interval facts".into() } else { parts.join("; ") }
+                ),
+            );
+        }
+    }
+
+    fn head(&self, relation: &Relation, rule: &Rule) -> String {
+        if rule.is_aggregating() {
+            return rule.place.quote();
+        }
+        format!(
+            "{}({})",
+            relation.name,
+            rule.head.iter().map(|output| self.term(&output.term, rule)).join(", ")
+        )
+    }
+
+    fn condition(&self, rule: &Rule, index: usize) -> String {
+        let condition = &rule.conditions[index];
+        match &condition.kind {
+            ConditionKind::Lookup(atom) => self.atom(atom, rule),
+            ConditionKind::Absent(atom) => format!("not {}", self.atom(atom, rule)),
+            ConditionKind::Bind(variable, _) if rule.variables[variable.0].1 == condition.place => {
+                format!("{} = {}", rule.variables[variable.0].0, condition.place.quote())
+            }
+            ConditionKind::Test { operands, .. }
+                if rule.atoms.iter().any(|atom| atom.place == condition.place) =>
+            {
+                operands.iter().filter_map(Expr::term).map(|term| self.term(term, rule)).join(" = ")
+            }
+            _ => condition.place.quote(),
+        }
+    }
+
+    fn atom(&self, atom: &Atom, rule: &Rule) -> String {
+        let arguments = atom.arguments.iter().map(|term| self.term(term, rule)).join(", ");
+        if let Source::Constant(value) = &atom.source {
+            return format!("{arguments} = {}", self.value(value));
+        }
+        let written = atom.place.quote();
+        let options = atom
+            .window
+            .as_ref()
+            .and_then(|_| written.get(written.rfind('[')?..=written.rfind(']')?))
+            .unwrap_or_default();
+        let time = if atom.time == Term::Ignored {
+            String::new()
+        } else {
+            format!(" @ {}", self.term(&atom.time, rule))
+        };
+        format!("{}({arguments}){options}{time}", self.source(&atom.source))
+    }
+
+    fn source(&self, source: &Source) -> String {
+        match source {
+            Source::Concepts(concepts, _) => {
+                concepts.iter().map(|concept| self.concept(*concept)).unique().join("∪")
+            }
+            Source::Role(role, _) => self.role(*role),
+            Source::Derived(id) => self.plan.relation(*id).name.clone(),
+            Source::Constant(value) => self.value(value),
+            Source::Passes(_) => "passes".into(),
+        }
+    }
+
+    fn concept(&self, concept: Concept) -> String {
+        match concept {
+            Concept::Thing => "Thing".into(),
+            Concept::Class(class) => self.predicate(Predicate::class(class)),
+            Concept::Some(role) => format!("∃{}", self.role(role)),
+            Concept::Has(generator) | Concept::Filler(generator) => {
+                format!("implies·{}", self.role(self.ontology.tbox.generator_role(generator)))
+            }
+        }
+    }
+
+    fn role(&self, role: Role) -> String {
+        format!(
+            "{}{}",
+            self.predicate(Predicate::property(role.property)),
+            if role.side == Side::Object { "⁻" } else { "" }
+        )
+    }
+
+    fn predicate(&self, predicate: Predicate) -> String {
+        self.ontology.vocabulary.label(predicate.name, predicate.kind.into(), self.names).into()
+    }
+
+    fn term(&self, term: &Term, rule: &Rule) -> String {
+        match term {
+            Term::Variable(variable) => rule.variables[variable.0].0.clone(),
+            Term::Constant(value) => self.value(value),
+            Term::Ignored => "_".into(),
+        }
+    }
+
+    fn value(&self, value: &Value) -> String {
+        match value {
+            Value::Name(name) => {
+                format!("{:?}", self.ontology.vocabulary.label(*name, Usage::Individual, self.names))
+            }
+            Value::Bool(flag) => flag.to_string(),
+            other => other.number().map(number_text).or_else(|| other.wkt()).unwrap_or_default(),
+        }
+    }
+}
+
+fn variables(variables: &Variables, rule: &Rule) -> String {
+    variables.iter().map(|variable| &rule.variables[variable.0].0).join(", ")
+}
+
+fn span_text(span: Interval) -> String {
+    match (span.start == Time::MIN, span.end == Time::MAX) {
+        (true, true) => "of all time".into(),
+        (true, false) => format!("up to {}", span.end),
+        _ => format!("from {} to {}", span.start, span.end),
+    }
+}

@@ -1,0 +1,100 @@
+//! From a syntax tree to a plan, one pass a file: resolve, check, stratify, rewrite, simplify,
+//! decompose. A plan depends on no instant, so it is made once and run at many.
+
+mod builtin;
+mod decompose;
+mod explain;
+mod needs;
+mod program;
+mod resolve;
+mod rewrite;
+mod safety;
+mod simplify;
+mod stratify;
+mod tree_witness;
+mod unfold;
+mod window;
+
+pub use builtin::{Allen, Function, HeadAggregate, builtin_names};
+pub use decompose::{Bag, BagSource, Step};
+pub use explain::{RowCounts, explain};
+pub use program::*;
+pub use resolve::Request;
+pub use unfold::Members;
+pub use window::{Aggregate, Model, Range, Summary, Window};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::Names;
+use crate::ontology::Ontology;
+
+pub struct Plan {
+    pub relations: Vec<Relation>,
+    pub goal: RelationId,
+    pub columns: Vec<String>,
+    pub map: MapVocabulary,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// A rule head: the union of its rules.
+pub struct Relation {
+    pub name: String,
+    pub arity: usize,
+    /// Each with its hypertree.
+    pub rules: Vec<(Rule, Bag)>,
+    /// The relations that are computed together with this one; empty unless it is recursive.
+    pub cycle: Vec<RelationId>,
+}
+
+/// The properties that built-ins read.
+pub struct MapVocabulary {
+    pub has_geo: Members,
+    pub has_geometry: Members,
+    pub as_wkt: Members,
+}
+
+pub fn plan(request: &Request, ontology: &Ontology, names: &mut Names) -> Result<Plan> {
+    let mut program = resolve::resolve(request, ontology, names)?;
+    program.definitions.iter().flat_map(|definition| &definition.rules).try_for_each(safety::check)?;
+    let cycles = stratify::cycles(&program.definitions)?;
+    rewrite::rewrite(&mut program.definitions, ontology)?;
+    let mut next_bag = 0;
+    let mut planned = |mut rule| {
+        simplify::simplify(&mut rule);
+        let tree = decompose::decompose(&rule, &mut next_bag);
+        (rule, tree)
+    };
+    let relations =
+        program.definitions.into_iter().enumerate().map(|(index, Definition { name, arity, rules })| {
+            Relation {
+                name,
+                arity,
+                rules: rules.into_iter().map(&mut planned).collect(),
+                cycle: cycles.get(index).cloned().unwrap_or_default(),
+            }
+        });
+    let members = |word| Members::of_word(word, ontology, names);
+    let map = MapVocabulary {
+        has_geo: members("hasGeo"),
+        has_geometry: members("hasGeometry"),
+        as_wkt: members("asWKT"),
+    };
+    Ok(Plan {
+        relations: relations.collect(),
+        goal: RelationId(0),
+        columns: program.columns,
+        map,
+        warnings: program.warnings,
+    })
+}
+
+impl Plan {
+    pub fn relation(&self, id: RelationId) -> &Relation {
+        &self.relations[id.0]
+    }
+}
+
+impl MapVocabulary {
+    pub fn all(&self) -> impl Iterator<Item = &Members> {
+        [&self.has_geo, &self.has_geometry, &self.as_wkt].into_iter()
+    }
+}

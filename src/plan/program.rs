@@ -1,0 +1,278 @@
+//! Rules whose names are resolved: what every pass takes and gives.
+
+use std::collections::BTreeSet;
+
+use super::{Allen, Function, HeadAggregate, Members, Window};
+use crate::diagnostic::Place;
+use crate::model::Value;
+use crate::ontology::{Concept, Role};
+use crate::spatial::Topology;
+use crate::syntax::{Arithmetic, Comparison};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RelationId(pub usize);
+
+/// An index into [`Rule::variables`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Variable(pub usize);
+
+pub type Variables = BTreeSet<Variable>;
+
+pub struct Definition {
+    pub name: String,
+    pub arity: usize,
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Clone)]
+pub struct Rule {
+    pub head: Vec<Output>,
+    /// Variables whose different bindings the head aggregates run over, besides those in the head.
+    pub counted: Variables,
+    pub atoms: Vec<Atom>,
+    pub conditions: Vec<Condition>,
+    /// Each variable's name and first place.
+    pub variables: Vec<(String, Place)>,
+    /// The head as written.
+    pub place: Place,
+}
+
+#[derive(Clone)]
+pub struct Output {
+    pub term: Term,
+    pub aggregate: Option<HeadAggregate>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Term {
+    Variable(Variable),
+    Constant(Value),
+    Ignored,
+}
+
+#[derive(Clone)]
+pub struct Atom {
+    pub source: Source,
+    pub arguments: Vec<Term>,
+    pub window: Option<Window>,
+    /// What follows `@`.
+    pub time: Term,
+    pub place: Place,
+}
+
+#[derive(Clone)]
+pub enum Source {
+    /// Whatever is in any of these concepts.
+    Concepts(Vec<Concept>, Members),
+    Role(Role, Members),
+    Derived(RelationId),
+    /// One row that holds this value.
+    Constant(Value),
+    /// Visits of the tracks in these members to the geometry in the second argument.
+    Passes(Members),
+}
+
+/// A part of a body that cannot run until some of its variables are bound.
+#[derive(Clone)]
+pub struct Condition {
+    pub kind: ConditionKind,
+    pub place: Place,
+}
+
+#[derive(Clone)]
+pub enum ConditionKind {
+    Test {
+        test: Test,
+        operands: Vec<Expr>,
+        negated: bool,
+    },
+    /// Binds the variable, or tests it where it is bound already.
+    Bind(Variable, Expr),
+    /// An atom that needs a time or a geometry to be read.
+    Lookup(Atom),
+    Absent(Atom),
+}
+
+#[derive(Clone, Copy)]
+pub enum Test {
+    Compare(Comparison),
+    /// A name such as `contains` is both, and the values decide.
+    Relate(Option<Topology>, Option<Allen>),
+    Near,
+}
+
+#[derive(Clone)]
+pub enum Expr {
+    Term(Term),
+    Arithmetic(Arithmetic, Box<[Expr; 2]>),
+    Call(Function, Vec<Expr>),
+}
+
+impl Term {
+    pub fn variable(&self) -> Option<Variable> {
+        if let Self::Variable(variable) = self { Some(*variable) } else { None }
+    }
+}
+
+impl Rule {
+    pub fn is_aggregating(&self) -> bool {
+        self.head.iter().any(|output| output.aggregate.is_some())
+    }
+
+    /// The variables that the body must deliver.
+    pub fn outputs(&self) -> Variables {
+        self.head
+            .iter()
+            .filter_map(|output| output.term.variable())
+            .chain(self.counted.iter().copied())
+            .collect()
+    }
+
+    /// Every atom, those in conditions included.
+    pub fn all_atoms(&self) -> impl Iterator<Item = &Atom> {
+        self.atoms.iter().chain(self.conditions.iter().filter_map(Condition::atom))
+    }
+
+    pub fn uses_geometry(&self) -> bool {
+        self.all_atoms().any(|atom| matches!(atom.source, Source::Passes(_)))
+            || self.conditions.iter().any(Condition::uses_geometry)
+    }
+}
+
+impl Atom {
+    pub fn plain(source: Source, arguments: Vec<Term>, place: &Place) -> Self {
+        Self { source, arguments, window: None, time: Term::Ignored, place: place.clone() }
+    }
+
+    pub fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.arguments.iter().chain([&self.time]).chain(self.anchor())
+    }
+
+    pub fn variables(&self) -> Variables {
+        self.terms().filter_map(Term::variable).collect()
+    }
+
+    /// The first argument, unless it receives an aggregate.
+    pub fn subject(&self) -> Option<&Term> {
+        let selecting =
+            self.arguments.len() - usize::from(self.window.as_ref().is_some_and(Window::has_result));
+        self.arguments[..selecting].first()
+    }
+
+    /// The instant that `[at t]` names.
+    pub fn anchor(&self) -> Option<&Term> {
+        self.window.as_ref()?.anchor.as_ref()
+    }
+
+    /// The variables that must be bound before it can be read.
+    pub fn inputs(&self) -> Variables {
+        let place = matches!(self.source, Source::Passes(_)).then(|| &self.arguments[1]);
+        self.anchor().into_iter().chain(place).filter_map(Term::variable).collect()
+    }
+
+    pub fn each_term(&mut self, visit: &mut dyn FnMut(&mut Term)) {
+        let anchor = self.window.as_mut().and_then(|window| window.anchor.as_mut());
+        self.arguments.iter_mut().chain([&mut self.time]).chain(anchor).for_each(visit);
+    }
+}
+
+impl Condition {
+    pub fn atom(&self) -> Option<&Atom> {
+        match &self.kind {
+            ConditionKind::Lookup(atom) | ConditionKind::Absent(atom) => Some(atom),
+            _ => None,
+        }
+    }
+
+    fn expressions(&self) -> &[Expr] {
+        match &self.kind {
+            ConditionKind::Test { operands, .. } => operands,
+            ConditionKind::Bind(_, value) => std::slice::from_ref(value),
+            _ => &[],
+        }
+    }
+
+    pub fn inputs(&self) -> Variables {
+        match &self.kind {
+            ConditionKind::Lookup(atom) => atom.inputs(),
+            ConditionKind::Absent(atom) => atom.variables(),
+            _ => self.expressions().iter().flat_map(Expr::variables).collect(),
+        }
+    }
+
+    /// Its inputs, and what it binds.
+    pub fn variables(&self) -> Variables {
+        match &self.kind {
+            ConditionKind::Lookup(atom) => atom.variables(),
+            ConditionKind::Bind(variable, _) => &self.inputs() | &Variables::from([*variable]),
+            _ => self.inputs(),
+        }
+    }
+
+    pub fn uses_geometry(&self) -> bool {
+        matches!(self.kind, ConditionKind::Test { test: Test::Relate(Some(_), _) | Test::Near, .. })
+            || self.calls(&Function::takes_geometry)
+    }
+
+    pub fn calls(&self, wanted: &dyn Fn(Function) -> bool) -> bool {
+        self.expressions().iter().any(|expression| expression.calls(wanted))
+    }
+
+    /// Two variables whose geometries this condition keeps within some metres of each other.
+    pub fn proximity(&self) -> Option<(Variable, Variable, f64)> {
+        let ConditionKind::Test { test, operands, negated: false } = &self.kind else { return None };
+        let (a, b, metres) = match (test, &operands[..]) {
+            (Test::Relate(Some(topology), _), [a, b]) if topology.needs_contact() => (a, b, 0.0),
+            (Test::Near, [a, b, limit]) => (a, b, limit.number()?),
+            (
+                Test::Compare(Comparison::Less | Comparison::LessOrEqual),
+                [Expr::Call(Function::Distance, pair), limit],
+            )
+            | (
+                Test::Compare(Comparison::Greater | Comparison::GreaterOrEqual),
+                [limit, Expr::Call(Function::Distance, pair)],
+            ) => (&pair[0], &pair[1], limit.number()?),
+            _ => return None,
+        };
+        Some((a.term()?.variable()?, b.term()?.variable()?, metres))
+    }
+}
+
+impl Expr {
+    pub fn term(&self) -> Option<&Term> {
+        if let Self::Term(term) = self { Some(term) } else { None }
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        if let Self::Term(Term::Constant(value)) = self { value.number() } else { None }
+    }
+
+    fn parts(&self) -> &[Self] {
+        match self {
+            Self::Term(_) => &[],
+            Self::Arithmetic(_, operands) => &operands[..],
+            Self::Call(_, arguments) => arguments,
+        }
+    }
+
+    pub fn variables(&self) -> Variables {
+        self.term()
+            .and_then(Term::variable)
+            .into_iter()
+            .chain(self.parts().iter().flat_map(Self::variables))
+            .collect()
+    }
+
+    fn calls(&self, wanted: &dyn Fn(Function) -> bool) -> bool {
+        matches!(self, Self::Call(function, _) if wanted(*function))
+            || self.parts().iter().any(|part| part.calls(wanted))
+    }
+
+    pub fn each_term(&mut self, visit: &mut dyn FnMut(&mut Term)) {
+        match self {
+            Self::Term(term) => visit(term),
+            Self::Arithmetic(_, operands) => operands.iter_mut().for_each(|operand| operand.each_term(visit)),
+            Self::Call(_, arguments) => arguments.iter_mut().for_each(|argument| argument.each_term(visit)),
+        }
+    }
+}

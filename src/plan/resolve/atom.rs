@@ -1,0 +1,296 @@
+//! The literals of a body: classes, properties, rules, built-ins and comparisons.
+
+use itertools::Itertools;
+
+use super::{RuleResolver, check_arity};
+use crate::diagnostic::{Diagnostic, Place, Result, closest, counted};
+use crate::model::{Name, Value, number_text};
+use crate::ontology::{Concept, OWL_THING, Role, Usage};
+use crate::plan::builtin::{BuiltinAtom, MANOEUVRES};
+use crate::plan::window::Options;
+use crate::plan::{
+    Atom, Condition, ConditionKind, Expr, Function, Members, Source, Summary, Term, Test, Window,
+};
+use crate::spatial::Topology;
+use crate::syntax::{self, Comparison, Constant, ExprKind, Literal, Spelling, Symbol};
+
+impl RuleResolver<'_, '_> {
+    pub(super) fn literal(&mut self, literal: &Literal) -> Result<()> {
+        let place = self.scope.place(literal.span);
+        let (name, arguments) = match &literal.content.kind {
+            ExprKind::Call(name, arguments) => (name, arguments),
+            ExprKind::Compare(comparison, operands) => {
+                let operands = vec![self.expression(&operands[0])?, self.expression(&operands[1])?];
+                return self.test(literal, Test::Compare(*comparison), operands);
+            }
+            _ => return Err(place.error("this is neither an atom nor a comparison")),
+        };
+        if let Symbol::Bare(word) = name {
+            if let Some((relation, arity)) = self.program.relation(word) {
+                return self.atom(literal, Source::Derived(relation), arity, arguments);
+            }
+            if let Some((builtin, form)) = BuiltinAtom::named(word) {
+                check_arity(word, form, arguments.len(), &place)?;
+                self.warn_if_builtin_hides_data(word, &place);
+                return self.builtin(literal, builtin, arguments);
+            }
+        }
+        let source = self
+            .stored(name, arguments.len())
+            .map_err(|cause| cause.at(&self.scope.place(literal.content.span)))?;
+        let arity = if matches!(source, Source::Role(..)) { 2 } else { 1 };
+        self.atom(literal, source, arity, arguments)
+    }
+
+    fn warn_if_builtin_hides_data(&mut self, word: &str, place: &Place) {
+        let vocabulary = &self.program.ontology.vocabulary;
+        if vocabulary
+            .meanings(word, Usage::Property, self.program.names)
+            .iter()
+            .any(|&name| vocabulary.notes_on(name).has_facts)
+        {
+            let warning =
+                place.error(format!("`{word}` is the built-in here, not the property of that name"));
+            self.program.warnings.push(warning.hint(format!("write \"{word}\"(a, b) for the property")));
+        }
+    }
+
+    /// The class or property that a name means.
+    fn stored(&mut self, symbol: &Symbol, arity: usize) -> Result<Source> {
+        let ontology = self.program.ontology;
+        let vocabulary = &ontology.vocabulary;
+        let spelling = self.scope.prefixes.expand(symbol)?;
+        let usages =
+            if arity == 1 { [Usage::Class, Usage::Property] } else { [Usage::Property, Usage::Class] };
+        for usage in usages {
+            let name = match &spelling {
+                Spelling::Iri(iri) if iri == OWL_THING => {
+                    return Ok(Source::concepts(vec![Concept::Thing], ontology));
+                }
+                Spelling::Iri(iri) => self.program.names.iri(iri),
+                Spelling::Word(word) => vocabulary.resolve(word, usage, self.program.names)?,
+            };
+            match usage {
+                _ if !vocabulary.is(name, usage) => {}
+                Usage::Class => return Ok(Source::concepts(vec![Concept::Class(name)], ontology)),
+                _ => {
+                    return Ok(Source::Role(
+                        Role::forward(name),
+                        Members::of_role(Role::forward(name), ontology),
+                    ));
+                }
+            }
+        }
+        let word = symbol.to_string();
+        let names = &*self.program.names;
+        let known = vocabulary.predicates().map(|predicate| names.local(predicate.name));
+        let likely = closest(
+            crate::model::local_name(word.trim_end_matches('>')),
+            known
+                .chain(self.program.written.keys().copied())
+                .chain(BuiltinAtom::names().map(|name| -> &str { name })),
+        );
+        let hint = match likely {
+            _ if Function::NAMED.iter().any(|entry| entry.0 == word) => {
+                format!("`{word}` is a function: write `d = {word}(…)`, or compare it")
+            }
+            Some(likely) => format!("did you mean `{likely}`?"),
+            None => "`wayside check` lists what the data holds".into(),
+        };
+        Err(Diagnostic::new(format!(
+            "`{word}` is no class, property or rule in the ontology, the data or the query"
+        ))
+        .hint(hint))
+    }
+
+    fn atom(
+        &mut self,
+        literal: &Literal,
+        source: Source,
+        arity: usize,
+        written: &[syntax::Expr],
+    ) -> Result<()> {
+        let place = self.scope.place(literal.span);
+        let window = literal
+            .window
+            .as_ref()
+            .map(|(options, span)| self.window(options, &self.scope.place(*span)))
+            .transpose()?;
+        let (written, time) = match (written.split_last(), &literal.time) {
+            // The papers write the time as one more argument.
+            (Some((time, rest)), None)
+                if window.is_some() && matches!(source, Source::Role(..)) && rest.len() == arity =>
+            {
+                (rest, Some(time))
+            }
+            (_, time) => (written, time.as_ref()),
+        };
+        if written.len() != arity {
+            let name =
+                place.quote().split('(').next().unwrap_or_default().trim_start_matches("not ").to_owned();
+            let what = match source {
+                Source::Role(..) => "a property",
+                Source::Concepts(..) => "a class",
+                _ => "a rule",
+            };
+            return Err(place.error(format!(
+                "`{name}` is {what} and takes {}, not {}",
+                counted(arity, "argument"),
+                written.len()
+            )));
+        }
+        match &window {
+            None if time.is_some() => {
+                return Err(place
+                    .error("`@` needs a window before it")
+                    .hint("write `atom[10s] @ t`, or `atom[at t]` for a known instant"));
+            }
+            None if matches!(source, Source::Passes(_)) => {
+                return Err(place.error("`passes` needs a window").hint("write `passes(v, g)[60s] @ i`"));
+            }
+            Some(window) if window.summary != Summary::Items && matches!(source, Source::Passes(_)) => {
+                return Err(place
+                    .error("`passes` takes no aggregate")
+                    .hint("aggregate its rows in the head of a rule"));
+            }
+            Some(window) if window.has_result() && arity == 0 => {
+                return Err(place.error("this aggregate has no argument to put its result in"));
+            }
+            _ => {}
+        }
+        let mut term = |written: &syntax::Expr| match written.kind {
+            ExprKind::Wildcard if literal.negated => Ok(Term::Ignored),
+            _ => self.term(written),
+        };
+        let arguments = written.iter().map(&mut term).collect::<Result<_>>()?;
+        let time = time.map_or(Ok(Term::Ignored), term)?;
+        let mut atom = Atom { source, arguments, window, time, place: place.clone() };
+        self.read_numbers_as_names(&mut atom)?;
+        self.warn_if_stream_has_no_window(&atom, written);
+        if matches!(atom.source, Source::Passes(_)) && atom.arguments[1] == Term::Ignored {
+            return Err(place.error("`passes` needs a geometry, not `_`"));
+        }
+        match literal.negated {
+            true => self.conditions.push(Condition { kind: ConditionKind::Absent(atom), place }),
+            false if atom.inputs().is_empty() => self.atoms.push(atom),
+            false => self.conditions.push(Condition { kind: ConditionKind::Lookup(atom), place }),
+        }
+        Ok(())
+    }
+
+    fn window(&mut self, written: &[syntax::WindowOption], place: &Place) -> Result<Window> {
+        let mut options = Options::default();
+        for option in written {
+            match (option.word.as_deref(), &option.amount) {
+                (Some("at"), Some(instant)) => options.anchor = Some(self.term(instant)?),
+                (word, amount) => {
+                    let amount = amount.as_ref().map(|amount| self.duration(amount)).transpose()?;
+                    options.add(word, amount).map_err(|cause| cause.at(&self.scope.place(option.span)))?;
+                }
+            }
+        }
+        options.finish(place)
+    }
+
+    /// Data reads `17` as a name wherever only a name can stand, so a query does too.
+    fn read_numbers_as_names(&mut self, atom: &mut Atom) -> Result<()> {
+        let vocabulary = &self.program.ontology.vocabulary;
+        let name_positions = match atom.source {
+            Source::Role(role, _) if vocabulary.notes_on(role.property).takes_names => 2,
+            Source::Derived(_) | Source::Constant(_) => 0,
+            _ => 1,
+        };
+        let selecting =
+            atom.arguments.len() - usize::from(atom.window.as_ref().is_some_and(Window::has_result));
+        for argument in &mut atom.arguments[..name_positions.min(selecting)] {
+            if let Term::Constant(Value::Number(number)) = *argument {
+                *argument = Term::Constant(Value::Name(vocabulary.resolve(
+                    &number_text(number),
+                    Usage::Individual,
+                    self.program.names,
+                )?));
+            }
+        }
+        Ok(())
+    }
+
+    fn warn_if_stream_has_no_window(&mut self, atom: &Atom, written: &[syntax::Expr]) {
+        let (Source::Role(_, members), None) = (&atom.source, &atom.window) else { return };
+        let is_stream = |name: Name| {
+            let notes = self.program.ontology.vocabulary.notes_on(name);
+            notes.has_instants || notes.pulse.is_some()
+        };
+        if !matches!(written[1].kind, ExprKind::Wildcard)
+            && members.tables.iter().any(|(predicate, _)| is_stream(predicate.name))
+        {
+            let warning = atom.place.error("this reads every value that the stream has had so far");
+            self.program.warnings.push(warning.hint(
+                "add a window: `[last, 2s]` for the latest value, or `[0s, hold]` for the one in force",
+            ));
+        }
+    }
+
+    fn builtin(&mut self, literal: &Literal, builtin: BuiltinAtom, written: &[syntax::Expr]) -> Result<()> {
+        let mut terms = |written: &[syntax::Expr]| {
+            written.iter().map(|argument| self.term(argument).map(Expr::Term)).collect::<Result<Vec<_>>>()
+        };
+        let (test, operands) = match builtin {
+            BuiltinAtom::Relation(topology, allen) => (Test::Relate(topology, allen), terms(written)?),
+            BuiltinAtom::Near => (Test::Near, terms(written)?),
+            BuiltinAtom::Relate => {
+                let operands = terms(&written[..2])?;
+                let topology = match &written[2].kind {
+                    ExprKind::Constant(Constant::Symbol(pattern)) => {
+                        Topology::from_pattern(&pattern.to_string())
+                    }
+                    _ => None,
+                };
+                let wrong = || {
+                    self.scope
+                        .place(written[2].span)
+                        .error("a DE-9IM pattern is a string of nine of T, F, *, 0, 1 and 2")
+                };
+                (Test::Relate(Some(topology.ok_or_else(wrong)?), None), operands)
+            }
+            BuiltinAtom::Match => (Test::Compare(Comparison::Equal), self.manoeuvre(written)?),
+            BuiltinAtom::Passes => {
+                let tracks = Members::of_word("pos", self.program.ontology, self.program.names);
+                return self.atom(literal, Source::Passes(tracks), 2, written);
+            }
+        };
+        self.test(literal, test, operands)
+    }
+
+    /// `match(path, m)` as the two sides of `m = manoeuvre(path)`.
+    fn manoeuvre(&mut self, written: &[syntax::Expr]) -> Result<Vec<Expr>> {
+        let mut kinds = [Name(0); 4];
+        for (kind, word) in kinds.iter_mut().zip(MANOEUVRES) {
+            *kind = self.individual(&Symbol::Bare(word.into()), &self.scope.prefixes)?;
+        }
+        let found = Expr::Call(Function::Manoeuvre(kinds), vec![self.expression(&written[0])?]);
+        match self.term(&written[1])? {
+            Term::Constant(wanted) if wanted.name().is_none_or(|name| !kinds.contains(&name)) => {
+                let hint = format!("the manoeuvres are {}", MANOEUVRES.iter().join(", "));
+                Err(self.scope.place(written[1].span).error("this is no manoeuvre").hint(hint))
+            }
+            wanted => Ok(vec![Expr::Term(wanted), found]),
+        }
+    }
+
+    fn test(&mut self, literal: &Literal, test: Test, mut operands: Vec<Expr>) -> Result<()> {
+        let place = self.scope.place(literal.span);
+        if literal.window.is_some() || literal.time.is_some() {
+            return Err(place
+                .error("a built-in or a comparison takes no window")
+                .hint("put it into a rule, and the window on that rule"));
+        }
+        let kind = match (test, operands[0].term().and_then(Term::variable)) {
+            (Test::Compare(Comparison::Equal), Some(variable)) if !literal.negated => {
+                ConditionKind::Bind(variable, operands.remove(1))
+            }
+            _ => ConditionKind::Test { test, operands, negated: literal.negated },
+        };
+        self.conditions.push(Condition { kind, place });
+        Ok(())
+    }
+}

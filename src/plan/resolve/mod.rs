@@ -1,0 +1,148 @@
+//! Gives every name its meaning, and turns each rule that matters into atoms and conditions.
+
+mod atom;
+mod head;
+mod term;
+
+use itertools::Itertools;
+
+pub use self::term::fresh;
+use super::builtin::BuiltinAtom;
+use super::{Atom, Condition, Definition, RelationId, Rule, Variable};
+use crate::diagnostic::{Diagnostic, Place, Result, closest, counted};
+use crate::model::{Crs, HashMap, Names};
+use crate::ontology::{Ontology, Usage};
+use crate::syntax::{self, Parameter, Scope};
+
+/// Later passes take time in the cube of a body's length.
+const MAX_BODY: usize = 200;
+
+pub struct Request<'a> {
+    pub rules: &'a [syntax::Rule],
+    /// The head to answer.
+    pub goal: &'a str,
+    /// Heads to check for mistakes even if the goal does not use them.
+    pub also_check: &'a [String],
+    /// Of two with one name, the later counts.
+    pub parameters: Vec<&'a Parameter>,
+    pub crs: Crs,
+}
+
+/// The goal is the first definition.
+pub struct Resolved {
+    pub definitions: Vec<Definition>,
+    pub columns: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+struct Resolver<'a> {
+    request: &'a Request<'a>,
+    ontology: &'a Ontology,
+    names: &'a mut Names,
+    written: HashMap<&'a str, Vec<&'a syntax::Rule>>,
+    /// The heads met so far; the position is the id.
+    heads: Vec<&'a str>,
+    warnings: Vec<Diagnostic>,
+}
+
+/// The state of one rule while it is read.
+struct RuleResolver<'r, 'a> {
+    program: &'r mut Resolver<'a>,
+    scope: &'a Scope,
+    variables: Vec<(String, Place)>,
+    named: HashMap<String, Variable>,
+    atoms: Vec<Atom>,
+    conditions: Vec<Condition>,
+}
+
+pub fn resolve(request: &Request, ontology: &Ontology, names: &mut Names) -> Result<Resolved> {
+    let mut written: HashMap<&str, Vec<&syntax::Rule>> = HashMap::default();
+    request.rules.iter().for_each(|rule| written.entry(&rule.name).or_default().push(rule));
+    let Some(answered) = written.get(request.goal).and_then(|rules| rules.last().copied()) else {
+        let heads = || request.rules.iter().map(|rule| rule.name.as_str()).unique();
+        let hint = closest(request.goal, heads()).map_or_else(
+            || format!("the heads are {}", heads().join(", ")),
+            |head| format!("did you mean `{head}`?"),
+        );
+        return Err(Diagnostic::new(format!("no rule has the head `{}`", request.goal)).hint(hint));
+    };
+    let mut resolver =
+        Resolver { request, ontology, names, written, heads: Vec::new(), warnings: Vec::new() };
+    for head in [request.goal].into_iter().chain(request.also_check.iter().map(String::as_str)) {
+        resolver.relation(head);
+    }
+    let mut definitions = Vec::new();
+    while let Some(&head) = resolver.heads.get(definitions.len()) {
+        definitions.push(resolver.define(head)?);
+    }
+    let columns = answered
+        .head
+        .iter()
+        .map(|column| answered.scope.place(column.span).quote().trim_start_matches('?').into());
+    Ok(Resolved { definitions, columns: columns.collect(), warnings: resolver.warnings })
+}
+
+impl<'a> Resolver<'a> {
+    /// The id and arity of the rules with this head, which are queued for reading.
+    fn relation(&mut self, head: &str) -> Option<(RelationId, usize)> {
+        let (&head, rules) = self.written.get_key_value(head)?;
+        let index = self.heads.iter().position(|known| *known == head).unwrap_or_else(|| {
+            self.heads.push(head);
+            self.heads.len() - 1
+        });
+        Some((RelationId(index), rules[0].head.len()))
+    }
+
+    fn define(&mut self, head: &'a str) -> Result<Definition> {
+        let written = self.written[head].clone();
+        let (arity, place) = (written[0].head.len(), written[0].scope.place(written[0].head_span));
+        let is_a = |usage| !self.ontology.vocabulary.meanings(head, usage, self.names).is_empty();
+        if is_a(Usage::Class) {
+            return Err(place
+                .error(format!("`{head}` is a class, so no rule can have that name"))
+                .hint("rename the head, or state the inclusion in the ontology"));
+        }
+        if is_a(Usage::Property) || BuiltinAtom::named(head).is_some() {
+            let hidden = if is_a(Usage::Property) { "property" } else { "built-in" };
+            self.warnings.push(place.error(format!("this rule hides the {hidden} `{head}`")));
+        }
+        let rules = written.into_iter().map(|rule| self.rule(rule, arity)).collect::<Result<_>>()?;
+        Ok(Definition { name: head.into(), arity, rules })
+    }
+
+    fn rule(&mut self, rule: &'a syntax::Rule, arity: usize) -> Result<Rule> {
+        let place = rule.scope.place(rule.head_span);
+        if rule.head.len() != arity {
+            let message = format!("`{}` has {} in an earlier rule", rule.name, counted(arity, "argument"));
+            return Err(place
+                .error(message)
+                .hint("rules with one head are a union, and need the same number"));
+        }
+        if rule.body.len() > MAX_BODY {
+            return Err(place
+                .error(format!("this rule has more than {MAX_BODY} atoms"))
+                .hint("split it into several rules"));
+        }
+        let mut resolver = RuleResolver {
+            program: self,
+            scope: &rule.scope,
+            variables: Vec::new(),
+            named: HashMap::default(),
+            atoms: Vec::new(),
+            conditions: Vec::new(),
+        };
+        let head = rule.head.iter().map(|output| resolver.output(output)).collect::<Result<Vec<_>>>()?;
+        rule.body.iter().try_for_each(|literal| resolver.literal(literal))?;
+        let counted = resolver.counted_variables(&head);
+        let RuleResolver { atoms, conditions, variables, .. } = resolver;
+        Ok(Rule { head, counted, atoms, conditions, variables, place })
+    }
+}
+
+fn check_arity(name: &str, form: &[&str], found: usize, place: &Place) -> Result<()> {
+    if form.len() == found {
+        return Ok(());
+    }
+    let message = format!("`{name}` takes {}, not {found}", counted(form.len(), "argument"));
+    Err(place.error(message).hint(format!("write `{name}({})`", form.join(", "))))
+}

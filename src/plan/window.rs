@@ -1,0 +1,232 @@
+//! Windows, and how their options combine.
+
+use super::Term;
+use super::builtin::find;
+use crate::diagnostic::{Diagnostic, Place, Result, closest};
+use crate::model::{Duration, Interval, Time};
+
+#[derive(Clone)]
+pub struct Window {
+    pub range: Range,
+    /// The instant that the range is measured from, where that is not `now`.
+    pub anchor: Option<Term>,
+    pub hold: Option<Duration>,
+    pub every: Option<Duration>,
+    pub summary: Summary,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Range {
+    /// From the first recorded fact of all.
+    All,
+    /// The offsets of its start and its end.
+    Between(Duration, Duration),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Summary {
+    Items,
+    Aggregate(Aggregate),
+    Always,
+    Spans,
+    /// The window's items are what the model is fitted to.
+    Predict {
+        model: Model,
+        ahead: Duration,
+        then: Option<Aggregate>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Aggregate {
+    Count,
+    CountDistinct,
+    Min,
+    Max,
+    Sum,
+    Average,
+    Median,
+    Deviation,
+    First,
+    Last,
+    Line,
+    Hull,
+    Tree,
+    Angle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Model {
+    Linear,
+    LogLinear,
+    Parabola,
+    Trajectory,
+}
+
+const AGGREGATES: [(&str, Aggregate); 18] = [
+    ("count", Aggregate::Count),
+    ("count_distinct", Aggregate::CountDistinct),
+    ("min", Aggregate::Min),
+    ("max", Aggregate::Max),
+    ("sum", Aggregate::Sum),
+    ("avg", Aggregate::Average),
+    ("mean", Aggregate::Average),
+    ("median", Aggregate::Median),
+    ("sd", Aggregate::Deviation),
+    ("first", Aggregate::First),
+    ("last", Aggregate::Last),
+    ("point", Aggregate::Last),
+    ("line", Aggregate::Line),
+    ("area", Aggregate::Hull),
+    ("hull", Aggregate::Hull),
+    ("tree", Aggregate::Tree),
+    ("angle", Aggregate::Angle),
+    ("line_angle", Aggregate::Angle),
+];
+const MODELS: [(&str, Model); 4] = [
+    ("linreg", Model::Linear),
+    ("loglinreg", Model::LogLinear),
+    ("polyreg", Model::Parabola),
+    ("traject", Model::Trajectory),
+];
+const RUNS: [(&str, Summary); 2] = [("always", Summary::Always), ("spans", Summary::Spans)];
+const PATH_FIT: Duration = Duration::of_seconds(2);
+
+pub fn option_names() -> impl Iterator<Item = &'static str> {
+    let summaries = AGGREGATES.iter().map(|entry| entry.0).chain(MODELS.iter().map(|entry| entry.0));
+    summaries.chain(RUNS.iter().map(|entry| entry.0)).chain(["all", "at", "hold", "every", "fit"])
+}
+
+impl Summary {
+    pub fn is_about_runs(self) -> bool {
+        matches!(self, Self::Always | Self::Spans)
+    }
+}
+
+impl Window {
+    /// The instants that it covers when measured from `origin`. `first` is the first recorded one.
+    pub fn span(&self, origin: Time, first: Option<Time>) -> Interval {
+        match self.range {
+            Range::All => Interval::new(first.map_or(origin, |first| first.min(origin)), origin),
+            Range::Between(start, end) => Interval::new(origin + start, origin + end),
+        }
+    }
+
+    /// The period at which a rule under this window is answered.
+    pub fn rule_pulse(&self) -> Duration {
+        self.every.unwrap_or(Duration::SECOND)
+    }
+
+    /// The period at which what is in force is sampled, if it is.
+    pub fn sampling(&self) -> Option<Duration> {
+        let by_default =
+            self.summary == Summary::Always || self.summary == Summary::Spans && self.hold.is_none();
+        self.every.or(by_default.then_some(Duration::SECOND))
+    }
+
+    /// For how long an item of a class or property stays in force, if at all.
+    pub fn force(&self) -> Option<Duration> {
+        self.hold.or(self.sampling())
+    }
+
+    /// Whether the last argument receives a result, and so does not select items.
+    pub fn has_result(&self) -> bool {
+        matches!(self.summary, Summary::Aggregate(_) | Summary::Predict { .. })
+    }
+}
+
+/// Options as they are met, in any order.
+#[derive(Default)]
+pub struct Options {
+    offsets: Vec<Duration>,
+    all: bool,
+    pub anchor: Option<Term>,
+    hold: Option<Duration>,
+    every: Option<Duration>,
+    fit: Option<Duration>,
+    model: Option<Model>,
+    summary: Option<Summary>,
+}
+
+impl Options {
+    pub fn add(&mut self, word: Option<&str>, amount: Option<Duration>) -> Result<()> {
+        fn once<T>(slot: &mut Option<T>, value: T, what: &str) -> Result<()> {
+            slot.replace(value)
+                .map_or(Ok(()), |_| Err(Diagnostic::new(format!("a window takes {what} only once"))))
+        }
+        let Some(word) = word else {
+            self.offsets.extend(amount.map(|back| -back));
+            return Ok(());
+        };
+        let summary = find(&AGGREGATES, word).map(Summary::Aggregate).or(find(&RUNS, word));
+        match (word, amount, summary, find(&MODELS, word)) {
+            ("hold", None, ..) => once(&mut self.hold, Duration::FOREVER, "`hold`"),
+            ("hold", Some(limit @ Duration(0..)), ..) => once(&mut self.hold, limit, "`hold`"),
+            ("every", Some(period @ Duration(1..)), ..) => once(&mut self.every, period, "`every`"),
+            ("fit", Some(length @ Duration(1..)), ..) => once(&mut self.fit, length, "`fit`"),
+            ("hold" | "every" | "fit", ..) => {
+                Err(Diagnostic::new(format!("`{word}` needs a time above zero, as in `{word} 2s`")))
+            }
+            ("at", ..) => Err(Diagnostic::new("`at` needs an instant, as in `at t`")),
+            ("all" | "O", None, ..) => {
+                self.all = true;
+                Ok(())
+            }
+            (_, None, Some(summary), _) => once(&mut self.summary, summary, "an aggregate"),
+            (_, None, _, Some(model)) => once(&mut self.model, model, "a prediction"),
+            _ if option_names().any(|known| known == word) => {
+                Err(Diagnostic::new(format!("a comma is missing after `{word}`")))
+            }
+            _ => {
+                let likely = if word == "average" { Some("avg") } else { closest(word, option_names()) };
+                let listed = || format!("the options are {}", option_names().collect::<Vec<_>>().join(", "));
+                let hint = likely.map_or_else(listed, |likely| format!("did you mean `{likely}`?"));
+                Err(Diagnostic::new(format!("`{word}` is no aggregate or window option")).hint(hint))
+            }
+        }
+    }
+
+    pub fn finish(self, place: &Place) -> Result<Window> {
+        let Self { offsets, all, anchor, mut hold, every, fit, model, summary } = self;
+        let mut range = match (all, &offsets[..]) {
+            (true, []) => Range::All,
+            (false, &[offset]) => Range::Between(offset.min(Duration::ZERO), offset.max(Duration::ZERO)),
+            (false, &[a, b]) => Range::Between(a.min(b), a.max(b)),
+            (false, []) if anchor.is_some() => {
+                hold.get_or_insert(Duration::FOREVER);
+                Range::Between(Duration::ZERO, Duration::ZERO)
+            }
+            (false, []) => {
+                return Err(place
+                    .error("this window has no range")
+                    .hint("add one: `10s` back, `-4s` ahead, `30s, 15s` or `all`"));
+            }
+            _ => return Err(place.error("this window has more than one range")),
+        };
+        let summary = match (model, summary, range) {
+            (None, _, _) if fit.is_some() => {
+                return Err(place.error("`fit` goes with a prediction, such as `linreg`"));
+            }
+            (None, summary, _) => summary.unwrap_or(Summary::Items),
+            (Some(model), _, Range::Between(Duration::ZERO, ahead @ Duration(1..))) => {
+                let is_path = model == Model::Trajectory;
+                range =
+                    Range::Between(-fit.unwrap_or(if is_path { PATH_FIT } else { ahead }), Duration::ZERO);
+                let then = match summary {
+                    None => None,
+                    Some(Summary::Aggregate(then)) if !is_path => Some(then),
+                    Some(_) => {
+                        return Err(place.error("this prediction cannot be combined with that aggregate"));
+                    }
+                };
+                Summary::Predict { model, ahead, then }
+            }
+            (Some(_), ..) => {
+                return Err(place
+                    .error("a prediction needs a range ahead of now")
+                    .hint("write `-10s` for ten seconds ahead"));
+            }
+        };
+        Ok(Window { range, anchor, hold, every, summary })
+    }
+}

@@ -1,0 +1,132 @@
+//! The immutable columns that a query reads.
+
+mod need;
+mod segment;
+
+use std::sync::Arc;
+
+pub use need::{Need, Part};
+pub use segment::{Run, SEGMENT_LENGTH, Segment};
+
+use crate::model::{Crs, Fact, HashMap, Interval, Name, Predicate, Side, Time, Validity, Value};
+
+/// One consistent state of a store. A copy shares every table.
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    pub crs: Crs,
+    /// From the first to the last instant at which a recorded fact starts.
+    pub extent: Option<Interval>,
+    pub tables: HashMap<Predicate, Arc<Table>>,
+}
+
+/// The facts of one class or property.
+#[derive(Clone, Default)]
+pub struct Table {
+    /// Static and interval facts, by subject.
+    pub lasting: Vec<Fact>,
+    /// By subject, then time of issue.
+    pub forecasts: Vec<Fact>,
+    /// Facts at instants, in time order.
+    pub segments: Vec<Arc<Segment>>,
+    /// When each name was first and last seen in `segments`, so that no query has to scan the
+    /// past to learn it. A database fills it for its whole history, fetched or not.
+    pub seen_subjects: HashMap<Name, Interval>,
+    pub seen_objects: HashMap<Name, Interval>,
+    /// Whether any fact, fetched or not, has a time.
+    pub is_timed: bool,
+    /// Whether any, fetched or not, is at an instant.
+    pub has_instants: bool,
+}
+
+impl Snapshot {
+    pub fn table(&self, predicate: Predicate) -> Option<&Table> {
+        self.tables.get(&predicate).map(|table| &**table)
+    }
+}
+
+impl Table {
+    pub fn seen(&self, side: Side) -> &HashMap<Name, Interval> {
+        match side {
+            Side::Subject => &self.seen_subjects,
+            Side::Object => &self.seen_objects,
+        }
+    }
+
+    pub fn segments_in(&self, window: Interval) -> &[Arc<Segment>] {
+        let first = self.segments.partition_point(|segment| segment.span().end < window.start);
+        let count = self.segments[first..].partition_point(|segment| segment.span().start <= window.end);
+        &self.segments[first..first + count]
+    }
+
+    /// What `name` had at its last instant in `window`.
+    pub fn last_in(&self, side: Side, name: Name, window: Interval) -> Option<Run<'_>> {
+        let window = self.seen(side).get(&name)?.overlap(window)?;
+        let last = self
+            .segments_in(window)
+            .iter()
+            .rev()
+            .find_map(|segment| segment.by(side).run_of(name)?.within(window))?;
+        last.within(Interval::instant(last.time(last.len() - 1)))
+    }
+
+    /// The static and interval facts seen from one side: at least those of the `wanted` names.
+    pub fn lasting_for<'a>(
+        &'a self,
+        side: Side,
+        wanted: Option<&'a [Name]>,
+    ) -> impl Iterator<Item = (Name, Value, Validity)> {
+        let stretches: Vec<&[Fact]> = match wanted {
+            Some(wanted) if side == Side::Subject && wanted.len() * 16 < self.lasting.len() => {
+                let start = |subject: u32| self.lasting.partition_point(|fact| fact.subject.0 < subject);
+                wanted.iter().map(|name| &self.lasting[start(name.0)..start(name.0 + 1)]).collect()
+            }
+            _ => vec![&self.lasting],
+        };
+        stretches
+            .into_iter()
+            .flatten()
+            .filter_map(move |fact| fact.seen_from(side).map(|(name, value)| (name, value, fact.validity)))
+    }
+
+    /// When `subject` last has an item in `window`, fetched or not.
+    pub fn last_instant(&self, subject: Name, window: Interval) -> Option<Time> {
+        let last = self.seen_subjects.get(&subject)?.end;
+        if last <= window.end {
+            Some(last).filter(|last| *last >= window.start)
+        } else {
+            self.last_in(Side::Subject, subject, window).map(|run| run.time(0))
+        }
+    }
+
+    /// Each subject's facts with the newest time of issue by `issued_by`.
+    pub fn newest_forecasts(&self, issued_by: Time) -> impl Iterator<Item = &Fact> {
+        let mut rest = &self.forecasts[..];
+        let by_subject = std::iter::from_fn(move || {
+            let subject = rest.first()?.subject;
+            rest.split_off(..rest.partition_point(|fact| fact.subject == subject))
+        });
+        by_subject.flat_map(move |facts| {
+            let known = &facts[..facts.partition_point(|fact| fact.validity.issued() <= Some(issued_by))];
+            let newest = known.last().and_then(|fact| fact.validity.issued());
+            &known[known.partition_point(|fact| fact.validity.issued() < newest)..]
+        })
+    }
+
+    /// Every fact held, in no particular order.
+    pub fn facts(&self, predicate: Predicate) -> impl Iterator<Item = Fact> {
+        let instants = self.segments.iter().flat_map(|segment| segment.items());
+        let instants = instants.map(move |(subject, time, value)| Fact {
+            predicate,
+            subject,
+            value,
+            validity: Validity::At(time),
+        });
+        self.lasting.iter().chain(&self.forecasts).cloned().chain(instants)
+    }
+
+    pub fn len(&self) -> usize {
+        self.lasting.len()
+            + self.forecasts.len()
+            + self.segments.iter().map(|segment| segment.len()).sum::<usize>()
+    }
+}

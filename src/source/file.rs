@@ -1,0 +1,118 @@
+//! Opens a file, gzipped or not, as text.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
+use indicatif::ProgressBar;
+
+use crate::diagnostic::{Diagnostic, Result, line_at};
+use crate::ontology::{Document, Syntax};
+
+/// Bytes from which the kind of a file is told.
+const START_BYTES: u64 = 64 * 1024;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+pub struct SourceFile {
+    pub name: String,
+    /// On disk.
+    pub size: u64,
+    path: PathBuf,
+    progress: ProgressBar,
+    start: Vec<u8>,
+    /// What follows `start` in a pipe. A file is opened again, so that a folder of thousands
+    /// does not hold them all open.
+    pipe: Option<Box<dyn Read>>,
+}
+
+impl SourceFile {
+    pub fn open(path: &Path, progress: &ProgressBar) -> Result<Self> {
+        let name = path.display().to_string();
+        let failed = |error| unreadable(&error).within(&name);
+        let metadata = path.metadata().map_err(failed)?;
+        let mut content = content(path, &ProgressBar::hidden()).map_err(failed)?;
+        let mut start = Vec::new();
+        content
+            .by_ref()
+            .take(START_BYTES)
+            .read_to_end(&mut start)
+            .map_err(|error| unreadable(&error).on_line(&name, last_line(&start)))?;
+        let pipe = (!metadata.is_file()).then_some(content);
+        Ok(Self { name, size: metadata.len(), path: path.into(), progress: progress.clone(), start, pipe })
+    }
+
+    pub fn start(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.start)
+    }
+
+    pub fn into_reader(self) -> Result<impl BufRead> {
+        let content = match self.pipe {
+            Some(rest) => Box::new(Cursor::new(self.start).chain(rest)),
+            None => {
+                content(&self.path, &self.progress).map_err(|error| unreadable(&error).within(&self.name))?
+            }
+        };
+        Ok(BufReader::with_capacity(1 << 16, content))
+    }
+
+    fn into_text(self) -> Result<String> {
+        let (name, mut bytes) = (self.name.clone(), Vec::new());
+        self.into_reader()?
+            .read_to_end(&mut bytes)
+            .map_err(|error| unreadable(&error).on_line(&name, last_line(&bytes)))?;
+        String::from_utf8(bytes).map_err(|error| {
+            not_utf8().on_line(&name, last_line(&error.as_bytes()[..error.utf8_error().valid_up_to()]))
+        })
+    }
+
+    pub fn into_document(self, syntax: Syntax) -> Result<Document> {
+        let base = self.path.canonicalize().ok().and_then(|path| url::Url::from_file_path(path).ok());
+        let name = self.name.clone();
+        Document::parse(&name, base.as_ref().map_or("file:///", url::Url::as_str), syntax, self.into_text()?)
+    }
+}
+
+fn content(path: &Path, progress: &ProgressBar) -> io::Result<Box<dyn Read>> {
+    let mut raw = BufReader::with_capacity(1 << 18, progress.wrap_read(File::open(path)?));
+    let is_gzipped = raw.fill_buf()?.starts_with(&GZIP_MAGIC);
+    let bytes: Box<dyn Read> = if is_gzipped { Box::new(MultiGzDecoder::new(raw)) } else { Box::new(raw) };
+    Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)))
+}
+
+fn last_line(bytes: &[u8]) -> u64 {
+    let text = String::from_utf8_lossy(bytes);
+    line_at(&text, text.len())
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    SourceFile::open(path, &ProgressBar::hidden())?.into_text()
+}
+
+/// What a folder holds, sorted, without hidden entries.
+pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listed = folder
+        .read_dir()
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>());
+    let mut paths = listed.map_err(|error| unreadable(&error).within(folder.display()))?;
+    paths.retain(|path| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")));
+    paths.sort();
+    Ok(paths)
+}
+
+pub fn unreadable(error: &io::Error) -> Diagnostic {
+    match error.kind() {
+        io::ErrorKind::NotFound => Diagnostic::new("there is no such file or folder"),
+        io::ErrorKind::UnexpectedEof => {
+            Diagnostic::new("the file is truncated: its compressed data ends early")
+        }
+        io::ErrorKind::IsADirectory => Diagnostic::new("this is a folder, and a file is needed here"),
+        _ => Diagnostic::new(format!("it cannot be read: {error}")),
+    }
+}
+
+pub fn not_utf8() -> Diagnostic {
+    Diagnostic::new("the text is not UTF-8").hint("save the file as UTF-8")
+}

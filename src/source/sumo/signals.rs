@@ -1,0 +1,36 @@
+//! Traffic-light states: one letter for each link.
+
+use super::{signal_group, time_of};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{Batch, HashMap, Name, Value};
+use crate::source::file::SourceFile;
+use crate::source::xml;
+
+pub fn read(file: SourceFile) -> Result<Batch> {
+    let mut batch = Batch::new(&file.name);
+    let stream = batch.stream("hasState");
+    let [stop, caution, go] = ["Stop", "Caution", "Go"].map(|state| batch.names.word(state));
+    let mut groups: HashMap<String, Vec<Name>> = HashMap::default();
+    xml::each_element(file, |element| {
+        if element.name != "tlsState" {
+            return Ok(());
+        }
+        let (time, controller) = (time_of(element)?, element.required("id")?);
+        let groups = groups.entry(controller.into()).or_default();
+        for (link, letter) in element.required("state")?.chars().enumerate() {
+            let state = match letter {
+                'r' | 'R' | 'u' => stop,
+                'y' | 'Y' | 'o' | 's' => caution,
+                // `O` is a signal that is switched off, on a link with the right of way.
+                'g' | 'G' | 'O' => go,
+                other => return Err(Diagnostic::new(format!("`{other}` is no signal state"))),
+            };
+            if link == groups.len() {
+                groups.push(batch.names.word(&signal_group(controller, link)));
+            }
+            batch.streams[stream].1.push(groups[link], time, Value::Name(state));
+        }
+        Ok(())
+    })?;
+    Ok(batch)
+}

@@ -1,0 +1,61 @@
+//! When a track is in a geometry.
+
+use geo::line_intersection::{LineIntersection, line_intersection};
+use geo_types::{Coord, Line};
+use itertools::Itertools;
+
+use super::SpatialIndex;
+use super::contact::{edges, intersects, pieces_in};
+use super::frame::nearest_fraction;
+use crate::model::{Bounds, Duration, Interval, Time, Value};
+
+/// Between samples further apart than this, nothing is assumed about the track.
+const MAX_GAP: Duration = Duration::of_seconds(5);
+
+/// Each visit of `track` to one of `places`, as the place's index and the time from entry to exit.
+pub fn visits(track: &[(Time, Coord)], places: &[Value], index: &SpatialIndex) -> Vec<(usize, Interval)> {
+    let mut stays: Vec<(usize, Interval)> = Vec::new();
+    for (position, &(start, from)) in track.iter().enumerate() {
+        let next = track.get(position + 1).filter(|(time, _)| *time - start <= MAX_GAP);
+        let (end, to) = next.copied().unwrap_or((start, from));
+        let time_at = |fraction: f64| start + Duration(((end - start).0 as f64 * fraction).round() as i64);
+        index.search(Bounds::between(from, to), |place| {
+            let parts = parts_inside(Line::new(from, to), &places[place]);
+            stays.extend(
+                parts
+                    .into_iter()
+                    .map(|(enter, leave)| (place, Interval::new(time_at(enter), time_at(leave)))),
+            );
+        });
+    }
+    stays.sort_unstable();
+    let join = |a: (usize, Interval), b: (usize, Interval)| {
+        if a.0 == b.0 && b.1.start <= a.1.end { Ok((a.0, a.1.hull(b.1))) } else { Err((a, b)) }
+    };
+    stays.into_iter().coalesce(join).collect()
+}
+
+/// The parts of `step` that lie in `place`, as fractions of it.
+fn parts_inside(step: Line, place: &Value) -> Vec<(f64, f64)> {
+    let holds = |point: Coord| intersects(&Value::Point(point), place);
+    if step.start == step.end {
+        return Vec::from_iter(holds(step.start).then_some((0.0, 1.0)));
+    }
+    let fraction = |point| nearest_fraction(point, step.start, step.end);
+    let outline = pieces_in(place, Bounds::between(step.start, step.end)).flat_map(|(_, piece)| edges(piece));
+    let mut parts: Vec<(f64, f64)> = outline
+        .filter_map(|edge| line_intersection(step, edge))
+        .map(|contact| match contact {
+            LineIntersection::SinglePoint { intersection, .. } => {
+                (fraction(intersection), fraction(intersection))
+            }
+            LineIntersection::Collinear { intersection } => {
+                let (a, b) = (fraction(intersection.start), fraction(intersection.end));
+                (a.min(b), a.max(b))
+            }
+        })
+        .collect();
+    let cuts = parts.iter().flat_map(|&(a, b)| [a, b]).chain([0.0, 1.0]).sorted_by(f64::total_cmp).dedup();
+    parts.extend(cuts.tuple_windows().filter(|(a, b)| holds(step.start + step.delta() * ((a + b) / 2.0))));
+    parts
+}

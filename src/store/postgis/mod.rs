@@ -1,0 +1,64 @@
+//! The PostGIS store. Queries run in memory, on the parts that they have fetched from it.
+
+mod catalog;
+mod connection;
+mod dictionary;
+mod fetch;
+mod ingest;
+mod read;
+mod write_blocks;
+mod write_rows;
+
+use postgres::Client;
+
+pub use self::catalog::Catalog;
+use self::connection::Server;
+pub use self::fetch::Cache;
+pub use self::ingest::{Delivery, Ingested};
+use crate::diagnostic::{Diagnostic, Result};
+
+pub struct Database {
+    server: Server,
+    client: Client,
+}
+
+impl Database {
+    pub fn connect(url: &str) -> Result<Self> {
+        let server = Server::parse(url)?;
+        Ok(Self { client: server.connect()?, server })
+    }
+
+    /// Host, port and database, without the password.
+    pub fn name(&self) -> String {
+        self.server.to_string()
+    }
+
+    /// Runs `work` in a transaction in which every read sees the same commit. Connects again if
+    /// the server has gone away since the last one.
+    pub fn reading<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off";
+        if self.client.batch_execute(BEGIN).is_err() {
+            self.client = self.server.connect()?;
+            self.client.batch_execute(BEGIN)?;
+        }
+        let outcome = work(self);
+        // If this fails the connection is gone, and the transaction with it.
+        let _ = self.client.batch_execute("ROLLBACK");
+        outcome
+    }
+}
+
+impl From<postgres::Error> for Diagnostic {
+    fn from(error: postgres::Error) -> Self {
+        let cause = Self::new(format!("PostgreSQL: {}", connection::cause_of(&error)));
+        match error.code() {
+            Some(&postgres::error::SqlState::INSUFFICIENT_PRIVILEGE) => {
+                cause.hint("this role needs rights on the schema `wayside`; to ingest, connect as its owner")
+            }
+            Some(&postgres::error::SqlState::CHARACTER_NOT_IN_REPERTOIRE) => {
+                cause.hint("a name holds a character that this database cannot store")
+            }
+            _ => cause,
+        }
+    }
+}
