@@ -1,0 +1,105 @@
+//! Corners of the query language that generated queries do not reach.
+
+use serde_json::json;
+
+use crate::common::{Folder, PREFIXES};
+
+fn scene() -> Folder {
+    let facts = "Car(c1)\nBus(b1)\nspeed(c1, 30) @ 0\nspeed(c1, 40) @ 1\nspeed(b1, 10) @ 1\nspeed(b1, broken) @ 0\n\
+                 pos(c1, POINT(0 0)) @ 1\nhasGeo(stop1, POINT(3 4))\nspeed(17, 5) @ 1\ncontains(b1, c1)";
+    Folder::new().with("d.facts", facts)
+}
+
+const LOCAL: &str = "--data d.facts --crs local";
+
+#[test]
+fn units_convert_and_the_longest_suffix_wins() {
+    let query = "q(a, b, c, d, e, f) : a = 500ms, b = 2min, c = 2km, d = 10m/s, e = 20mph, f = 10m / 2";
+    assert_eq!(scene().query(query, LOCAL).rows(), json!([[0.5, 120, 2000, 36, 32.18688, 5]]));
+}
+
+#[test]
+fn an_expression_without_a_value_drops_the_row() {
+    assert_eq!(scene().query("q(x) : speed(x, s)[max, 5], d = 1 / (s - 40)", LOCAL).rows(), json!([["17"], ["b1"]]));
+    assert_eq!(scene().query("q(x) : Car(x), not length(x) > 1", LOCAL).rows(), json!([]));
+}
+
+#[test]
+fn a_number_where_only_a_name_can_stand_is_that_name() {
+    assert_eq!(scene().query("q(s) : speed(17, s)[last, 5]", LOCAL).rows(), json!([[5]]));
+}
+
+#[test]
+fn doubtful_queries_are_answered_with_a_warning() {
+    let warns = |query, warning| scene().query(query, LOCAL).says(&[warning]).rows();
+    assert_eq!(warns("q(s) : speed(\"b1\", s)[avg, 5]", "skipped values of another kind"), json!([[10]]));
+    assert_eq!(warns("q(s) : speed(\"c1\", s)", "add a window"), json!([[30], [40]]));
+    assert_eq!(warns("speed(x) : Car(x)", "hides the property `speed`"), json!([["c1"]]));
+    assert_eq!(warns("q(x) : Car(x), not speed(x, 0)[-5s]", "past the known data"), json!([["c1"]]));
+    assert_eq!(warns("q(x) : Car(x), Bus(y), near(x, y, 5)", "has a hasGeo"), json!([]));
+    assert_eq!(warns("q(x) : Car(x), contains(\"stop1\", POINT(3 4))", "not the property"), json!([["c1"]]));
+    assert_eq!(scene().query("q(x, y) : \"contains\"(x, y), speed(x, _)", LOCAL).rows(), json!([["b1", "c1"]]));
+}
+
+#[test]
+fn a_mistake_is_underlined_with_a_way_to_mend_it() {
+    let outcome = scene().query("q(x) :\n  Car(x), sped(x, s)[avg, 5s]", LOCAL);
+    outcome.fails_with(&["query:2:11", "Car(x), sped(x, s)", "──────────", "did you mean `speed`?"]);
+    for (query, message) in [
+        ("q(x) : speed(x, s)[avg, max, 5s]", "an aggregate only once"),
+        ("q(x) : speed(x, s)[avg 5s]", "a comma is missing after `avg`"),
+        ("q(x) : speed(x, s)[linreg, 5s]", "a range ahead of now"),
+        ("q(x) : speed(x, s) @ t", "`@` needs a window"),
+        ("q(x) : Car(x), avg(x) > 3", "an aggregate stands in a head"),
+        ("q(x) : Car(x), relate(x, x, \"TT\")", "nine of"),
+        ("q(x) : p:Car(x)", "the prefix `p:` is not declared"),
+        ("q(x) : Car(x)\nq(x, y) : Car(x), Car(y)", "has 1 argument in an earlier rule"),
+        ("q(x) : Car(x), x = $who", "no parameter `who`"),
+        ("# nothing", "no rule to answer"),
+    ] {
+        scene().query(query, LOCAL).fails_with(&[message]);
+    }
+}
+
+#[test]
+fn files_share_rules_and_parameters_can_be_set() {
+    let folder = scene()
+        .with("rules/fast.cq", "use \"main.cq\"\nparam limit = 5\nparam span = 5s\nfast(x) : speed(x, s)[max, $span], s > $limit")
+        .with("rules/main.cq", "use \"fast.cq\"\nparam limit = 20km/h\nq(x) : fast(x)");
+    let run = |more| folder.run(&format!("query rules/main.cq {LOCAL} --format json {more}"));
+    assert_eq!(run("").rows(), json!([["c1"]]));
+    assert_eq!(run("--set limit=2m/s").rows(), json!([["b1"], ["c1"]]));
+    assert_eq!(run("--name fast --set span=0s --at 0").rows(), json!([["c1"]]));
+    run("--set limt=3").fails_with(&["no parameter `limt`", "limit, span"]);
+}
+
+#[test]
+fn runaway_rules_are_stopped_by_name() {
+    let folder = Folder::new().with("d.facts", (0..400).map(|n| format!("Car(c{n})\nspeed(c{n}, 1) @ {n}\n")).collect::<String>());
+    let stops = |query, flags: &str, cause| folder.query(query, &format!("--data d.facts {flags}")).fails_with(&["the rule `wild` was stopped", cause]);
+    stops("wild(a, b, c) : Car(a), Car(b), Car(c)\nq(a) : wild(a, _, _)", "--max-rows 200000", "more than 200000 rows");
+    stops("wild(n) : n = 0\nwild(m) : wild(n), m = n + 1", "", "100000 rounds");
+    stops("seen(x) : Car(x)\nwild(x) : seen(x)[always, 1000s, every 1ms]", "", "1000001 pulses");
+    stops("wild(a) : Car(a), Car(b), Car(c), a < b, b < c, c < a", "--timeout 1ms", "takes more than 0.001s");
+}
+
+#[test]
+fn a_deep_hierarchy_is_one_union_and_a_long_chain_a_small_program() {
+    let classes: String = (1..3000).map(|n| format!(":C{n} rdfs:subClassOf :C{} .\n", n / 2)).collect();
+    let endless = ":C0 rdfs:subClassOf [ owl:onProperty :next ; owl:someValuesFrom :C1 ] .";
+    let folder = Folder::new().with("o.ttl", format!("{PREFIXES}{classes}{endless}")).with("d.facts", "C2999(a)");
+    let chain: Vec<String> = (0..7).map(|n| format!("next(x{n}, x{}), C1(x{})", n + 1, n + 1)).collect();
+    let query = format!("q(x0) : C0(x0), {}", chain.join(", "));
+    assert_eq!(folder.query(&query, "--ontology o.ttl --data d.facts").rows(), json!([["a"]]));
+    let plan = folder.feed(&["explain", "-e", &query, "--ontology", "o.ttl"], "").succeeded().stdout;
+    let rules = plan.split("Hypertree").next().unwrap().lines().filter(|line| line.contains(" : ")).count();
+    assert!((2..50).contains(&rules), "{plan}");
+}
+
+#[test]
+fn a_cycle_has_width_two_and_a_chain_width_one() {
+    let folder = Folder::new().with("d.facts", "connect(a, b)");
+    let plan = |query| folder.feed(&["explain", "-e", query, "--data", "d.facts"], "").succeeded().stdout;
+    assert!(plan("q(a) : connect(a, b), connect(b, c), connect(c, d), connect(d, e), connect(e, a)").contains("width 2"));
+    assert!(plan("q(a, e) : connect(a, b), connect(b, c), connect(c, d), connect(d, e)").contains("width 1"));
+}
