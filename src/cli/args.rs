@@ -48,7 +48,7 @@ pub enum Command {
         #[command(flatten)]
         query: QueryText,
     },
-    /// Report what the ontologies lose under OWL 2 QL, and what the data holds
+    /// Report what the ontologies lose under OWL 2 QL, what the data holds, and its clashes
     Check,
     /// Write ontologies and facts to PostGIS
     Ingest {
@@ -125,6 +125,9 @@ pub struct Shared {
     /// Hide whatever was recorded after `now`
     #[arg(long, global = true, help_heading = "Answering")]
     as_known: bool,
+    /// Leave out the facts that are in a clash with the ontology
+    #[arg(long, global = true, help_heading = "Answering")]
+    repair: bool,
     /// Give a query's parameter another value; repeats
     #[arg(long, global = true, value_name = "NAME=VALUE", value_parser = assignment, help_heading = "Answering")]
     set: Vec<(String, String)>,
@@ -169,6 +172,7 @@ impl Shared {
         Settings {
             at: self.at,
             delay,
+            repair: self.repair,
             max_rows: self.max_rows as usize,
             timeout: self.timeout,
             ..Settings::default()

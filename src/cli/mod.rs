@@ -15,7 +15,7 @@ use miette::Severity;
 
 use self::args::{Arguments, Command, Shared, TickRange};
 use self::console::{note, open, print, print_lines, warn, warned};
-use crate::diagnostic::{Result, counted};
+use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::engine::{self, Answer, Engine, Query, Settings, Ticks, library};
 use crate::model::Duration;
 use crate::output::Format;
@@ -115,8 +115,14 @@ fn watch(query: &Query, shared: &Shared, settings: &Settings, ticks: &Ticks) -> 
 }
 
 fn check(shared: &Shared) -> Result<()> {
-    let engine = open(&shared.sources())?;
-    print_lines(engine.profile().into_iter().chain(engine.overview()))
+    let mut engine = open(&shared.sources())?;
+    let (report, clashes) = engine.consistency(&shared.settings())?;
+    print_lines(engine.profile().into_iter().chain(engine.overview()).chain(report))?;
+    match clashes {
+        0 => Ok(()),
+        _ => Err(Diagnostic::new("the data contradicts the ontology")
+            .hint("--repair answers from the facts that are in no clash")),
+    }
 }
 
 fn ingest(shared: &Shared, files: Vec<PathBuf>) -> Result<()> {

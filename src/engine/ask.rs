@@ -4,12 +4,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use itertools::Itertools;
+
 use super::knowledge::Knowledge;
+use super::repair::Repair;
 use super::{Answer, Engine, Query};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::eval::{Context, Evaluator, Guard, Moment};
+use crate::diagnostic::{Diagnostic, Result, counted};
+use crate::eval::{Context, Evaluator, Guard, Moment, Rows};
 use crate::model::{Duration, Interval, Time};
-use crate::plan::{self, Plan};
+use crate::plan::{self, Plan, RowCounts};
 use crate::snapshot::Need;
 
 /// The text of a query, and the instant to answer it at.
@@ -42,6 +45,8 @@ pub struct Settings {
     pub at: Option<Time>,
     /// How far beyond `now` facts are known; `Duration::FOREVER` is hindsight.
     pub delay: Duration,
+    /// Whether to leave out the facts that are in a clash.
+    pub repair: bool,
     pub max_rows: usize,
     /// For one answer.
     pub timeout: Duration,
@@ -61,6 +66,14 @@ pub(super) struct Prepared {
     needs: Vec<Need>,
 }
 
+pub(super) struct Tick<'t> {
+    pub time: Time,
+    pub rows: Result<Arc<Rows>>,
+    pub counts: &'t RowCounts,
+    pub knowledge: &'t Knowledge,
+    pub warnings: &'t mut Vec<Diagnostic>,
+}
+
 impl Settings {
     pub const MAX_ROWS: usize = 10_000_000;
     pub const TIMEOUT: Duration = Duration::of_seconds(120);
@@ -71,6 +84,7 @@ impl Default for Settings {
         Self {
             at: None,
             delay: Duration::FOREVER,
+            repair: false,
             max_rows: Self::MAX_ROWS,
             timeout: Self::TIMEOUT,
             cancelled: Arc::default(),
@@ -120,21 +134,30 @@ impl Engine {
     pub(crate) fn answer(&mut self, query: &Query, settings: &Settings) -> Result<Answer> {
         let watchdog = Watchdog::new(settings);
         let Prepared { plan, nows, .. } = self.prepare_once(query, &watchdog)?;
-        let rows = self.evaluate(&plan, &watchdog, |evaluator, _, _| {
-            evaluator.answer(Moment::new(nows.start, settings.delay))
+        let mut found = Arc::default();
+        self.each_tick(&plan, [nows.start].into_iter(), &watchdog, |tick| {
+            tick.rows.map(|rows| found = rows)
         })?;
-        Ok(self.knowledge.answer(&plan, nows.start, plan.columns.clone(), &rows))
+        Ok(self.knowledge.answer(&plan, nows.start, plan.columns.clone(), &found))
     }
 
     /// Runs the query too, to count the rows in each bag.
     pub(crate) fn explain(&mut self, query: &Query, settings: &Settings) -> Result<String> {
         let watchdog = Watchdog::new(settings);
         let Prepared { plan, nows, needs } = self.prepare_once(query, &watchdog)?;
-        let counts = self.evaluate(&plan, &watchdog, |evaluator, _, warnings| {
-            warnings.extend(evaluator.answer(Moment::new(nows.start, settings.delay)).err());
-            Ok(evaluator.row_counts().clone())
-        })?;
-        Ok(plan::explain(&plan, &needs, &counts, &self.knowledge.ontology, &self.knowledge.names))
+        let mut text = String::new();
+        self.each_tick(
+            &plan,
+            [nows.start].into_iter(),
+            &watchdog,
+            |Tick { rows, counts, knowledge, warnings, .. }| {
+                // The plan of a query that was stopped is what its author needs most.
+                warnings.extend(rows.err());
+                text = plan::explain(&plan, &needs, counts, &knowledge.ontology, &knowledge.names);
+                Ok(())
+            },
+        )?;
+        Ok(text)
     }
 
     fn prepare_once(&mut self, query: &Query, watchdog: &Watchdog) -> Result<Prepared> {
@@ -152,27 +175,51 @@ impl Engine {
     ) -> Result<Prepared> {
         let delay =
             Some(watchdog.settings.delay).filter(|delay| *delay != Duration::FOREVER).unwrap_or_default();
-        let mut prepared = self.provide(&|| watchdog.check(), |Knowledge { names, ontology, store }| {
+        let mut prepared = self.provide(&|| watchdog.check(), |knowledge| {
+            let Knowledge { names, ontology, store } = knowledge;
             let plan = plan::plan(&query.request(store.snapshot().crs)?, ontology, names)?;
             let nows = choose(store.snapshot().extent);
-            let needs = plan.needs(nows, delay);
+            let mut needs = plan.needs(nows, delay);
+            needs.extend(
+                watchdog.settings.repair.then(|| knowledge.constrained_facts()).into_iter().flatten(),
+            );
             Ok((Prepared { plan, nows, needs: needs.clone() }, needs))
         })?;
         self.warnings.append(&mut prepared.plan.warnings);
         Ok(prepared)
     }
 
-    pub(super) fn evaluate<T>(
+    /// Answers at each of `times`, which ascend.
+    pub(super) fn each_tick(
         &mut self,
         plan: &Plan,
+        times: impl Iterator<Item = Time>,
         watchdog: &Watchdog,
-        work: impl FnOnce(&mut Evaluator, &Knowledge, &mut Vec<Diagnostic>) -> Result<T>,
-    ) -> Result<T> {
-        let guard = Guard { max_rows: watchdog.settings.max_rows, interrupt: &|| watchdog.check() };
-        let mut evaluator =
-            Evaluator::new(plan, Context::new(self.knowledge.store.snapshot(), &self.knowledge.names, guard));
-        let outcome = work(&mut evaluator, &self.knowledge, &mut self.warnings);
-        self.warnings.extend(evaluator.take_warnings());
-        outcome
+        mut visit: impl FnMut(Tick) -> Result<()>,
+    ) -> Result<()> {
+        let (settings, knowledge, warnings) = (watchdog.settings, &self.knowledge, &mut self.warnings);
+        let repair = Repair::new(knowledge, settings.repair);
+        if repair.removed > 0 {
+            warnings.push(
+                Diagnostic::new(format!(
+                    "--repair leaves out {} in clashes",
+                    counted(repair.removed, "fact")
+                ))
+                .hint("`wayside check` lists them"),
+            );
+        }
+        let moments = times.map(|time| Moment::new(time, settings.delay));
+        for (stage, moments) in &moments.chunk_by(|moment| repair.stage(moment.known)) {
+            let snapshot = repair.snapshot(stage, knowledge);
+            let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
+            let mut evaluator = Evaluator::new(plan, Context::new(&snapshot, &knowledge.names, guard));
+            for moment in moments {
+                let rows = evaluator.answer(moment);
+                warnings.extend(evaluator.take_warnings());
+                visit(Tick { time: moment.now, rows, counts: evaluator.row_counts(), knowledge, warnings })?;
+                watchdog.restart();
+            }
+        }
+        Ok(())
     }
 }

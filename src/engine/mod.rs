@@ -2,12 +2,14 @@
 
 mod answer;
 mod ask;
+mod clashes;
 mod describe;
 mod ingest;
 mod inputs;
 mod knowledge;
 pub(crate) mod library;
 mod query;
+mod repair;
 mod replay;
 mod resolve;
 

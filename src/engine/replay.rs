@@ -6,11 +6,10 @@ use indicatif::ProgressBar;
 use itertools::Itertools;
 
 use super::answer::column_named;
-use super::ask::{Prepared, Watchdog};
-use super::knowledge::Knowledge;
+use super::ask::{Prepared, Tick, Watchdog};
 use super::{Answer, Arrangement, Engine, Query, Settings};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::eval::{Moment, Rows};
+use crate::eval::Rows;
 use crate::model::{Duration, HashMap, HashSet, Interval, Time, Value};
 use crate::plan::Plan;
 
@@ -32,23 +31,16 @@ pub struct Change {
     pub warnings: Vec<Diagnostic>,
 }
 
-struct Tick<'t> {
-    time: Time,
-    rows: Arc<Rows>,
-    plan: &'t Plan,
-    knowledge: &'t Knowledge,
-    warnings: &'t mut Vec<Diagnostic>,
-}
-
 impl Engine {
     /// Every tick's rows, with the tick in a first column.
     pub(crate) fn series(&mut self, query: &Query, settings: &Settings, ticks: &Ticks) -> Result<Answer> {
         let prepared = self.prepare_ticks(query, settings, ticks)?;
         let mut all = Rows::new(prepared.plan.columns.len() + 1);
-        self.each_tick(&prepared, settings, ticks, |Tick { time, rows, plan, .. }| {
-            rows.iter()
+        self.replay(&prepared, settings, ticks, |Tick { time, rows, .. }| {
+            rows?
+                .iter()
                 .for_each(|row| all.push([Value::Instant(time)].into_iter().chain(row.iter().cloned())));
-            check_size(all.len(), plan, settings)
+            check_size(all.len(), &prepared.plan, settings)
         })?;
         Ok(self.headed(&prepared, &["time"], &all))
     }
@@ -75,7 +67,8 @@ impl Engine {
         let close = |ended: &mut Rows, (start, row): (Time, Vec<Value>), end| {
             ended.push([start, end].map(Value::Instant).into_iter().chain(row))
         };
-        self.each_tick(&prepared, settings, ticks, |Tick { time, rows, plan, knowledge, .. }| {
+        self.replay(&prepared, settings, ticks, |Tick { time, rows, knowledge, .. }| {
+            let rows = rows?;
             let mut current: HashMap<Vec<Value>, (Time, Vec<Value>)> = HashMap::default();
             for (identity, members) in rows
                 .iter()
@@ -99,7 +92,7 @@ impl Engine {
                 current.insert(identity, run);
             }
             std::mem::replace(&mut open, current).into_values().for_each(|run| close(&mut ended, run, time));
-            check_size(ended.len(), plan, settings)
+            check_size(ended.len(), &prepared.plan, settings)
         })?;
         open.into_values().for_each(|run| close(&mut ended, run, prepared.nows.end.floor(ticks.every)));
         Ok(self.headed(&prepared, &["start", "end"], &ended))
@@ -116,7 +109,8 @@ impl Engine {
     ) -> Result<()> {
         let prepared = self.prepare_ticks(query, settings, ticks)?;
         let mut previous = Arc::new(Rows::new(prepared.plan.columns.len()));
-        self.each_tick(&prepared, settings, ticks, |Tick { time, rows, plan, knowledge, warnings }| {
+        self.replay(&prepared, settings, ticks, |Tick { time, rows, knowledge, warnings, .. }| {
+            let (rows, plan) = (rows?, &prepared.plan);
             let arranged = |rows: &Rows| {
                 let mut answer = knowledge.answer(plan, time, plan.columns.clone(), rows);
                 answer.arrange(arrangement).map(|()| answer)
@@ -162,23 +156,15 @@ impl Engine {
         Ok(prepared)
     }
 
-    fn each_tick(
+    fn replay(
         &mut self,
         prepared: &Prepared,
         settings: &Settings,
         ticks: &Ticks,
-        mut visit: impl FnMut(Tick) -> Result<()>,
+        visit: impl FnMut(Tick) -> Result<()>,
     ) -> Result<()> {
-        let (watchdog, plan) = (Watchdog::new(settings), &prepared.plan);
-        self.evaluate(plan, &watchdog, |evaluator, knowledge, warnings| {
-            prepared.nows.pulses(ticks.every).try_for_each(|time| {
-                watchdog.restart();
-                let rows = evaluator.answer(Moment::new(time, settings.delay))?;
-                warnings.extend(evaluator.take_warnings());
-                ticks.progress.inc(1);
-                visit(Tick { time, rows, plan, knowledge, warnings })
-            })
-        })
+        let times = prepared.nows.pulses(ticks.every).inspect(|_| ticks.progress.inc(1));
+        self.each_tick(&prepared.plan, times, &Watchdog::new(settings), visit)
     }
 
     fn headed(&self, Prepared { plan, nows, .. }: &Prepared, first: &[&str], rows: &Rows) -> Answer {

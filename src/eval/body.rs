@@ -9,9 +9,10 @@ use itertools::Itertools;
 use super::bindings::Bindings;
 use super::domains::Domains;
 use super::expression::Scope;
-use super::geometries::Geometries;
 use super::join::{Pairing, join, join_where};
+use super::poses::Poses;
 use super::spatial_join::spatial_join;
+use super::surroundings::Surroundings;
 use super::{Evaluator, Moment, Round, Rows, scan};
 use crate::diagnostic::Result;
 use crate::model::{HashMap, Value};
@@ -24,7 +25,8 @@ const REDUCTION_PASSES: usize = 3;
 pub(super) struct Body<'e, 'a> {
     pub evaluator: &'e mut Evaluator<'a>,
     pub moment: Moment,
-    pub geometries: Arc<Geometries<'a>>,
+    surroundings: Arc<Surroundings<'a>>,
+    poses: Poses,
     pub domains: Domains,
     rule: &'e Rule,
     /// By bag: at first the atoms as read, in the end every bag reduced.
@@ -40,11 +42,19 @@ impl Evaluator<'_> {
         moment: Moment,
         round: Option<&Round>,
     ) -> Result<Bindings> {
-        let (geometries, domains) = (self.geometries(moment), Domains::new(self.context.names.len()));
-        let mut body = Body { evaluator: self, moment, geometries, domains, rule, bags: HashMap::default() };
+        let (surroundings, domains) = (self.surroundings(moment), Domains::new(self.context.names.len()));
+        let mut body = Body {
+            evaluator: self,
+            moment,
+            surroundings,
+            poses: Poses::default(),
+            domains,
+            rule,
+            bags: HashMap::default(),
+        };
         let outputs = rule.outputs();
         let is_satisfiable = body.read_atoms(tree, round)? && body.reduce(tree)?;
-        if body.geometries.found_none() {
+        if body.surroundings.geometries.found_none() {
             body.evaluator.context.warn(&rule.place, "no individual in this rule's spatial atoms has a hasGeo; for a road user, use its position from `pos`");
         }
         if is_satisfiable { body.assemble(tree, &outputs) } else { Ok(Bindings::empty(outputs)) }
@@ -63,7 +73,7 @@ fn immediate_steps<'r>(bag: &Bag, rule: &'r Rule) -> impl Iterator<Item = &'r Co
 
 impl<'a> Body<'_, 'a> {
     pub fn scope(&self) -> Scope<'_, 'a> {
-        Scope::new(&self.evaluator.context, &self.geometries, self.moment)
+        Scope::new(&self.evaluator.context, &self.surroundings, &self.poses, self.moment)
     }
 
     /// Reads the cheapest atoms first, each for the subjects still in play. False if one has no rows.

@@ -5,7 +5,7 @@ use super::body::Body;
 use super::join::join;
 use crate::diagnostic::Result;
 use crate::model::Time;
-use crate::plan::{Atom, Condition, ConditionKind};
+use crate::plan::{Atom, Condition, ConditionKind, Uses};
 
 const GRAIN: usize = 8192;
 const GEOMETRY_GRAIN: usize = 256;
@@ -27,7 +27,7 @@ impl Body<'_, '_> {
 
     fn compute(&self, condition: &Condition, mut bindings: Bindings) -> Result<Bindings> {
         let scope = self.scope().with_columns(&bindings.variables);
-        let is_costly = condition.uses_geometry();
+        let is_costly = condition.uses(Uses::Geometries);
         let binding = match &condition.kind {
             ConditionKind::Bind(variable, value) if bindings.column(*variable).is_none() => {
                 Some((*variable, value))

@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 
 use super::bindings::Bindings;
 use crate::model::{HashMap, Name};
-use crate::plan::{Term, Variable};
+use crate::plan::Variable;
 
 pub struct Domains {
     name_count: usize,
@@ -22,12 +22,9 @@ impl Domains {
         self.version
     }
 
-    /// The names that a term can take, sorted; `None` for any.
-    pub fn names(&self, term: &Term) -> Option<Vec<Name>> {
-        match term {
-            Term::Constant(value) => Some(Vec::from_iter(value.name())),
-            _ => Some(self.allowed.get(&term.variable()?)?.ones().map(|index| Name(index as u32)).collect()),
-        }
+    /// The names that a variable can take, sorted; `None` for any value.
+    pub fn names(&self, variable: Variable) -> Option<Vec<Name>> {
+        Some(self.allowed.get(&variable)?.ones().map(|index| Name(index as u32)).collect())
     }
 
     pub fn filter(&self, bindings: &mut Bindings) {

@@ -2,28 +2,31 @@
 
 use std::borrow::{Borrow, Cow};
 
-use super::geometries::Geometries;
+use super::poses::{Poses, Whereabouts};
+use super::surroundings::Surroundings;
 use super::{Context, Moment};
 use crate::model::{Duration, Value};
-use crate::plan::{Allen, Condition, ConditionKind, Expr, Function, Term, Test, Variable};
+use crate::plan::{Allen, Condition, ConditionKind, Expr, Term, Test, Variable};
 use crate::spatial;
 use crate::syntax::{Arithmetic, Comparison};
 
-/// Degrees of turning from which a path is a turn, and from which a U-turn.
-const TURN: f64 = 30.0;
-const U_TURN: f64 = 150.0;
-
 pub struct Scope<'s, 'a> {
     pub context: &'s Context<'a>,
-    geometries: &'s Geometries<'a>,
-    moment: Moment,
+    pub surroundings: &'s Surroundings<'a>,
+    poses: &'s Poses,
+    pub moment: Moment,
     /// Each variable's column in the rows.
     columns: Vec<usize>,
 }
 
 impl<'s, 'a> Scope<'s, 'a> {
-    pub fn new(context: &'s Context<'a>, geometries: &'s Geometries<'a>, moment: Moment) -> Self {
-        Self { context, geometries, moment, columns: Vec::new() }
+    pub fn new(
+        context: &'s Context<'a>,
+        surroundings: &'s Surroundings<'a>,
+        poses: &'s Poses,
+        moment: Moment,
+    ) -> Self {
+        Self { context, surroundings, poses, moment, columns: Vec::new() }
     }
 
     pub fn with_columns(&self, variables: &[Variable]) -> Self {
@@ -37,8 +40,12 @@ impl<'s, 'a> Scope<'s, 'a> {
     pub fn geometry<'v>(&'v self, value: &'v Value) -> Option<&'v Value> {
         match value {
             Value::Point(_) | Value::Shape(_) => Some(value),
-            _ => self.geometries.of(value.name()?, self.context).map(|found| &found.whole),
+            _ => self.surroundings.geometries.of(value.name()?, self.context).map(|found| &found.whole),
         }
+    }
+
+    pub fn whereabouts(&self, value: &Value) -> Option<Whereabouts> {
+        self.poses.of(value.name()?, self.surroundings.sources, self.context, self.moment)
     }
 
     /// Whether `test` holds for some geometry of `a` and some of `b`.
@@ -47,7 +54,7 @@ impl<'s, 'a> Scope<'s, 'a> {
             &Value::Point(_) | &Value::Shape(_) => std::slice::from_ref(value),
             _ => value
                 .name()
-                .and_then(|name| self.geometries.of(name, self.context))
+                .and_then(|name| self.surroundings.geometries.of(name, self.context))
                 .map_or(&[][..], |found| &found.parts),
         };
         parts(a).iter().any(|a| parts(b).iter().any(|b| test(a, b)))
@@ -88,6 +95,12 @@ impl<'s, 'a> Scope<'s, 'a> {
                     topology.is_some_and(|topology| self.any_geometries(&a, &b, |a, b| topology.holds(a, b)))
                 }
             },
+            Test::Direction(wanted) => {
+                self.pose(&b)
+                    .zip(self.point(&a))
+                    .and_then(|(pose, point)| pose.direction_of(self.context.crs(), point))
+                    == Some(wanted)
+            }
             Test::Near => {
                 let metres = self.value(&operands[2], row)?.number();
                 metres.is_some_and(|metres| {
@@ -128,43 +141,6 @@ impl<'s, 'a> Scope<'s, 'a> {
             (Arithmetic::Add, &Value::Instant(time), &Value::Number(seconds))
             | (Arithmetic::Add, &Value::Number(seconds), &Value::Instant(time)) => shift(time, seconds),
             (_, a, b) => Value::finite(operator.apply(a.number()?, b.number()?)),
-        }
-    }
-
-    fn call<V: Borrow<Value>>(&self, function: Function, arguments: &[Expr], row: &[V]) -> Option<Value> {
-        let crs = self.context.crs();
-        let argument = |index: usize| self.value(&arguments[index], row);
-        let number = |index| argument(index)?.number();
-        let interval = || argument(0)?.interval();
-        let geometry = |index| self.geometry(&*argument(index)?).cloned();
-        match function {
-            Function::Abs => Value::finite(number(0)?.abs()),
-            Function::Floor => Value::finite(number(0)?.floor()),
-            Function::Ceil => Value::finite(number(0)?.ceil()),
-            Function::Round => Value::finite(number(0)?.round()),
-            Function::Sqrt => Value::finite(number(0)?.sqrt()),
-            Function::Distance => Value::finite(spatial::distance(crs, &geometry(0)?, &geometry(1)?)),
-            Function::Length => Value::finite(spatial::length(crs, &geometry(0)?)?),
-            Function::Area => Value::finite(spatial::area(crs, &geometry(0)?)?),
-            Function::Buffer => spatial::buffer(crs, &geometry(0)?, number(1)?),
-            Function::Start => Some(Value::Instant(interval()?.start)),
-            Function::End => Some(Value::Instant(interval()?.end)),
-            Function::Duration => {
-                interval().map(|interval| Value::Number((interval.end - interval.start).seconds()))
-            }
-            Function::Now => Some(Value::Instant(self.moment.now)),
-            Function::Bucket => {
-                let period = Duration::from_seconds(number(1)?).filter(|period| *period > Duration::ZERO)?;
-                Some(Value::Instant(argument(0)?.instant()?.floor(period)))
-            }
-            Function::Manoeuvre([straight, left, right, u_turn]) => {
-                Some(Value::Name(match spatial::turn_angle(crs, geometry(0)?.vertices())? {
-                    angle if angle.abs() < TURN => straight,
-                    angle if angle.abs() >= U_TURN => u_turn,
-                    angle if angle > 0.0 => left,
-                    _ => right,
-                }))
-            }
         }
     }
 }

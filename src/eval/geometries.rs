@@ -1,18 +1,18 @@
 //! The geometries that individuals stand for in spatial atoms.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
 use geo_types::{Geometry, GeometryCollection};
 use itertools::Itertools;
 
-use super::{Context, Evaluator, Moment, scan};
+use super::{Context, scan};
 use crate::model::{HashMap, Name, Time, Value};
-use crate::plan::MapVocabulary;
+use crate::plan::BuiltinSources;
 
 /// Read when the first individual is asked for.
 pub struct Geometries<'a> {
-    map: &'a MapVocabulary,
+    map: &'a BuiltinSources,
     until: Time,
     by_name: OnceLock<HashMap<Name, Placed>>,
     hit: AtomicBool,
@@ -24,26 +24,17 @@ pub struct Placed {
     pub whole: Value,
 }
 
-impl<'a> Evaluator<'a> {
-    pub(super) fn geometries(&mut self, moment: Moment) -> Arc<Geometries<'a>> {
-        let until = if self.memo.map_is_timeless() { Time::MAX } else { moment.past() };
-        if self.geometries.as_ref().is_some_and(|known| known.until != until) {
-            self.geometries = None;
-        }
-        let unread = || Geometries {
-            map: &self.plan.map,
-            until,
-            by_name: OnceLock::new(),
-            hit: false.into(),
-            missed: false.into(),
-        };
-        self.geometries.get_or_insert_with(|| Arc::new(unread())).clone()
+impl<'a> Geometries<'a> {
+    pub fn new(map: &'a BuiltinSources, until: Time) -> Self {
+        Self { map, until, by_name: OnceLock::new(), hit: false.into(), missed: false.into() }
     }
-}
 
-impl Geometries<'_> {
+    pub fn all(&self, context: &Context) -> &HashMap<Name, Placed> {
+        self.by_name.get_or_init(|| self.read(context))
+    }
+
     pub fn of(&self, name: Name, context: &Context) -> Option<&Placed> {
-        let found = self.by_name.get_or_init(|| self.read(context)).get(&name);
+        let found = self.all(context).get(&name);
         let flag = if found.is_some() { &self.hit } else { &self.missed };
         if !flag.load(Relaxed) {
             flag.store(true, Relaxed);

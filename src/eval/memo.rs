@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Moment, Rows};
 use crate::model::{Duration, HashMap, Time};
-use crate::plan::{Function, Members, Plan, RelationId, Rule, Source};
+use crate::plan::{Function, Members, Plan, RelationId, Rule, Source, Uses};
 use crate::snapshot::Snapshot;
 
 /// Values kept for rules that no window reads, in case two rules share them at one instant.
@@ -38,7 +38,8 @@ impl Memo {
                 .chain(&*members.loops)
                 .all(|(predicate, _)| snapshot.table(*predicate).is_none_or(|table| !table.is_timed))
         };
-        let map_is_timeless = plan.map.all().all(is_static);
+        let map_is_timeless =
+            [Uses::Geometries, Uses::Lanes].into_iter().flat_map(|uses| plan.sources.of(uses)).all(is_static);
         let reads_time = |rule: &Rule| {
             rule.all_atoms().any(|atom| {
                 atom.window.is_some() || atom.source.members().is_some_and(|members| !is_static(members))
@@ -46,7 +47,8 @@ impl Memo {
                 .conditions
                 .iter()
                 .any(|condition| condition.calls(&|function| function == Function::Now))
-                || rule.uses_geometry() && !map_is_timeless
+                || rule.uses(Uses::Poses)
+                || rule.uses(Uses::Geometries) && !map_is_timeless
         };
         let mut timeless: Vec<bool> = plan
             .relations

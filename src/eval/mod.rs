@@ -6,15 +6,18 @@ mod condition;
 mod context;
 mod domains;
 mod expression;
+mod function;
 mod geometries;
 mod head;
 mod join;
 mod memo;
+mod poses;
 mod read;
 mod rows;
 mod scan;
 mod spatial_join;
 mod statistics;
+mod surroundings;
 mod window;
 
 use std::sync::Arc;
@@ -22,9 +25,9 @@ use std::sync::Arc;
 pub use context::{Context, Guard, Moment};
 pub use rows::Rows;
 
-use self::geometries::Geometries;
 use self::memo::Memo;
 use self::rows::RowSet;
+use self::surroundings::Surroundings;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::plan::{Bag, Plan, RelationId, RowCounts, Rule, Source};
 
@@ -37,7 +40,7 @@ pub struct Evaluator<'a> {
     plan: &'a Plan,
     memo: Memo,
     /// The last ones asked for.
-    geometries: Option<Arc<Geometries<'a>>>,
+    surroundings: Option<Arc<Surroundings<'a>>>,
     counts: RowCounts,
 }
 
@@ -55,7 +58,7 @@ impl<'a> Evaluator<'a> {
             memo: Memo::new(plan, context.snapshot),
             context,
             plan,
-            geometries: None,
+            surroundings: None,
             counts: RowCounts::default(),
         }
     }

@@ -11,7 +11,7 @@ use super::window::{self, Reading};
 use super::{Rows, scan};
 use crate::diagnostic::Result;
 use crate::model::{Name, Time, Value};
-use crate::plan::{Atom, Source, Term};
+use crate::plan::{Atom, Model, Source, Summary, Term};
 
 impl Body<'_, '_> {
     /// The bindings of `atom`, at least those that can join `outer`, which holds its inputs.
@@ -22,7 +22,7 @@ impl Body<'_, '_> {
                 .column(term.variable()?)
                 .map(|column| rows.map(|row| &row[column]).unique().cloned().collect_vec()),
         };
-        let in_play = atom.subject().and_then(|subject| self.domains.names(subject));
+        let in_play = atom.subject().and_then(Term::variable).and_then(|subject| self.domains.names(subject));
         let anchor_column =
             Vec::from_iter(atom.anchor().and_then(Term::variable).and_then(|anchor| outer.column(anchor)));
         let by_anchor = Groups::new(&outer.rows, &anchor_column);
@@ -40,9 +40,7 @@ impl Body<'_, '_> {
             });
             let places = matches!(atom.source, Source::Passes(_))
                 .then(|| values(&atom.arguments[1], &mut by_anchor.rows(group)));
-            let wanted = subjects
-                .as_deref()
-                .or(in_play.as_deref().filter(|_| !matches!(atom.subject(), Some(Term::Constant(_)))));
+            let wanted = subjects.as_deref().or(in_play.as_deref());
             let rows = self.rows(atom, origin, &places.flatten().unwrap_or_default(), wanted)?;
             let Some(anchor) = anchor else { return Ok(Bindings::matching(&terms, Cow::Owned(rows))) };
             let all = all.get_or_insert_with(|| Rows::new(terms.len()));
@@ -67,6 +65,12 @@ impl Body<'_, '_> {
         match &atom.source {
             Source::Derived(id) => self.evaluator.rule_window(*id, &reading),
             Source::Passes(tracks) => window::passes(&reading, tracks, places, &self.scope()),
+            Source::OnLane(_) => window::on_lane(&reading, &self.scope()),
+            Source::Role(_, members)
+                if let Summary::Predict { model: Model::Route, ahead, .. } = options.summary =>
+            {
+                window::routes(&reading, members, ahead, &self.scope())
+            }
             Source::Concepts(_, members) | Source::Role(_, members) => {
                 window::stored(&reading, members, &self.evaluator.context)
             }

@@ -28,8 +28,8 @@ pub fn certain(source: &Source, context: &Context, moment: Moment, wanted: Optio
             all.take(context.guard.max_rows.saturating_add(1))
                 .for_each(|(name, value)| rows.push([Value::Name(name), value]));
         }
-        Source::Derived(_) | Source::Passes(_) => {
-            unreachable!("rules are evaluated, and `passes` has a window")
+        Source::Derived(_) | Source::Passes(_) | Source::OnLane(_) => {
+            unreachable!("rules are evaluated, and the built-in streams have a window")
         }
     }
     context.guard.check(rows.len()).map(|()| rows)
@@ -44,7 +44,7 @@ pub fn tables<'a>(
 }
 
 /// The names on these sides of facts that have started by `until`, sorted.
-fn names(
+pub fn names(
     members: &[(Predicate, Side)],
     snapshot: &Snapshot,
     until: Time,
@@ -87,6 +87,27 @@ pub fn pairs<'a>(
             .flat_map(|run| run.items().map(move |(_, value)| (run.subject, value)).dedup());
         lasting.map(|(name, value, _)| (name, value)).chain(instants)
     })
+}
+
+/// The subjects that have a segment in `window`, sorted. Some may have no item in the window itself.
+pub fn subjects_in(
+    members: &Members,
+    snapshot: &Snapshot,
+    window: Interval,
+    wanted: Option<&[Name]>,
+) -> Vec<Name> {
+    let mut runs = Vec::new();
+    for (table, side) in tables(&members.tables, snapshot).filter(|_| window.start <= window.end) {
+        table.segments_in(window).iter().for_each(|segment| segment.by(side).collect_runs(wanted, &mut runs));
+    }
+    runs.into_iter().map(|run| run.subject).sorted().dedup().collect()
+}
+
+/// One subject's facts at instants in `window`, by time and then by value.
+pub fn series(members: &Members, context: &Context, subject: Name, window: Interval) -> Vec<(Time, Value)> {
+    let items = tables(&members.tables, context.snapshot)
+        .flat_map(|(table, side)| table.items_of(side, subject, window));
+    items.sorted_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.total_order(&b.1, context.names))).collect()
 }
 
 /// Roughly the work of reading an atom, in rows.

@@ -138,6 +138,32 @@ impl TBox {
         self.concepts_below(concepts).into_iter().filter_map(filler).collect()
     }
 
+    /// The concepts whose members need an implied successor, at any depth, that breaks the constraint.
+    pub fn implying_a_breach_of(&self, constraint: Constraint) -> Vec<Concept> {
+        let mut breaching = match constraint {
+            Constraint::Disjoint(a, b) => &self.generators_into([a]) & &self.generators_into([b]),
+            Constraint::DisjointRoles(a, b) => {
+                let both = |a, b| &self.generators_along(a) & &self.generators_along(b);
+                &both(a, b) | &both(a.inverse(), b.inverse())
+            }
+            Constraint::Functional(_) | Constraint::Irreflexive(_) => HashSet::default(),
+        };
+        self.add_ancestors(&mut breaching);
+        breaching.into_iter().map(Concept::Has).collect()
+    }
+
+    /// The generators whose successors one of these applies to.
+    pub fn parents_of(&self, generators: &HashSet<Generator>) -> HashSet<Generator> {
+        self.generators_into(generators.iter().copied().map(Concept::Has))
+    }
+
+    pub fn add_ancestors(&self, generators: &mut HashSet<Generator>) {
+        let mut count = 0;
+        while generators.len() > std::mem::replace(&mut count, generators.len()) {
+            generators.extend(self.parents_of(generators));
+        }
+    }
+
     pub fn generator_role(&self, generator: Generator) -> Role {
         self.generator_roles[generator.0 as usize]
     }

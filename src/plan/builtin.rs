@@ -3,7 +3,7 @@
 use std::cmp::Ordering::{Equal, Greater, Less};
 
 use crate::model::{Interval, Name};
-use crate::spatial::Topology;
+use crate::spatial::{Direction, Topology};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Function {
@@ -12,10 +12,29 @@ pub enum Function {
     Ceil,
     Round,
     Sqrt,
+    Least,
+    Greatest,
+    AngleDiff,
+    TurnAngle,
     Distance,
     Length,
     Area,
     Buffer,
+    Intersection,
+    Segment,
+    Along,
+    Offset,
+    Bearing,
+    Centre,
+    LaneEnd,
+    Position,
+    HeadingOf,
+    Footprint,
+    /// A footprint from given measures.
+    Rectangle,
+    Forward,
+    Sideways,
+    TimeToCollision,
     Start,
     End,
     Duration,
@@ -29,7 +48,7 @@ pub const MANOEUVRES: [&str; 4] = ["Straight", "Left", "Right", "UTurn"];
 
 impl Function {
     /// Each with its form, which gives the arity and stands in messages.
-    pub const NAMED: [(&str, &[&str], Self); 14] = [
+    pub const NAMED: [(&str, &[&str], Self); 33] = [
         ("abs", &["x"], Self::Abs),
         ("floor", &["x"], Self::Floor),
         ("ceil", &["x"], Self::Ceil),
@@ -39,16 +58,31 @@ impl Function {
         ("length", &["g"], Self::Length),
         ("area", &["g"], Self::Area),
         ("buffer", &["g", "metres"], Self::Buffer),
+        ("least", &["x", "y"], Self::Least),
+        ("greatest", &["x", "y"], Self::Greatest),
+        ("angleDiff", &["h1", "h2"], Self::AngleDiff),
+        ("turnAngle", &["from", "to"], Self::TurnAngle),
+        ("intersection", &["a", "b"], Self::Intersection),
+        ("segment", &["a", "b"], Self::Segment),
+        ("along", &["lane", "p"], Self::Along),
+        ("offset", &["lane", "p"], Self::Offset),
+        ("bearing", &["lane", "metres"], Self::Bearing),
+        ("centre", &["lane"], Self::Centre),
+        ("laneEnd", &["lane"], Self::LaneEnd),
+        ("position", &["v"], Self::Position),
+        ("headingOf", &["v"], Self::HeadingOf),
+        ("footprint", &["v"], Self::Footprint),
+        ("footprint", &["p", "heading", "length", "width"], Self::Rectangle),
+        ("forward", &["a", "v"], Self::Forward),
+        ("sideways", &["a", "v"], Self::Sideways),
+        ("ttc", &["v", "w"], Self::TimeToCollision),
+        ("timeToCollision", &["v", "w"], Self::TimeToCollision),
         ("start", &["i"], Self::Start),
         ("end", &["i"], Self::End),
         ("duration", &["i"], Self::Duration),
         ("now", &[], Self::Now),
         ("bucket", &["t", "period"], Self::Bucket),
     ];
-
-    pub fn takes_geometry(self) -> bool {
-        matches!(self, Self::Distance | Self::Length | Self::Area | Self::Buffer | Self::Manoeuvre(_))
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -139,14 +173,21 @@ pub enum BuiltinAtom {
     Near,
     Match,
     Passes,
+    OnLane,
+    Direction(Direction),
 }
 
 impl BuiltinAtom {
-    const NAMED: [(&str, &[&str], Self); 4] = [
+    const NAMED: [(&str, &[&str], Self); 9] = [
         ("relate", &["a", "b", "\"T*F**F***\""], Self::Relate),
         ("near", &["a", "b", "metres"], Self::Near),
         ("match", &["path", "manoeuvre"], Self::Match),
         ("passes", &["v", "g"], Self::Passes),
+        ("onLane", &["v", "lane"], Self::OnLane),
+        ("frontOf", &["a", "v"], Self::Direction(Direction::Front)),
+        ("behind", &["a", "v"], Self::Direction(Direction::Behind)),
+        ("leftOf", &["a", "v"], Self::Direction(Direction::Left)),
+        ("rightOf", &["a", "v"], Self::Direction(Direction::Right)),
     ];
 
     /// With the names of its arguments.
@@ -155,6 +196,12 @@ impl BuiltinAtom {
             (None, None) => Self::NAMED.iter().find(|entry| entry.0 == word).map(|entry| (entry.2, entry.1)),
             (topology, allen) => Some((Self::Relation(topology, allen), &["a", "b"])),
         }
+    }
+
+    /// Whether a property of the same name wins once it has facts. Every new built-in must yield,
+    /// or it would change old queries.
+    pub fn yields_to_data(self) -> bool {
+        matches!(self, Self::OnLane | Self::Direction(_))
     }
 
     pub fn names() -> impl Iterator<Item = &'static str> {

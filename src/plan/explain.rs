@@ -82,6 +82,7 @@ impl Explainer<'_> {
     }
 
     fn unions<'p>(&mut self, atoms: impl Iterator<Item = &'p Atom>) {
+        let atoms = atoms.filter(|atom| matches!(atom.source, Source::Concepts(..) | Source::Role(..)));
         let unions = atoms.filter_map(|atom| {
             Some((self.source(&atom.source), self.members(atom.source.members()?, atom.arguments.len())))
         });
@@ -214,6 +215,7 @@ impl Explainer<'_> {
             Source::Derived(id) => self.plan.relation(*id).name.clone(),
             Source::Constant(value) => self.value(value),
             Source::Passes(_) => "passes".into(),
+            Source::OnLane(_) => "onLane".into(),
         }
     }
 

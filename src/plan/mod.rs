@@ -10,6 +10,7 @@ mod resolve;
 mod rewrite;
 mod safety;
 mod simplify;
+mod sources;
 mod stratify;
 mod tree_witness;
 mod unfold;
@@ -20,6 +21,7 @@ pub use decompose::{Bag, BagSource, Step};
 pub use explain::{RowCounts, explain};
 pub use program::*;
 pub use resolve::Request;
+pub use sources::{BuiltinSources, MATCH_LOOKAHEAD, POSE_MEMORY, Uses, matching_start};
 pub use unfold::Members;
 pub use window::{Aggregate, Model, Range, Summary, Window};
 
@@ -31,7 +33,7 @@ pub struct Plan {
     pub relations: Vec<Relation>,
     pub goal: RelationId,
     pub columns: Vec<String>,
-    pub map: MapVocabulary,
+    pub sources: BuiltinSources,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -43,13 +45,6 @@ pub struct Relation {
     pub rules: Vec<(Rule, Bag)>,
     /// The relations that are computed together with this one; empty unless it is recursive.
     pub cycle: Vec<RelationId>,
-}
-
-/// The properties that built-ins read.
-pub struct MapVocabulary {
-    pub has_geo: Members,
-    pub has_geometry: Members,
-    pub as_wkt: Members,
 }
 
 pub fn plan(request: &Request, ontology: &Ontology, names: &mut Names) -> Result<Plan> {
@@ -72,17 +67,11 @@ pub fn plan(request: &Request, ontology: &Ontology, names: &mut Names) -> Result
                 cycle: cycles.get(index).cloned().unwrap_or_default(),
             }
         });
-    let members = |word| Members::of_word(word, ontology, names);
-    let map = MapVocabulary {
-        has_geo: members("hasGeo"),
-        has_geometry: members("hasGeometry"),
-        as_wkt: members("asWKT"),
-    };
     Ok(Plan {
         relations: relations.collect(),
         goal: RelationId(0),
         columns: program.columns,
-        map,
+        sources: BuiltinSources::new(ontology, names),
         warnings: program.warnings,
     })
 }
@@ -90,11 +79,5 @@ pub fn plan(request: &Request, ontology: &Ontology, names: &mut Names) -> Result
 impl Plan {
     pub fn relation(&self, id: RelationId) -> &Relation {
         &self.relations[id.0]
-    }
-}
-
-impl MapVocabulary {
-    pub fn all(&self) -> impl Iterator<Item = &Members> {
-        [&self.has_geo, &self.has_geometry, &self.as_wkt].into_iter()
     }
 }

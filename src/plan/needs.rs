@@ -2,9 +2,13 @@
 
 use itertools::Itertools;
 
-use super::{Atom, Members, Plan, RelationId, Source, Window};
+use super::{
+    Atom, ConditionKind, Expr, Function, MATCH_LOOKAHEAD, Members, POSE_MEMORY, Plan, RelationId, Rule,
+    Source, Term, Test, Uses, Window, matching_start,
+};
 use crate::model::{Duration, HashSet, Interval, Predicate, Side, Time};
 use crate::snapshot::{Need, Part};
+use crate::syntax::{Arithmetic, Comparison};
 
 impl Plan {
     /// All that answering at each instant of `nows` reads, if it may know `delay` more than that.
@@ -42,37 +46,55 @@ impl Collector<'_> {
         }
         let plan = self.plan;
         for (rule, _) in &plan.relation(id).rules {
-            rule.all_atoms().for_each(|atom| self.atom(atom, nows));
-            if rule.uses_geometry() {
-                plan.map.all().for_each(|members| self.history(members, nows));
+            rule.all_atoms().for_each(|atom| self.atom(atom, rule, nows));
+            for uses in [Uses::Geometries, Uses::Lanes].into_iter().filter(|uses| rule.uses(*uses)) {
+                plan.sources.of(uses).into_iter().for_each(|members| self.history(members, nows));
+            }
+            if rule.uses(Uses::Poses) {
+                let recent = Interval::new(nows.start - POSE_MEMORY, nows.end);
+                plan.sources.of(Uses::Poses).into_iter().for_each(|members| self.tracks(members, recent));
             }
         }
     }
 
-    fn atom(&mut self, atom: &Atom, nows: Interval) {
+    fn atom(&mut self, atom: &Atom, rule: &Rule, nows: Interval) {
         match (&atom.source, &atom.window) {
             (Source::Constant(_), _) => {}
             (Source::Derived(id), None) => self.relation(*id, nows),
+            (Source::Concepts(_, members), None) => self.presence(&members.tables, nows),
+            (source, None) => source.members().into_iter().for_each(|members| self.history(members, nows)),
             (Source::Derived(id), Some(window)) => {
-                let span = reach(window, nows);
+                let span = reach(window, rule, nows);
                 // A pulse ahead of now may still know only what is known now.
                 self.relation(
                     *id,
                     Interval::new(span.start.min(nows.start) - window.hold.unwrap_or_default(), span.end),
                 );
             }
-            (Source::Concepts(_, members), None) => self.presence(&members.tables, nows),
-            (Source::Role(_, members) | Source::Passes(members), None) => self.history(members, nows),
-            (
-                Source::Concepts(_, members) | Source::Role(_, members) | Source::Passes(members),
-                Some(window),
-            ) => {
-                members
-                    .tables
-                    .iter()
-                    .for_each(|&(predicate, side)| self.window(predicate, side, window, nows));
+            (source, Some(window)) => {
+                let (span, sources) = (reach(window, rule, nows), &self.plan.sources);
+                if atom.is_matched() {
+                    let matched =
+                        Interval::new(matching_start(span.start.min(nows.start)), span.end + MATCH_LOOKAHEAD);
+                    [&sources.pos, &sources.heading]
+                        .into_iter()
+                        .for_each(|members| self.tracks(members, matched));
+                }
+                let tables = source
+                    .members()
+                    .filter(|_| !matches!(source, Source::OnLane(_)))
+                    .into_iter()
+                    .flat_map(|members| &*members.tables);
+                tables.for_each(|&(predicate, side)| self.window(predicate, side, window, span, nows));
             }
         }
+    }
+
+    fn tracks(&mut self, members: &Members, span: Interval) {
+        members
+            .tables
+            .iter()
+            .for_each(|&(predicate, _)| self.add(predicate, [Part::Instants(span), Part::Intervals(span)]));
     }
 
     fn presence(&mut self, tables: &[(Predicate, Side)], nows: Interval) {
@@ -83,16 +105,18 @@ impl Collector<'_> {
     }
 
     fn history(&mut self, members: &Members, nows: Interval) {
-        let past = Interval::new(Time::MIN, nows.end);
-        members
-            .tables
-            .iter()
-            .for_each(|&(predicate, _)| self.add(predicate, [Part::Instants(past), Part::Intervals(past)]));
+        self.tracks(members, Interval::new(Time::MIN, nows.end));
         self.presence(&members.loops, nows);
     }
 
-    fn window(&mut self, predicate: Predicate, side: Side, window: &Window, nows: Interval) {
-        let mut span = reach(window, nows);
+    fn window(
+        &mut self,
+        predicate: Predicate,
+        side: Side,
+        window: &Window,
+        mut span: Interval,
+        nows: Interval,
+    ) {
         self.add(predicate, [Part::Intervals(span)]);
         let looks_ahead = window.anchor.is_some() || window.span(nows.start, None).end > nows.start;
         if looks_ahead {
@@ -114,11 +138,46 @@ impl Collector<'_> {
 }
 
 /// The instants that a window covers at any of `nows`.
-fn reach(window: &Window, nows: Interval) -> Interval {
+fn reach(window: &Window, rule: &Rule, nows: Interval) -> Interval {
     let origins = match &window.anchor {
         None => nows,
-        Some(super::Term::Constant(instant)) => instant.instant().map_or(nows, Interval::instant),
-        Some(_) => return Interval::ALL,
+        Some(Term::Constant(instant)) => instant.instant().map_or(nows, Interval::instant),
+        Some(anchor) => bounds_on(anchor, rule, nows),
     };
-    window.span(origins.start, Some(Time::MIN)).hull(window.span(origins.end, Some(Time::MIN)))
+    let span = window.span(origins.start, Some(Time::MIN)).hull(window.span(origins.end, Some(Time::MIN)));
+    if origins.start == Time::MIN { Interval::new(Time::MIN, span.end) } else { span }
+}
+
+/// What comparisons such as `t >= now() - 30s` leave of all time for an anchor.
+fn bounds_on(anchor: &Term, rule: &Rule, nows: Interval) -> Interval {
+    let mut bounds = Interval::ALL;
+    for condition in &rule.conditions {
+        let ConditionKind::Test { test: Test::Compare(comparison), operands, negated: false } =
+            &condition.kind
+        else {
+            continue;
+        };
+        match (comparison, offset_from_now(&operands[1]).filter(|_| operands[0].term() == Some(anchor))) {
+            (Comparison::Greater | Comparison::GreaterOrEqual, Some(offset)) => {
+                bounds.start = bounds.start.max(nows.start + offset)
+            }
+            (Comparison::Less | Comparison::LessOrEqual, Some(offset)) => {
+                bounds.end = bounds.end.min(nows.end + offset)
+            }
+            _ => {}
+        }
+    }
+    bounds
+}
+
+fn offset_from_now(expression: &Expr) -> Option<Duration> {
+    match expression {
+        Expr::Call(Function::Now, _) => Some(Duration::ZERO),
+        Expr::Arithmetic(operator @ (Arithmetic::Add | Arithmetic::Subtract), operands) => {
+            Duration::from_seconds(
+                operator.apply(offset_from_now(&operands[0])?.seconds(), operands[1].number()?),
+            )
+        }
+        _ => None,
+    }
 }

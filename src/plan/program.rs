@@ -6,7 +6,7 @@ use super::{Allen, Function, HeadAggregate, Members, Window};
 use crate::diagnostic::Place;
 use crate::model::Value;
 use crate::ontology::{Concept, Role};
-use crate::spatial::Topology;
+use crate::spatial::{Direction, Topology};
 use crate::syntax::{Arithmetic, Comparison};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -70,6 +70,8 @@ pub enum Source {
     Constant(Value),
     /// Visits of the tracks in these members to the geometry in the second argument.
     Passes(Members),
+    /// The lanes that the tracks in these members are matched to.
+    OnLane(Members),
 }
 
 /// A part of a body that cannot run until some of its variables are bound.
@@ -99,6 +101,7 @@ pub enum Test {
     /// A name such as `contains` is both, and the values decide.
     Relate(Option<Topology>, Option<Allen>),
     Near,
+    Direction(Direction),
 }
 
 #[derive(Clone)]
@@ -131,11 +134,6 @@ impl Rule {
     /// Every atom, those in conditions included.
     pub fn all_atoms(&self) -> impl Iterator<Item = &Atom> {
         self.atoms.iter().chain(self.conditions.iter().filter_map(Condition::atom))
-    }
-
-    pub fn uses_geometry(&self) -> bool {
-        self.all_atoms().any(|atom| matches!(atom.source, Source::Passes(_)))
-            || self.conditions.iter().any(Condition::uses_geometry)
     }
 }
 
@@ -207,11 +205,6 @@ impl Condition {
             ConditionKind::Bind(variable, _) => &self.inputs() | &Variables::from([*variable]),
             _ => self.inputs(),
         }
-    }
-
-    pub fn uses_geometry(&self) -> bool {
-        matches!(self.kind, ConditionKind::Test { test: Test::Relate(Some(_), _) | Test::Near, .. })
-            || self.calls(&Function::takes_geometry)
     }
 
     pub fn calls(&self, wanted: &dyn Fn(Function) -> bool) -> bool {

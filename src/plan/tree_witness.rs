@@ -63,7 +63,9 @@ pub fn find(atoms: &[Atom], hidden: &Variables, tbox: &TBox) -> Option<Vec<Witne
         search.candidates.remove(&start);
     }
     let witnesses = search.found.into_iter().map(|(interior, (roots, mut generators))| {
-        while roots.is_empty() && grow_by_ancestors(&mut generators, tbox) {}
+        if roots.is_empty() {
+            tbox.add_ancestors(&mut generators);
+        }
         Witness { interior, roots, generators: generators.into_iter().sorted().collect() }
     });
     Some(witnesses.collect())
@@ -81,16 +83,6 @@ fn demand<'a>(atom: &'a Atom, tbox: &TBox) -> Option<Demand<'a>> {
         }),
         _ => None,
     }
-}
-
-fn parents_of(generators: &Generators, tbox: &TBox) -> Generators {
-    tbox.generators_into(generators.iter().copied().map(Concept::Has))
-}
-
-fn grow_by_ancestors(generators: &mut Generators, tbox: &TBox) -> bool {
-    let before = generators.len();
-    generators.extend(parents_of(generators, tbox));
-    generators.len() > before
 }
 
 impl Folding<'_> {
@@ -198,7 +190,7 @@ impl<'a> Search<'a> {
             .into_iter()
             .try_for_each(|(variable, generators)| narrow(&mut fitting, variable, generators))?;
         for (_, child, parent) in links {
-            let parents = parents_of(&fitting[&nodes.find(child.0)], self.tbox);
+            let parents = self.tbox.parents_of(&fitting[&nodes.find(child.0)]);
             narrow(&mut fitting, parent, &parents)?;
         }
         let (top, _) = folding.depths.iter().min_by_key(|(_, depth)| **depth)?;

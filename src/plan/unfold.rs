@@ -25,7 +25,10 @@ impl Source {
 
     pub fn members(&self) -> Option<&Members> {
         match self {
-            Self::Concepts(_, members) | Self::Role(_, members) | Self::Passes(members) => Some(members),
+            Self::Concepts(_, members)
+            | Self::Role(_, members)
+            | Self::Passes(members)
+            | Self::OnLane(members) => Some(members),
             Self::Derived(_) | Self::Constant(_) => None,
         }
     }

@@ -61,6 +61,7 @@ pub enum Model {
     LogLinear,
     Parabola,
     Trajectory,
+    Route,
 }
 
 const AGGREGATES: [(&str, Aggregate); 18] = [
@@ -83,11 +84,12 @@ const AGGREGATES: [(&str, Aggregate); 18] = [
     ("angle", Aggregate::Angle),
     ("line_angle", Aggregate::Angle),
 ];
-const MODELS: [(&str, Model); 4] = [
+const MODELS: [(&str, Model); 5] = [
     ("linreg", Model::Linear),
     ("loglinreg", Model::LogLinear),
     ("polyreg", Model::Parabola),
     ("traject", Model::Trajectory),
+    ("route", Model::Route),
 ];
 const RUNS: [(&str, Summary); 2] = [("always", Summary::Always), ("spans", Summary::Spans)];
 const PATH_FIT: Duration = Duration::of_seconds(2);
@@ -104,6 +106,17 @@ impl Summary {
 }
 
 impl Window {
+    /// `[0s, hold 2s]`: the value in force now, if it is fresh.
+    pub fn latest() -> Self {
+        Self {
+            range: Range::Between(Duration::ZERO, Duration::ZERO),
+            anchor: None,
+            hold: Some(Duration::of_seconds(2)),
+            every: None,
+            summary: Summary::Items,
+        }
+    }
+
     /// The instants that it covers when measured from `origin`. `first` is the first recorded one.
     pub fn span(&self, origin: Time, first: Option<Time>) -> Interval {
         match self.range {
@@ -209,7 +222,7 @@ impl Options {
             }
             (None, summary, _) => summary.unwrap_or(Summary::Items),
             (Some(model), _, Range::Between(Duration::ZERO, ahead @ Duration(1..))) => {
-                let is_path = model == Model::Trajectory;
+                let is_path = matches!(model, Model::Trajectory | Model::Route);
                 range =
                     Range::Between(-fit.unwrap_or(if is_path { PATH_FIT } else { ahead }), Duration::ZERO);
                 let then = match summary {

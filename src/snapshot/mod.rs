@@ -112,16 +112,17 @@ impl Table {
         })
     }
 
-    /// Every fact held, in no particular order.
-    pub fn facts(&self, predicate: Predicate) -> impl Iterator<Item = Fact> {
-        let instants = self.segments.iter().flat_map(|segment| segment.items());
-        let instants = instants.map(move |(subject, time, value)| Fact {
-            predicate,
-            subject,
-            value,
-            validity: Validity::At(time),
-        });
-        self.lasting.iter().chain(&self.forecasts).cloned().chain(instants)
+    /// The items of one name in `window`, in time order.
+    pub fn items_of(&self, side: Side, name: Name, window: Interval) -> impl Iterator<Item = (Time, Value)> {
+        let segments = self
+            .seen(side)
+            .get(&name)
+            .and_then(|seen| seen.overlap(window))
+            .map_or(&[][..], |seen| self.segments_in(seen));
+        segments
+            .iter()
+            .filter_map(move |segment| segment.by(side).run_of(name)?.within(window))
+            .flat_map(Run::items)
     }
 
     pub fn len(&self) -> usize {

@@ -128,8 +128,12 @@ fn add_approach(batch: &mut Batch, approach: Approach) {
         batch.property("speedLimit", name, Value::Number(50.0), Validity::Always);
     };
     let straight = |from, to| move |right| vec![approach.point(from, right), approach.point(to, right)];
-    lane("LaneIn", &incoming, &straight(-BLOCK / 2.0, -BOX));
-    lane("LaneOut", &approach.name("out"), &straight(BOX, BLOCK / 2.0));
+    // The lane between the junctions leads out of one and into the other.
+    let is_between = approach.turned(2).onward().is_some();
+    lane("LaneIn", &incoming, &straight(if is_between { BOX - BLOCK } else { -BLOCK / 2.0 }, -BOX));
+    if approach.onward().is_none() {
+        lane("LaneOut", &approach.name("out"), &straight(BOX, BLOCK / 2.0));
+    }
     let turns = [("ahead", 0), ("left", 1), ("right", 3)]
         .map(|(turn, quarters)| (approach.name(turn), approach.turned(quarters)));
     turns
@@ -137,13 +141,11 @@ fn add_approach(batch: &mut Batch, approach: Approach) {
         .for_each(|(connector, exit)| lane("Connector", connector, &|right| approach.crossing(*exit, right)));
     for (connector, exit) in turns {
         batch.link("connect", &incoming, &connector);
-        batch.link("connect", &connector, &exit.name("out"));
+        let outgoing = exit.onward().map_or_else(|| exit.name("out"), |next| next.name("in"));
+        batch.class("LaneOut", &outgoing);
+        batch.link("connect", &connector, &outgoing);
         batch.link("isManaged", &connector, &signal);
     }
-    approach
-        .onward()
-        .into_iter()
-        .for_each(|next| batch.link("connect", &approach.name("out"), &next.name("in")));
     batch.class("SignalGroup", &signal);
     batch.link("isManaged", &incoming, &signal);
     batch.geometry(

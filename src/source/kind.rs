@@ -81,11 +81,10 @@ pub fn tell(start: &str, path: &Path) -> FileKind {
     }
 }
 
-/// A tag, unlike an IRI, may hold a space, and holds no scheme.
+/// A tag, unlike an IRI, may hold a space, and holds no scheme, path or fragment.
 fn is_xml(text: &str) -> bool {
     let Some(inside) = text.strip_prefix('<').and_then(|rest| rest.split('>').next()) else { return false };
     inside.starts_with(['?', '!'])
         || inside.contains(char::is_whitespace)
-        || SumoPart::of_root(inside).is_some()
-        || SumoPart::is_other_root(inside)
+        || !inside.is_empty() && !inside.trim_end_matches('/').contains([':', '/', '#', '.'])
 }

@@ -77,6 +77,12 @@ pub fn dot(a: Coord, b: Coord) -> f64 {
     a.x * b.x + a.y * b.y
 }
 
+/// Positive if `b` points to the left of `a`.
+#[inline]
+pub fn cross(a: Coord, b: Coord) -> f64 {
+    a.x * b.y - a.y * b.x
+}
+
 /// How far along the edge from `start` to `end`, from 0 to 1, the point nearest to `point` lies.
 #[inline]
 pub fn nearest_fraction(point: Coord, start: Coord, end: Coord) -> f64 {

@@ -1,22 +1,33 @@
 //! Relations, measures and paths. Topology is that of the coordinate plane, as in PostGIS's
 //! `geometry`; lengths are metres in either coordinate system.
 
+mod centre_line;
 mod contact;
+mod course;
 mod distance;
 mod frame;
 mod index;
+mod lane_graph;
+mod matching;
 mod measure;
+mod overlay;
 mod path;
+mod pose;
 mod relation;
 mod visit;
 
+pub use course::{Course, bearing_of, direction_of};
 pub use distance::{distance, within_distance};
-pub use frame::{Frame, widen};
+pub use frame::{Frame, dot, norm, widen};
 pub use index::SpatialIndex;
+pub use lane_graph::{Lane, LaneFacts, LaneGraph};
+pub use matching::Trellis;
 pub use measure::{area, buffer, length};
+pub use overlay::intersection;
 pub use path::{convex_hull, spanning_tree, turn_angle};
+pub use pose::{Direction, Pose};
 pub use relation::Topology;
-pub use visit::visits;
+pub use visit::{MAX_GAP, visits};
 
 #[cfg(test)]
 fn shape(wkt: &str) -> crate::model::Value {

@@ -4,7 +4,7 @@ use geo::{Area, ConvexHull};
 use geo_types::{Coord, LineString, MultiLineString};
 use itertools::Itertools;
 
-use super::frame::{Frame, dot, nearest_fraction};
+use super::frame::{Frame, cross, dot, nearest_fraction};
 use crate::model::{Crs, Value};
 
 /// Metres. Wobble below this is not a turn.
@@ -18,8 +18,7 @@ pub fn turn_angle(crs: Crs, path: &[Coord]) -> Option<f64> {
     let metres: Vec<Coord> = path.iter().map(|&vertex| frame.project(vertex)).collect();
     let legs = simplify(&metres).into_iter().dedup().tuple_windows().map(|(from, to)| to - from);
     // Adding zero makes an exact reversal +180, whichever way the path ran.
-    let turns =
-        legs.tuple_windows().map(|(a, b): (Coord, Coord)| (a.x * b.y - a.y * b.x + 0.0).atan2(dot(a, b)));
+    let turns = legs.tuple_windows().map(|(a, b): (Coord, Coord)| (cross(a, b) + 0.0).atan2(dot(a, b)));
     Some(turns.sum::<f64>().to_degrees())
 }
 

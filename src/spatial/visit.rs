@@ -10,7 +10,7 @@ use super::frame::nearest_fraction;
 use crate::model::{Bounds, Duration, Interval, Time, Value};
 
 /// Between samples further apart than this, nothing is assumed about the track.
-const MAX_GAP: Duration = Duration::of_seconds(5);
+pub const MAX_GAP: Duration = Duration::of_seconds(5);
 
 /// Each visit of `track` to one of `places`, as the place's index and the time from entry to exit.
 pub fn visits(track: &[(Time, Coord)], places: &[Value], index: &SpatialIndex) -> Vec<(usize, Interval)> {
@@ -36,7 +36,7 @@ pub fn visits(track: &[(Time, Coord)], places: &[Value], index: &SpatialIndex) -
 }
 
 /// The parts of `step` that lie in `place`, as fractions of it.
-fn parts_inside(step: Line, place: &Value) -> Vec<(f64, f64)> {
+pub(super) fn parts_inside(step: Line, place: &Value) -> Vec<(f64, f64)> {
     let holds = |point: Coord| intersects(&Value::Point(point), place);
     if step.start == step.end {
         return Vec::from_iter(holds(step.start).then_some((0.0, 1.0)));

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::model::{Crs, Fact, HashMap, Interval, Name, Names, Predicate, Samples, Side, Time, Validity};
+use crate::model::{
+    Crs, Fact, HashMap, HashSet, Interval, Name, Names, Predicate, Samples, Side, Time, Validity, Value,
+};
 use crate::snapshot::{SEGMENT_LENGTH, Segment, Snapshot, Table};
 
 /// Adding a fact twice changes nothing, and neither does the order of adding.
@@ -102,6 +104,32 @@ impl MemoryStore {
             }
         }
         self.widen_extent(extent);
+    }
+
+    /// A copy of `snapshot` that lacks these facts. It must hold the whole of their tables.
+    pub fn without(snapshot: &Snapshot, facts: &HashSet<Fact>, names: &Names) -> Snapshot {
+        let mut store = Self { current: snapshot.clone() };
+        for (predicate, gone) in facts.iter().into_group_map_by(|fact| fact.predicate) {
+            let table = store.table(predicate);
+            table.lasting.retain(|fact| !facts.contains(fact));
+            if gone.iter().any(|fact| matches!(fact.validity, Validity::At(_))) {
+                let is_kept = |&(subject, time, ref value): &(Name, Time, Value)| {
+                    !facts.contains(&Fact {
+                        predicate,
+                        subject,
+                        value: value.clone(),
+                        validity: Validity::At(time),
+                    })
+                };
+                let mut kept = Samples::default();
+                std::mem::take(&mut table.segments)
+                    .iter()
+                    .for_each(|segment| kept.extend(segment.items().filter(is_kept)));
+                (table.seen_subjects, table.seen_objects) = Default::default();
+                store.add_samples(predicate, &kept, names);
+            }
+        }
+        store.current
     }
 
     /// Records when a name was seen, for facts that stay in a database.

@@ -67,7 +67,8 @@ impl Folder {
 
     /// Runs `wayside query -e QUERY --format json FLAGS`.
     pub fn query(&self, query: &str, flags: &str) -> Outcome {
-        let arguments = ["query", "-e", query, "--format", "json"].into_iter().chain(flags.split_whitespace());
+        let arguments =
+            ["query", "-e", query, "--format", "json"].into_iter().chain(flags.split_whitespace());
         self.feed(&arguments.collect::<Vec<_>>(), "")
     }
 }
@@ -127,7 +128,8 @@ impl Database {
 
     /// The first column of each row, as text.
     pub fn column(&self, sql: &str) -> Vec<String> {
-        let rows = self.client().query(&format!("SELECT first::text FROM ({sql}) rows (first)"), &[]).unwrap();
+        let rows =
+            self.client().query(&format!("SELECT first::text FROM ({sql}) rows (first)"), &[]).unwrap();
         rows.iter().map(|row| row.get(0)).collect()
     }
 }

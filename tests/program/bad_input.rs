@@ -29,22 +29,39 @@ fn cases() -> Vec<(&'static str, Vec<u8>, &'static str)> {
         ("t.csv", table("1,a,16"), "t.csv:3: the header has 5 columns, but this row has 3"),
         ("t.csv", b"time;id;mass\n0,5;a;1.200\n".into(), "t.csv:2: column `mass`: `1.200` is ambiguous"),
         ("t.csv", b"when,id,x,y\n0,a,1,1\n".into(), "the table has no `time` column"),
-        ("t.csv", b"time,id,x,y\n0,a,1,1\n".into(), "mixed coordinate systems: t.csv:1 has local coordinates"),
+        (
+            "t.csv",
+            b"time,id,x,y\n0,a,1,1\n".into(),
+            "mixed coordinate systems: t.csv:1 has local coordinates",
+        ),
         ("fcd.xml", TRACKS[..150].into(), "fcd.xml:3: the file is truncated"),
-        ("fcd.xml", TRACKS.replace("-50", "nan").into(), "fcd.xml:2: attribute `x`: `nan` is not a finite number"),
-        ("net.xml", NETWORK.replace("to=\"e\"", "to=\"w\"").into(), "net.xml:10: this connection names lane 0 of edge `w`"),
+        (
+            "fcd.xml",
+            TRACKS.replace("-50", "nan").into(),
+            "fcd.xml:2: attribute `x`: `nan` is not a finite number",
+        ),
+        (
+            "net.xml",
+            NETWORK.replace("to=\"e\"", "to=\"w\"").into(),
+            "net.xml:10: this connection names lane 0 of edge `w`",
+        ),
         ("x.bin", vec![0, 1, 2], "x.bin: this is not a text file"),
     ]
 }
 
 #[test]
 fn each_is_refused_with_its_place_and_leaves_the_database_as_it_was() {
-    let (database, folder) = (Database::new(), Folder::new().with("good.csv", "time,id,lon,lat\n0,a,16,48\n").with("more.facts", "Bus(b) @ 9"));
+    let (database, folder) = (
+        Database::new(),
+        Folder::new().with("good.csv", "time,id,lon,lat\n0,a,16,48\n").with("more.facts", "Bus(b) @ 9"),
+    );
     let ingest = |files: &str| folder.run(&format!("ingest --db {} {files}", database.url));
     ingest("more.facts missing.facts").fails_with(&["missing.facts: there is no such file"]);
     assert_eq!(database.column("SELECT count(*) FROM pg_namespace WHERE nspname = 'wayside'"), ["0"]);
     ingest("good.csv").succeeded();
-    let state = || database.column("SELECT (s, (SELECT count(*) FROM wayside.name), (SELECT count(*) FROM wayside.samples)) FROM wayside.state s");
+    let state = || {
+        database.column("SELECT (s, (SELECT count(*) FROM wayside.name), (SELECT count(*) FROM wayside.samples)) FROM wayside.state s")
+    };
     let before = state();
     for (name, content, message) in cases() {
         folder.write(name, content);
@@ -69,7 +86,15 @@ fn no_truncation_of_a_file_makes_a_reader_panic() {
 
 #[test]
 fn wrong_usage_has_status_two() {
-    for arguments in ["", "query", "query -e x --at noon", "query -e x --format xml", "ingest", "watch x --every 0s", "query x --events"] {
+    for arguments in [
+        "",
+        "query",
+        "query -e x --at noon",
+        "query -e x --format xml",
+        "ingest",
+        "watch x --every 0s",
+        "query x --events",
+    ] {
         assert_eq!(Folder::new().run(arguments).status, Some(2), "{arguments}");
     }
 }

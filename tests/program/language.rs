@@ -20,7 +20,10 @@ fn units_convert_and_the_longest_suffix_wins() {
 
 #[test]
 fn an_expression_without_a_value_drops_the_row() {
-    assert_eq!(scene().query("q(x) : speed(x, s)[max, 5], d = 1 / (s - 40)", LOCAL).rows(), json!([["17"], ["b1"]]));
+    assert_eq!(
+        scene().query("q(x) : speed(x, s)[max, 5], d = 1 / (s - 40)", LOCAL).rows(),
+        json!([["17"], ["b1"]])
+    );
     assert_eq!(scene().query("q(x) : Car(x), not length(x) > 1", LOCAL).rows(), json!([]));
 }
 
@@ -38,7 +41,10 @@ fn doubtful_queries_are_answered_with_a_warning() {
     assert_eq!(warns("q(x) : Car(x), not speed(x, 0)[-5s]", "past the known data"), json!([["c1"]]));
     assert_eq!(warns("q(x) : Car(x), Bus(y), near(x, y, 5)", "has a hasGeo"), json!([]));
     assert_eq!(warns("q(x) : Car(x), contains(\"stop1\", POINT(3 4))", "not the property"), json!([["c1"]]));
-    assert_eq!(scene().query("q(x, y) : \"contains\"(x, y), speed(x, _)", LOCAL).rows(), json!([["b1", "c1"]]));
+    assert_eq!(
+        scene().query("q(x, y) : \"contains\"(x, y), speed(x, _)", LOCAL).rows(),
+        json!([["b1", "c1"]])
+    );
 }
 
 #[test]
@@ -75,9 +81,18 @@ fn files_share_rules_and_parameters_can_be_set() {
 
 #[test]
 fn runaway_rules_are_stopped_by_name() {
-    let folder = Folder::new().with("d.facts", (0..400).map(|n| format!("Car(c{n})\nspeed(c{n}, 1) @ {n}\n")).collect::<String>());
-    let stops = |query, flags: &str, cause| folder.query(query, &format!("--data d.facts {flags}")).fails_with(&["the rule `wild` was stopped", cause]);
-    stops("wild(a, b, c) : Car(a), Car(b), Car(c)\nq(a) : wild(a, _, _)", "--max-rows 200000", "more than 200000 rows");
+    let folder = Folder::new()
+        .with("d.facts", (0..400).map(|n| format!("Car(c{n})\nspeed(c{n}, 1) @ {n}\n")).collect::<String>());
+    let stops = |query, flags: &str, cause| {
+        folder
+            .query(query, &format!("--data d.facts {flags}"))
+            .fails_with(&["the rule `wild` was stopped", cause])
+    };
+    stops(
+        "wild(a, b, c) : Car(a), Car(b), Car(c)\nq(a) : wild(a, _, _)",
+        "--max-rows 200000",
+        "more than 200000 rows",
+    );
     stops("wild(n) : n = 0\nwild(m) : wild(n), m = n + 1", "", "100000 rounds");
     stops("seen(x) : Car(x)\nwild(x) : seen(x)[always, 1000s, every 1ms]", "", "1000001 pulses");
     stops("wild(a) : Car(a), Car(b), Car(c), a < b, b < c, c < a", "--timeout 1ms", "takes more than 0.001s");
@@ -87,7 +102,8 @@ fn runaway_rules_are_stopped_by_name() {
 fn a_deep_hierarchy_is_one_union_and_a_long_chain_a_small_program() {
     let classes: String = (1..3000).map(|n| format!(":C{n} rdfs:subClassOf :C{} .\n", n / 2)).collect();
     let endless = ":C0 rdfs:subClassOf [ owl:onProperty :next ; owl:someValuesFrom :C1 ] .";
-    let folder = Folder::new().with("o.ttl", format!("{PREFIXES}{classes}{endless}")).with("d.facts", "C2999(a)");
+    let folder =
+        Folder::new().with("o.ttl", format!("{PREFIXES}{classes}{endless}")).with("d.facts", "C2999(a)");
     let chain: Vec<String> = (0..7).map(|n| format!("next(x{n}, x{}), C1(x{})", n + 1, n + 1)).collect();
     let query = format!("q(x0) : C0(x0), {}", chain.join(", "));
     assert_eq!(folder.query(&query, "--ontology o.ttl --data d.facts").rows(), json!([["a"]]));
@@ -100,6 +116,9 @@ fn a_deep_hierarchy_is_one_union_and_a_long_chain_a_small_program() {
 fn a_cycle_has_width_two_and_a_chain_width_one() {
     let folder = Folder::new().with("d.facts", "connect(a, b)");
     let plan = |query| folder.feed(&["explain", "-e", query, "--data", "d.facts"], "").succeeded().stdout;
-    assert!(plan("q(a) : connect(a, b), connect(b, c), connect(c, d), connect(d, e), connect(e, a)").contains("width 2"));
+    assert!(
+        plan("q(a) : connect(a, b), connect(b, c), connect(c, d), connect(d, e), connect(e, a)")
+            .contains("width 2")
+    );
     assert!(plan("q(a, e) : connect(a, b), connect(b, c), connect(c, d), connect(d, e)").contains("width 1"));
 }

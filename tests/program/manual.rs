@@ -13,8 +13,14 @@ fn pages() -> Vec<PathBuf> {
 fn blocks(language: &str) -> Vec<String> {
     let texts = pages().into_iter().map(|page| std::fs::read_to_string(page).unwrap());
     let opening = format!("```{language}\n");
-    let found: Vec<String> =
-        texts.flat_map(|text| text.split(&opening).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect::<Vec<_>>()).collect();
+    let found: Vec<String> = texts
+        .flat_map(|text| {
+            text.split(&opening)
+                .skip(1)
+                .map(|rest| rest.split("```").next().unwrap().to_owned())
+                .collect::<Vec<_>>()
+        })
+        .collect();
     assert!(!found.is_empty(), "no {language} block");
     found
 }
@@ -50,10 +56,13 @@ fn sql_examples_have_rows() {
 fn the_demo_catches_the_runner_and_its_suggestions_run() {
     let demo = Folder::new().run("demo").succeeded();
     assert!(demo.stdout.contains("runner"));
-    let suggestions: Vec<&str> = demo.stderr.lines().filter_map(|line| line.strip_prefix("  wayside ")).collect();
+    let suggestions: Vec<&str> =
+        demo.stderr.lines().filter_map(|line| line.strip_prefix("  wayside ")).collect();
     assert_eq!(suggestions.len(), 4);
     for suggestion in suggestions {
-        let quoted_or_split = suggestion.split('\'').enumerate().flat_map(|(index, part)| if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
+        let quoted_or_split = suggestion.split('\'').enumerate().flat_map(|(index, part)| {
+            if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() }
+        });
         Folder::new().feed(&quoted_or_split.collect::<Vec<_>>(), "").succeeded();
     }
 }
@@ -61,7 +70,8 @@ fn the_demo_catches_the_runner_and_its_suggestions_run() {
 #[test]
 fn each_of_the_papers_queries_finds_something_in_the_demo_scene() {
     for name in ["example-1", "q1", "q2", "q3", "q4", "q5", "q6", "q7", "q8", "q9"] {
-        let rows = Folder::new().run(&format!("query papers/{name} --data demo --every 1s --format json")).rows();
+        let rows =
+            Folder::new().run(&format!("query papers/{name} --data demo --every 1s --format json")).rows();
         assert!(!rows.as_array().unwrap().is_empty(), "{name}");
     }
 }

@@ -29,7 +29,11 @@ fn every_syntax_gives_the_same_answer_as_ontology_and_as_data() {
     for text in [&turtle(TURTLE), N_TRIPLES, RDF_XML, JSON_LD] {
         let folder = Folder::new().with("file", text).with("none.ttl", "");
         for flags in ["--ontology file", "--ontology none.ttl --data file"] {
-            assert_eq!(folder.query("q(x, m) : Vehicle(x), mass(x, m)", flags).rows(), json!([["c1", 1200]]), "{text}");
+            assert_eq!(
+                folder.query("q(x, m) : Vehicle(x), mass(x, m)", flags).rows(),
+                json!([["c1", 1200]]),
+                "{text}"
+            );
         }
     }
 }
@@ -42,7 +46,10 @@ fn broken_rdf_names_its_line() {
     fails(&RDF_XML.replace("</mass>", "</mess>"), &["o:5: invalid RDF/XML"]);
     fails(&RDF_XML.replace("</rdf:RDF>\n", ""), &["o:5: the file is truncated"]);
     fails(&JSON_LD[..JSON_LD.len() - 3], &["o:3: invalid JSON"]);
-    fails("<?xml version=\"1.0\"?>\n<Ontology xmlns=\"http://www.w3.org/2002/07/owl#\"/>", &["OWL/XML", "save it as Turtle"]);
+    fails(
+        "<?xml version=\"1.0\"?>\n<Ontology xmlns=\"http://www.w3.org/2002/07/owl#\"/>",
+        &["OWL/XML", "save it as Turtle"],
+    );
 }
 
 #[test]
@@ -52,7 +59,9 @@ fn imports_come_from_the_catalog_or_alongside_and_a_missing_one_is_named() {
         .with("catalog-v001.xml", r#"<catalog><uri name="urn:listed" uri="far%20away/a.ttl"/></catalog>"#)
         .with("far away/a.ttl", turtle("<urn:listed> a owl:Ontology ; owl:imports <urn:top> . :Taxi rdfs:subClassOf :Car ."))
         .with("any-name.ttl", turtle("<urn:beside> a owl:Ontology . :Car rdfs:subClassOf :Vehicle ."));
-    let outcome = folder.query("q(x) : Vehicle(x)", "--ontology top.ttl").says(&["the import <urn:lost> was not found"]);
+    let outcome = folder
+        .query("q(x) : Vehicle(x)", "--ontology top.ttl")
+        .says(&["the import <urn:lost> was not found"]);
     assert_eq!(outcome.stderr.matches("warning").count(), 1);
     assert_eq!(outcome.rows(), json!([["c1"]]));
 }
@@ -88,18 +97,28 @@ fn the_bundled_ontology_is_within_the_profile() {
 
 #[test]
 fn a_name_with_two_meanings_is_an_error_that_lists_both() {
-    let folder = Folder::new().with("o.ttl", turtle(":a a :Car . <urn:other#a> a :Car . :b a :Car .")).with("d.facts", "Car(c)");
+    let folder = Folder::new()
+        .with("o.ttl", turtle(":a a :Car . <urn:other#a> a :Car . :b a :Car ."))
+        .with("d.facts", "Car(c)");
     let both = ["<http://example.org/t#Car>", "<urn:wayside:cits#Car>"];
     folder.query("q(x) : Car(x)", "--ontology o.ttl --ontology builtin").fails_with(&both);
-    folder.query("q(x) : Bus(x)", "--ontology o.ttl --ontology builtin --data d.facts").says(&["d.facts"]).fails_with(&both);
+    folder
+        .query("q(x) : Bus(x)", "--ontology o.ttl --ontology builtin --data d.facts")
+        .says(&["d.facts"])
+        .fails_with(&both);
     let names = json!([["http://example.org/t#a"], ["urn:other#a"], ["b"]]);
     assert_eq!(folder.query("q(x) : Car(x)", "--ontology o.ttl").rows(), names);
 }
 
 #[test]
 fn a_bare_name_finds_its_iri_in_whichever_file_comes_later() {
-    let folder = Folder::new().with("a.facts", "Car(c1)").with("z.facts", "prefix p: <urn:p#>\nvehicleMaker(p:c1, \"Fiat\")");
-    assert_eq!(folder.query("q(x) : Car(x), vehicleMaker(x, Fiat)", "--data a.facts --data z.facts").rows(), json!([["c1"]]));
+    let folder = Folder::new()
+        .with("a.facts", "Car(c1)")
+        .with("z.facts", "prefix p: <urn:p#>\nvehicleMaker(p:c1, \"Fiat\")");
+    assert_eq!(
+        folder.query("q(x) : Car(x), vehicleMaker(x, Fiat)", "--data a.facts --data z.facts").rows(),
+        json!([["c1"]])
+    );
 }
 
 #[test]
@@ -108,5 +127,8 @@ fn geosparql_features_stand_for_their_geometry() {
         :park a :Zone ; geo:hasGeometry [ geo:asWKT "POLYGON((16 48, 17 48, 17 49, 16 48))"^^geo:wktLiteral ] .
         :tree a :Spot ; geo:hasGeometry [ geo:asWKT "<http://www.opengis.net/def/crs/EPSG/0/4326> POINT(48.1 16.9)"^^geo:wktLiteral ] ."#;
     let folder = Folder::new().with("map.ttl", turtle(features));
-    assert_eq!(folder.query("q(s, z) : Spot(s), Zone(z), inside(s, z)", "--data map.ttl").rows(), json!([["tree", "park"]]));
+    assert_eq!(
+        folder.query("q(s, z) : Spot(s), Zone(z), inside(s, z)", "--data map.ttl").rows(),
+        json!([["tree", "park"]])
+    );
 }

@@ -17,7 +17,10 @@ const FAST: &str = "fast(v, s) : speed(v, s)[0s], s > 30";
 
 #[test]
 fn json_is_one_line_in_the_documented_form() {
-    assert_eq!(run(LAST, "--format json --at 1").stdout, "{\"query\": \"q\", \"at\": 1, \"columns\": [\"v\", \"s\"], \"rows\": [[\"a\", 40.12345]]}\n");
+    assert_eq!(
+        run(LAST, "--format json --at 1").stdout,
+        "{\"query\": \"q\", \"at\": 1, \"columns\": [\"v\", \"s\"], \"rows\": [[\"a\", 40.12345]]}\n"
+    );
 }
 
 #[test]
@@ -34,7 +37,9 @@ fn geojson_takes_the_first_geometry() {
 
 #[test]
 fn tables_round_numbers_and_show_clock_times_in_the_zone() {
-    let table = run("q(s, t, u) : speed(_, s)[0s] @ t, u = t + 1782900000.5", "--at 1 --tz Europe/Rome").says(&["1 row at 1"]).stdout;
+    let table = run("q(s, t, u) : speed(_, s)[0s] @ t, u = t + 1782900000.5", "--at 1 --tz Europe/Rome")
+        .says(&["1 row at 1"])
+        .stdout;
     assert!(table.contains("40.123 ┆ 01:00:01 ┆ 2026-07-01 12:00:01.5"), "{table}");
 }
 
@@ -47,8 +52,14 @@ fn rows_are_sorted_before_they_are_limited() {
 #[test]
 fn every_adds_the_time_and_events_give_runs() {
     assert_eq!(run(FAST, "--format json --every 2s --from 1").rows(), json!([[2, "a", 50], [4, "a", 60]]));
-    assert_eq!(run(FAST, "--format json --every 1s --events --to 3").rows(), json!([[1, 2, "a", 40.12345], [2, 3, "a", 50]]));
-    assert_eq!(run(FAST, "--format json --every 1s --events --key v").rows(), json!([[1, 3, "a", 40.12345], [4, 4, "a", 60]]));
+    assert_eq!(
+        run(FAST, "--format json --every 1s --events --to 3").rows(),
+        json!([[1, 2, "a", 40.12345], [2, 3, "a", 50]])
+    );
+    assert_eq!(
+        run(FAST, "--format json --every 1s --events --key v").rows(),
+        json!([[1, 3, "a", 40.12345], [4, 4, "a", 60]])
+    );
 }
 
 #[test]

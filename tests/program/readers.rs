@@ -6,7 +6,8 @@ use serde_json::json;
 
 use crate::common::Folder;
 
-const TABLE: &str = "time,id,type,x,y,speed,colour\n0.5,v1,Car,1.5,2,30.5,red\n1,v1,Car,3,2,,red\n2,v2,Bus,9,9,10,\n";
+const TABLE: &str =
+    "time,id,type,x,y,speed,colour\n0.5,v1,Car,1.5,2,30.5,red\n1,v1,Car,3,2,,red\n2,v2,Bus,9,9,10,\n";
 const ALL: &str = "q(v, p, s, t) : Vehicle(v), pos(v, p)[line, all], speed(v, s)[all] @ t";
 
 pub fn gzipped(text: &str) -> Vec<u8> {
@@ -17,7 +18,11 @@ pub fn gzipped(text: &str) -> Vec<u8> {
 
 #[test]
 fn ordinary_variations_of_a_table_give_the_clean_answer() {
-    let utf16 = [0xfeff].into_iter().chain(TABLE.replace(',', "\t").encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    let utf16 = [0xfeff]
+        .into_iter()
+        .chain(TABLE.replace(',', "\t").encode_utf16())
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let variants: [Vec<u8>; 9] = [
         TABLE.into(),
         gzipped(TABLE),
@@ -26,12 +31,20 @@ fn ordinary_variations_of_a_table_give_the_clean_answer() {
         TABLE.replace('\n', "\r").into(),
         TABLE.replace(',', ";").replace('.', ",").into(),
         format!("Survey of May,,\n\n{}\n,,,,,,\n", TABLE.replace(',', " , ")).into(),
-        TABLE.replace("time,id,type,x,y,speed", "Time,ID,Type,X,Y,Speed").replace("0.5,v1", "1970-01-01T01:00:00.5+01:00,v1").into(),
+        TABLE
+            .replace("time,id,type,x,y,speed", "Time,ID,Type,X,Y,Speed")
+            .replace("0.5,v1", "1970-01-01T01:00:00.5+01:00,v1")
+            .into(),
         TABLE.repeat(2).into(),
     ];
     for content in variants {
         let rows = Folder::new().with("tracks", &content).query(ALL, "--data tracks").rows();
-        assert_eq!(rows, json!([["v1", "LINESTRING(1.5 2,3 2)", 30.5, 0.5], ["v2", "POINT(9 9)", 10, 2]]), "{}", String::from_utf8_lossy(&content));
+        assert_eq!(
+            rows,
+            json!([["v1", "LINESTRING(1.5 2,3 2)", 30.5, 0.5], ["v2", "POINT(9 9)", 10, 2]]),
+            "{}",
+            String::from_utf8_lossy(&content)
+        );
     }
 }
 
@@ -46,14 +59,23 @@ fn a_class_holds_from_the_first_sample_and_other_columns_are_properties() {
 #[test]
 fn a_type_in_the_wrong_case_draws_a_warning() {
     let folder = Folder::new().with("t.csv", TABLE.replace("Car", "car"));
-    assert_eq!(folder.query("q(v) : Vehicle(v)", "--data t.csv").says(&["`car`, which is not the ontology's `Car`"]).rows(), json!([["v2"]]));
+    assert_eq!(
+        folder
+            .query("q(v) : Vehicle(v)", "--data t.csv")
+            .says(&["`car`, which is not the ontology's `Car`"])
+            .rows(),
+        json!([["v2"]])
+    );
 }
 
 #[test]
 fn a_table_settles_the_coordinates_of_facts_in_either_order() {
     let folder = Folder::new().with("t.csv", TABLE).with("m.facts", "hasGeo(far, POINT(309 409))");
     for flags in ["--data t.csv --data m.facts", "--data m.facts --data t.csv", "--data ."] {
-        assert_eq!(folder.query("q(d) : pos(\"v2\", p)[0s], d = distance(p, \"far\")", flags).rows(), json!([[500]]));
+        assert_eq!(
+            folder.query("q(d) : pos(\"v2\", p)[0s], d = distance(p, \"far\")", flags).rows(),
+            json!([[500]])
+        );
     }
 }
 

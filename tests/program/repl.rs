@@ -34,8 +34,13 @@ fn an_entry_goes_on_while_it_is_incomplete_and_commands_print_no_answer() {
 
 #[test]
 fn files_can_be_loaded_and_run() {
-    let folder = scene().with("more data.facts", "Truck(t1)").with("all.cq", "param kind = Car\nall(x, $kind) : Vehicle(x)");
-    let replies = replies(&folder, ":load missing\n:load \"more data.facts\"\n:set kind=Any\n:run all.cq\n:quit\nq(x) : Car(x)\n");
+    let folder = scene()
+        .with("more data.facts", "Truck(t1)")
+        .with("all.cq", "param kind = Car\nall(x, $kind) : Vehicle(x)");
+    let replies = replies(
+        &folder,
+        ":load missing\n:load \"more data.facts\"\n:set kind=Any\n:run all.cq\n:quit\nq(x) : Car(x)\n",
+    );
     assert_eq!(replies[1..], [json!([["b1", "Any"], ["c1", "Any"], ["t1", "Any"]])]);
 }
 
@@ -43,7 +48,13 @@ fn files_can_be_loaded_and_run() {
 fn describe_tells_of_classes_properties_individuals_and_rules() {
     let input = ":describe Car\n:describe speed\n:describe c1\nfast(x) : Car(x)\n:describe fast\n";
     let text = scene().feed(&["repl", "--data", "d.facts"], input).succeeded().stdout;
-    for part in ["is within: Vehicle, RoadUser", "includes: Taxi", "speed: stream property", "speed: recorded from 0 to 5", "fast(x) : Car(x)"] {
+    for part in [
+        "is within: Vehicle, RoadUser",
+        "includes: Taxi",
+        "speed: stream property",
+        "speed: recorded from 0 to 5",
+        "fast(x) : Car(x)",
+    ] {
         assert!(text.contains(part), "{text}");
     }
 }
@@ -53,7 +64,11 @@ fn a_terminal_completes_names_remembers_entries_and_cancels_only_the_query() {
     let folder = scene();
     let start = || {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_wayside"));
-        command.args(["repl", "--data", "demo"]).env_remove("WAYSIDE_DB").env("TERM", "xterm").env("WAYSIDE_HISTORY", folder.path().join("history"));
+        command
+            .args(["repl", "--data", "demo"])
+            .env_remove("WAYSIDE_DB")
+            .env("TERM", "xterm")
+            .env("WAYSIDE_HISTORY", folder.path().join("history"));
         rexpect::session::spawn_command(command, Some(60_000)).unwrap()
     };
     let type_in = |terminal: &mut rexpect::session::PtySession, keys: &str, awaited: &str| {

@@ -42,7 +42,10 @@ fn a_network_gives_lanes_connectors_and_signal_groups() {
     let rows = |query| recording().query(query, "--data run --crs local").rows();
     let ways = "q(a, c, b, g, metres) : LaneIn(a), connect(a, c), Connector(c), connect(c, b), LaneOut(b), isManaged(c, g), isManaged(a, g),
         isPartOf(c, \"junction_1\"), centreLine(c, line), metres = length(line)";
-    assert_eq!(rows(ways), json!([["-1#0_0", ":1_0_0", "e_0", "signal_1_0", 10], ["-1#0_0", ":1_1_0", "n_0", "signal_1_1", 10]]));
+    assert_eq!(
+        rows(ways),
+        json!([["-1#0_0", ":1_0_0", "e_0", "signal_1_0", 10], ["-1#0_0", ":1_1_0", "n_0", "signal_1_1", 10]])
+    );
     let lane = "q(size, line, limit) : LaneIn(l), size = area(l), stopLine(l, line), speedLimit(l, limit)";
     assert_eq!(rows(lane), json!([[380, "LINESTRING(-5 2,-5 -2)", 50.004]]));
     assert_eq!(rows("q(l) : BusLane(l)"), json!([["n_0"]]));
@@ -50,11 +53,16 @@ fn a_network_gives_lanes_connectors_and_signal_groups() {
 
 #[test]
 fn tracks_get_their_class_size_and_units() {
-    let rows = |query| recording().query(query, "--data run").says(&["skipped 1 entry of no known kind: log.txt"]).rows();
+    let rows = |query| {
+        recording().query(query, "--data run").says(&["skipped 1 entry of no known kind: log.txt"]).rows()
+    };
     let bus = "q(v, long, wide, s, l) : Bus(v), vehicleLength(v, long), vehicleWidth(v, wide), speed(v, s)[0s], reportedLane(v, l)[0s]";
     assert_eq!(rows(bus), json!([["1", 18, 2.5, 6.588, ":1_1_0"]]));
     assert_eq!(rows("q(p) : Pedestrian(p)"), json!([["person_1"]]));
-    assert_eq!(rows("q(g, s) : hasState(g, s)[0s, hold]"), json!([["signal_1_0", "Caution"], ["signal_1_1", "Stop"]]));
+    assert_eq!(
+        rows("q(g, s) : hasState(g, s)[0s, hold]"),
+        json!([["signal_1_0", "Caution"], ["signal_1_1", "Stop"]])
+    );
 }
 
 #[test]
@@ -63,10 +71,17 @@ fn the_projection_places_network_and_tracks_on_the_globe() {
     let query = "q(p, l) : pos(\"1\", p)[first, all], Lane(l), inside(p, l)";
     let expected = json!([["POINT(8.999550663 0)", "-1#0_0"]]);
     assert_eq!(recording().query(query, "--data run").rows(), expected);
-    let in_degrees = r#"<fcd-export><timestep time="0"><vehicle id="1" x="8.999550663" y="0"/></timestep></fcd-export>"#;
-    assert_eq!(recording().with("geo.xml", in_degrees).query(query, "--data geo.xml --data run/c.xml").rows(), expected);
+    let in_degrees =
+        r#"<fcd-export><timestep time="0"><vehicle id="1" x="8.999550663" y="0"/></timestep></fcd-export>"#;
+    assert_eq!(
+        recording().with("geo.xml", in_degrees).query(query, "--data geo.xml --data run/c.xml").rows(),
+        expected
+    );
     let declared = format!("<!-- <fcd-output.geo value=\"true\"/> -->{in_degrees}");
-    recording().with("geo.xml", declared).query(query, "--data geo.xml --crs local").fails_with(&["mixed coordinate systems"]);
+    recording()
+        .with("geo.xml", declared)
+        .query(query, "--data geo.xml --crs local")
+        .fails_with(&["mixed coordinate systems"]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::model::{Duration, Interval, Time};
+use crate::plan::{Summary, Window};
 
 /// How a window looks at what is in force.
 #[derive(Clone, Copy)]
@@ -13,6 +14,16 @@ pub enum View {
     Sampled(Duration),
     /// With the exact time from one change to the next.
     Exact,
+}
+
+impl View {
+    pub fn of(window: &Window) -> Self {
+        match window.sampling() {
+            Some(period) => Self::Sampled(period),
+            None if window.summary == Summary::Spans => Self::Exact,
+            None => Self::Carried,
+        }
+    }
 }
 
 /// Visits what one subject has in force in `span`, with the time, and in the exact view with how

@@ -3,6 +3,7 @@
 mod aggregate;
 mod bag;
 mod force;
+mod lanes;
 mod predict;
 mod pulses;
 mod streams;
@@ -11,6 +12,7 @@ mod summary;
 use itertools::Itertools;
 
 use self::bag::{Bag, Item};
+pub use self::lanes::{Trellises, on_lane, routes};
 use self::streams::Streams;
 use super::expression::Scope;
 use super::{Context, Guard, Moment, Rows};

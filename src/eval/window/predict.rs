@@ -24,10 +24,7 @@ pub fn apply(
     context: &Context,
 ) -> Option<Value> {
     if model == Model::Trajectory {
-        let track = bag.track();
-        let &(time, position) = track.last()?;
-        let travel = velocity(&track, context.crs())? * (reading.origin + ahead - time).seconds();
-        return Value::path(vec![position, Frame::at(context.crs(), position).unproject(travel)]);
+        return straight_path(&bag.track(), reading.origin + ahead, context.crs());
     }
     let (seconds, mut numbers): (Vec<f64>, Vec<f64>) = bag
         .items()
@@ -55,8 +52,15 @@ pub fn apply(
     aggregate::apply(then, &Bag::Items(&predictions), reading, context)
 }
 
+/// From the last position on, at the track's velocity.
+pub fn straight_path(track: &[(Time, Coord)], until: Time, crs: Crs) -> Option<Value> {
+    let &(time, position) = track.last()?;
+    let travel = velocity(track, crs)? * (until - time).seconds();
+    Value::path(vec![position, Frame::at(crs, position).unproject(travel)])
+}
+
 /// The least-squares velocity in m/s, east and north. It needs two instants.
-fn velocity(track: &[(Time, Coord)], crs: Crs) -> Option<Coord> {
+pub fn velocity(track: &[(Time, Coord)], crs: Crs) -> Option<Coord> {
     let &(end, position) = track.last()?;
     let frame = Frame::at(crs, position);
     let seconds = track.iter().map(|(time, _)| (*time - end).seconds()).collect_vec();

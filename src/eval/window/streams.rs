@@ -9,7 +9,7 @@ use super::bag::{Bag, Item};
 use super::force::{View, in_force};
 use crate::eval::scan::tables;
 use crate::model::{Duration, HashMap, Interval, Name, Names, Side, Time, Validity, Value};
-use crate::plan::{Members, Summary};
+use crate::plan::Members;
 use crate::snapshot::{Run, Snapshot, Table};
 
 /// Items that one thread aggregates before a second is worth waking.
@@ -138,6 +138,10 @@ impl<'a> Streams<'a> {
         self.subjects.len()
     }
 
+    pub fn subjects(&self) -> impl Iterator<Item = Name> {
+        self.subjects.iter().map(|(subject, _)| *subject)
+    }
+
     /// How many subjects are worth a thread.
     pub fn grain(&self) -> usize {
         GRAIN_ITEMS * self.len() / self.runs.iter().map(Run::len).sum::<usize>().max(1)
@@ -166,11 +170,7 @@ impl<'a> Streams<'a> {
 
     fn items(&self, runs: &[Run], others: &Others) -> Vec<Item> {
         let Reading { span, window, .. } = *self.reading;
-        let view = match window.sampling() {
-            Some(period) => View::Sampled(period),
-            None if window.summary == Summary::Spans => View::Exact,
-            None => View::Carried,
-        };
+        let view = View::of(window);
         let mut sequence =
             others.instants.iter().cloned().chain(runs.iter().flat_map(|run| run.items())).collect_vec();
         sequence.sort_by_key(|(time, _)| *time);

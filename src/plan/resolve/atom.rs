@@ -9,7 +9,7 @@ use crate::ontology::{Concept, OWL_THING, Role, Usage};
 use crate::plan::builtin::{BuiltinAtom, MANOEUVRES};
 use crate::plan::window::Options;
 use crate::plan::{
-    Atom, Condition, ConditionKind, Expr, Function, Members, Source, Summary, Term, Test, Window,
+    Atom, Condition, ConditionKind, Expr, Function, Members, Model, Source, Summary, Term, Test, Window,
 };
 use crate::spatial::Topology;
 use crate::syntax::{self, Comparison, Constant, ExprKind, Literal, Spelling, Symbol};
@@ -29,9 +29,19 @@ impl RuleResolver<'_, '_> {
             if let Some((relation, arity)) = self.program.relation(word) {
                 return self.atom(literal, Source::Derived(relation), arity, arguments);
             }
-            if let Some((builtin, form)) = BuiltinAtom::named(word) {
+            let builtin = BuiltinAtom::named(word);
+            let has_facts = builtin.is_some() && self.is_property_with_facts(word);
+            if let Some((builtin, form)) =
+                builtin.filter(|(builtin, _)| !(has_facts && builtin.yields_to_data()))
+            {
                 check_arity(word, form, arguments.len(), &place)?;
-                self.warn_if_builtin_hides_data(word, &place);
+                if has_facts {
+                    let warning =
+                        place.error(format!("`{word}` is the built-in here, not the property of that name"));
+                    self.program
+                        .warnings
+                        .push(warning.hint(format!("write \"{word}\"(a, b) for the property")));
+                }
                 return self.builtin(literal, builtin, arguments);
             }
         }
@@ -42,17 +52,12 @@ impl RuleResolver<'_, '_> {
         self.atom(literal, source, arity, arguments)
     }
 
-    fn warn_if_builtin_hides_data(&mut self, word: &str, place: &Place) {
+    fn is_property_with_facts(&self, word: &str) -> bool {
         let vocabulary = &self.program.ontology.vocabulary;
-        if vocabulary
+        vocabulary
             .meanings(word, Usage::Property, self.program.names)
             .iter()
             .any(|&name| vocabulary.notes_on(name).has_facts)
-        {
-            let warning =
-                place.error(format!("`{word}` is the built-in here, not the property of that name"));
-            self.program.warnings.push(warning.hint(format!("write \"{word}\"(a, b) for the property")));
-        }
     }
 
     /// The class or property that a name means.
@@ -116,6 +121,7 @@ impl RuleResolver<'_, '_> {
             .as_ref()
             .map(|(options, span)| self.window(options, &self.scope.place(*span)))
             .transpose()?;
+        let window = window.or_else(|| matches!(source, Source::OnLane(_)).then(Window::latest));
         let (written, time) = match (written.split_last(), &literal.time) {
             // The papers write the time as one more argument.
             (Some((time, rest)), None)
@@ -152,6 +158,11 @@ impl RuleResolver<'_, '_> {
                 return Err(place
                     .error("`passes` takes no aggregate")
                     .hint("aggregate its rows in the head of a rule"));
+            }
+            Some(Window { summary: Summary::Predict { model: Model::Route, .. }, .. })
+                if !matches!(source, Source::Role(..)) =>
+            {
+                return Err(place.error("`route` goes with `pos`"));
             }
             Some(window) if window.has_result() && arity == 0 => {
                 return Err(place.error("this aggregate has no argument to put its result in"));
@@ -253,9 +264,15 @@ impl RuleResolver<'_, '_> {
                 (Test::Relate(Some(topology.ok_or_else(wrong)?), None), operands)
             }
             BuiltinAtom::Match => (Test::Compare(Comparison::Equal), self.manoeuvre(written)?),
-            BuiltinAtom::Passes => {
+            BuiltinAtom::Direction(direction) => (Test::Direction(direction), terms(written)?),
+            BuiltinAtom::Passes | BuiltinAtom::OnLane => {
                 let tracks = Members::of_word("pos", self.program.ontology, self.program.names);
-                return self.atom(literal, Source::Passes(tracks), 2, written);
+                let source = if matches!(builtin, BuiltinAtom::Passes) {
+                    Source::Passes(tracks)
+                } else {
+                    Source::OnLane(tracks)
+                };
+                return self.atom(literal, source, 2, written);
             }
         };
         self.test(literal, test, operands)

@@ -1,5 +1,7 @@
 //! Variables, constants, parameters and expressions.
 
+use itertools::Itertools;
+
 use super::{RuleResolver, check_arity};
 use crate::diagnostic::{Diagnostic, Place, Result, closest};
 use crate::model::{Duration, Name, Value};
@@ -66,7 +68,11 @@ impl<'a> RuleResolver<'_, 'a> {
     }
 
     fn call(&mut self, name: &str, arguments: &[syntax::Expr], place: &Place) -> Result<Expr> {
-        let Some((_, form, function)) = Function::NAMED.iter().find(|entry| entry.0 == name) else {
+        let Some((_, form, function)) = Function::NAMED
+            .iter()
+            .filter(|entry| entry.0 == name)
+            .find_or_first(|entry| entry.1.len() == arguments.len())
+        else {
             let is_atom = BuiltinAtom::named(name).is_some()
                 || self.program.written.contains_key(name)
                 || !self
@@ -82,7 +88,7 @@ impl<'a> RuleResolver<'_, 'a> {
             } else {
                 let functions = || Function::NAMED.iter().map(|entry| entry.0);
                 closest(name, functions()).map_or_else(
-                    || format!("the functions are {}", functions().collect::<Vec<_>>().join(", ")),
+                    || format!("the functions are {}", functions().dedup().join(", ")),
                     |likely| format!("did you mean `{likely}`?"),
                 )
             };

@@ -1,0 +1,126 @@
+//! The built-in functions.
+
+use std::borrow::{Borrow, Cow};
+
+use geo::Centroid;
+use geo_types::Coord;
+
+use super::expression::Scope;
+use crate::model::{Duration, Value};
+use crate::plan::{Expr, Function};
+use crate::spatial::{self, Course, Lane, Pose, bearing_of, direction_of};
+
+/// Degrees of turning from which a path is a turn, and from which a U-turn.
+const TURN: f64 = 30.0;
+const U_TURN: f64 = 150.0;
+
+impl Scope<'_, '_> {
+    pub(super) fn call<V: Borrow<Value>>(
+        &self,
+        function: Function,
+        arguments: &[Expr],
+        row: &[V],
+    ) -> Option<Value> {
+        let crs = self.context.crs();
+        let argument = |index: usize| self.value(&arguments[index], row);
+        let number = |index| argument(index)?.number();
+        let interval = || argument(0)?.interval();
+        let geometry = |index| self.geometry(&*argument(index)?).cloned();
+        let pose = |index| self.pose(&*argument(index)?);
+        let point = |index| self.point(&*argument(index)?);
+        let centroid = |index| self.centroid(&*argument(index)?);
+        let course = || self.course(&*argument(0)?);
+        let left_turn = || Some(180.0 - (number(1)? - number(0)? + 180.0).rem_euclid(360.0));
+        match function {
+            Function::Abs => Value::finite(number(0)?.abs()),
+            Function::Floor => Value::finite(number(0)?.floor()),
+            Function::Ceil => Value::finite(number(0)?.ceil()),
+            Function::Round => Value::finite(number(0)?.round()),
+            Function::Sqrt => Value::finite(number(0)?.sqrt()),
+            Function::Least => argument(usize::from(number(1)? < number(0)?)).map(Cow::into_owned),
+            Function::Greatest => argument(usize::from(number(1)? > number(0)?)).map(Cow::into_owned),
+            Function::AngleDiff => Value::finite(left_turn()?.abs()),
+            Function::TurnAngle => Value::finite(left_turn()?),
+
+            Function::Distance => Value::finite(spatial::distance(crs, &geometry(0)?, &geometry(1)?)),
+            Function::Length => Value::finite(spatial::length(crs, &geometry(0)?)?),
+            Function::Area => Value::finite(spatial::area(crs, &geometry(0)?)?),
+            Function::Buffer => spatial::buffer(crs, &geometry(0)?, number(1)?),
+            Function::Intersection => spatial::intersection(&geometry(0)?, &geometry(1)?),
+            Function::Segment => Value::path(vec![point(0)?, point(1)?]),
+            Function::Manoeuvre([straight, left, right, u_turn]) => {
+                Some(Value::Name(match spatial::turn_angle(crs, geometry(0)?.vertices())? {
+                    angle if angle.abs() < TURN => straight,
+                    angle if angle.abs() >= U_TURN => u_turn,
+                    angle if angle > 0.0 => left,
+                    _ => right,
+                }))
+            }
+
+            Function::Along => course().zip(centroid(1)).and_then(|(course, point)| {
+                Value::finite(course.locate(point).along.clamp(0.0, course.length()))
+            }),
+            Function::Offset => Value::finite(course()?.locate(centroid(1)?).offset),
+            Function::Bearing if self.lane(&*argument(0)?).is_some_and(|lane| !lane.has_direction) => None,
+            Function::Bearing => Value::finite(bearing_of(course()?.direction_at(number(1)?))),
+            Function::Centre => Value::path(course()?.vertices().to_vec()),
+            Function::LaneEnd => self.lane(&*argument(0)?)?.end_line(crs),
+
+            Function::Position => Some(Value::Point(self.whereabouts(&*argument(0)?)?.position)),
+            Function::HeadingOf => Value::finite(bearing_of(pose(0)?.facing)),
+            Function::Footprint => pose(0)?.footprint(crs),
+            Function::Rectangle => Pose {
+                front: centroid(0)?,
+                facing: direction_of(number(1)?),
+                speed: 0.0,
+                length: number(2)?,
+                width: number(3)?,
+            }
+            .footprint(crs),
+            Function::Forward => Value::finite(pose(1)?.view_of(crs, point(0)?).x),
+            Function::Sideways => Value::finite(pose(1)?.view_of(crs, point(0)?).y),
+            Function::TimeToCollision => Value::finite(pose(0)?.time_to_collision(&pose(1)?, crs)?),
+
+            Function::Start => Some(Value::Instant(interval()?.start)),
+            Function::End => Some(Value::Instant(interval()?.end)),
+            Function::Duration => {
+                interval().map(|interval| Value::Number((interval.end - interval.start).seconds()))
+            }
+            Function::Now => Some(Value::Instant(self.moment.now)),
+            Function::Bucket => {
+                let period = Duration::from_seconds(number(1)?).filter(|period| *period > Duration::ZERO)?;
+                Some(Value::Instant(argument(0)?.instant()?.floor(period)))
+            }
+        }
+    }
+
+    pub(super) fn pose(&self, value: &Value) -> Option<Pose> {
+        self.whereabouts(value)?.pose
+    }
+
+    /// A road user's position, or the centroid of anything else.
+    pub(super) fn point(&self, value: &Value) -> Option<Coord> {
+        self.whereabouts(value).map(|found| found.position).or_else(|| self.centroid(value))
+    }
+
+    fn centroid(&self, value: &Value) -> Option<Coord> {
+        match self.geometry(value)? {
+            Value::Point(point) => Some(*point),
+            shape => Some(shape.geometry()?.centroid()?.0),
+        }
+    }
+
+    fn lane(&self, value: &Value) -> Option<&Lane> {
+        value.name().and_then(|name| self.surroundings.lanes(self.context).lane(name))
+    }
+
+    /// A lane's centre line, or any other line.
+    fn course(&self, value: &Value) -> Option<Cow<'_, Course>> {
+        self.lane(value).map(|lane| Cow::Borrowed(&lane.centre)).or_else(|| match self.geometry(value)? {
+            Value::Shape(line) if line.structure().is_none() => {
+                Course::new(self.context.crs(), line.vertices().iter().copied()).map(Cow::Owned)
+            }
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! What built-ins read besides their arguments: the map, and where road users are. Each part is
+//! read when it is first asked for.
+
+use std::sync::{Arc, OnceLock};
+
+use itertools::Itertools;
+
+use super::geometries::Geometries;
+use super::window::Trellises;
+use super::{Context, Evaluator, Moment, scan};
+use crate::model::{HashMap, Name, Time, Value};
+use crate::plan::{BuiltinSources, Members};
+use crate::spatial::{LaneFacts, LaneGraph};
+
+/// The map as it is known up to an instant. Where it is static, one serves a whole run.
+pub struct Surroundings<'a> {
+    pub sources: &'a BuiltinSources,
+    pub geometries: Geometries<'a>,
+    pub trellises: Trellises,
+    until: Time,
+    lanes: OnceLock<LaneGraph>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn surroundings(&mut self, moment: Moment) -> Arc<Surroundings<'a>> {
+        let until = if self.memo.map_is_timeless() { Time::MAX } else { moment.past() };
+        self.surroundings.take_if(|known| known.until != until);
+        let sources = &self.plan.sources;
+        let unread = || Surroundings {
+            sources,
+            geometries: Geometries::new(sources, until),
+            trellises: Trellises::default(),
+            until,
+            lanes: OnceLock::new(),
+        };
+        self.surroundings.get_or_insert_with(|| Arc::new(unread())).clone()
+    }
+}
+
+impl Surroundings<'_> {
+    /// Of every `Lane`, and of whatever else has a `connect` or a `centreLine`.
+    pub fn lanes(&self, context: &Context) -> &LaneGraph {
+        self.lanes.get_or_init(|| {
+            let pairs = |members| scan::pairs(members, context.snapshot, self.until, None);
+            let members = |class: &Members| scan::names(&class.tables, context.snapshot, self.until, None);
+            let geometry_of = |members| -> HashMap<Name, Value> {
+                let shapes = pairs(members).filter(|(_, value)| value.bounds().is_some());
+                shapes.sorted_by(|a, b| a.1.total_order(&b.1, context.names)).collect()
+            };
+            let (centres, stop_lines, connectors) = (
+                geometry_of(&self.sources.centre_line),
+                geometry_of(&self.sources.stop_line),
+                members(&self.sources.connector),
+            );
+            let links = pairs(&self.sources.connect)
+                .filter_map(|(from, to)| Some((from, to.name()?)))
+                .into_group_map();
+            let all = members(&self.sources.lane)
+                .into_iter()
+                .chain(links.keys().chain(links.values().flatten()).chain(centres.keys()).copied());
+            let names = all.sorted_by(|a, b| context.names.compare(*a, *b)).dedup().collect_vec();
+            let index: HashMap<Name, usize> = names.iter().copied().zip(0..).collect();
+            let facts = names.iter().map(|&name| LaneFacts {
+                name,
+                shape: self.geometries.all(context).get(&name).map(|placed| placed.parts[0].clone()),
+                centre: centres.get(&name).cloned(),
+                stop_line: stop_lines.get(&name).cloned(),
+                is_connector: connectors.binary_search(&name).is_ok(),
+                next: links.get(&name).into_iter().flatten().map(|next| index[next]).collect(),
+            });
+            LaneGraph::new(context.crs(), &facts.collect_vec())
+        })
+    }
+}

@@ -1,0 +1,150 @@
+//! Windows that need map matching: `onLane` and `route`.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use itertools::Itertools;
+
+use super::bag::{Bag, Item};
+use super::force::{View, in_force};
+use super::streams::Streams;
+use super::{Reading, predict, summary};
+use crate::diagnostic::Result;
+use crate::eval::expression::Scope;
+use crate::eval::scan::{series, subjects_in};
+use crate::eval::{Guard, Rows};
+use crate::model::{Duration, HashMap, Interval, Name, Time, Value};
+use crate::plan::{MATCH_LOOKAHEAD, Members, matching_start};
+use crate::spatial::{MAX_GAP, Trellis, norm};
+
+/// Windows of different lengths start their matching at different instants.
+const KEPT_STARTS: usize = 4;
+/// Lanes over all the ways of one road user.
+const MAX_ROUTE_LANES: usize = 2000;
+const GRAIN: usize = 48;
+
+type BySubject = HashMap<Name, Mutex<Trellis>>;
+
+/// Forward passes by the instant that they start at, the latest used last. A later tick only extends them.
+#[derive(Default)]
+pub struct Trellises(Mutex<Vec<(Time, BySubject)>>);
+
+struct Matcher<'m> {
+    scope: &'m Scope<'m, 'm>,
+    start: Time,
+    trellises: &'m BySubject,
+}
+
+impl Trellises {
+    /// Afterwards the last entry is that for `start`, and has a trellis for each of `subjects`.
+    fn prepare(
+        &self,
+        start: Time,
+        subjects: impl Iterator<Item = Name>,
+    ) -> MutexGuard<'_, Vec<(Time, BySubject)>> {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut entry = all
+            .iter()
+            .position(|(known, _)| *known == start)
+            .map_or_else(|| (start, BySubject::default()), |index| all.remove(index));
+        subjects.for_each(|subject| _ = entry.1.entry(subject).or_default());
+        if all.len() == KEPT_STARTS {
+            all.remove(0);
+        }
+        all.push(entry);
+        all
+    }
+}
+
+impl Matcher<'_> {
+    /// The instants, lanes and metres along them in `span`, knowing the track up to `until`.
+    fn decode(&self, subject: Name, span: Interval, until: Time) -> Vec<(Time, usize, f64)> {
+        let (context, sources) = (self.scope.context, self.scope.surroundings.sources);
+        let graph = self.scope.surroundings.lanes(context);
+        let mut trellis = self.trellises[&subject].lock().unwrap_or_else(PoisonError::into_inner);
+        let unread =
+            Interval::new(trellis.last_time().map_or(self.start, |last| last + Duration::TICK), until);
+        let headings = series(&sources.heading, context, subject, unread);
+        for (time, position) in series(&sources.pos, context, subject, unread) {
+            let heading = headings
+                .get(headings.partition_point(|(then, _)| *then < time))
+                .filter(|(then, _)| *then == time);
+            if let Value::Point(point) = position {
+                trellis.push(graph, time, point, heading.and_then(|(_, heading)| heading.number()));
+            }
+        }
+        trellis.decode(graph, span, until)
+    }
+}
+
+/// The lanes that tracks are matched to, as a stream. An item stays in force only as long as a track goes on.
+pub fn on_lane(reading: &Reading, scope: &Scope) -> Result<Rows> {
+    let Reading { window, span, moment, wanted, .. } = *reading;
+    window.sampling().map_or(Ok(()), |period| Guard::check_pulses(span, period))?;
+    let (context, force) = (scope.context, window.force().unwrap_or_default().min(MAX_GAP));
+    let (read, until) =
+        (Interval::new(span.start - force, span.end), moment.known.min(span.end + MATCH_LOOKAHEAD));
+    let subjects = subjects_in(
+        &scope.surroundings.sources.pos,
+        context.snapshot,
+        Interval::new(read.start, read.end.min(until)),
+        wanted,
+    );
+    let (graph, start) = (scope.surroundings.lanes(context), matching_start(span.start));
+    let all = scope.surroundings.trellises.prepare(start, subjects.iter().copied());
+    let matcher = Matcher { scope, start, trellises: &all[all.len() - 1].1 };
+    context.guard.produce(reading.width(), subjects.len(), GRAIN, |index, out| {
+        let lanes = matcher
+            .decode(subjects[index], read, until)
+            .into_iter()
+            .map(|(time, lane, _)| (time, graph.lanes[lane].name))
+            .collect_vec();
+        let mut items = Vec::with_capacity(lanes.len());
+        in_force(&lanes, force, span, View::of(window), |time, during, lane| {
+            items.push(Item { time, value: Value::Name(*lane), during })
+        });
+        if !items.is_empty() {
+            summary::emit(reading, &[Value::Name(subjects[index])], &Bag::Items(&items), context, out);
+        }
+    })
+}
+
+/// One row for each way that a road user can go. Off the map, or against its lane, it goes straight on.
+pub fn routes(reading: &Reading, members: &Members, ahead: Duration, scope: &Scope) -> Result<Rows> {
+    let (context, streams) =
+        (scope.context, Streams::gather(reading, members, false, scope.context.snapshot));
+    let (graph, start) = (scope.surroundings.lanes(context), matching_start(reading.span.start));
+    let all = scope.surroundings.trellises.prepare(start, streams.subjects());
+    let matcher = Matcher { scope, start, trellises: &all[all.len() - 1].1 };
+    let ways = |subject: Name, bag: &Bag| {
+        let track = bag.track();
+        let (&(time, position), velocity) = (track.last()?, predict::velocity(&track, context.crs())?);
+        let placed = matcher.decode(subject, Interval::instant(time), time).pop();
+        let with_traffic = |&(_, lane, along): &(Time, usize, f64)| {
+            crate::spatial::dot(graph.lanes[lane].centre.direction_at(along), velocity) > 0.0
+        };
+        let Some((_, lane, along)) = placed.filter(with_traffic) else {
+            return predict::straight_path(&track, reading.origin + ahead, context.crs())
+                .map(|path| vec![path]);
+        };
+        let found = graph.routes(
+            position,
+            lane,
+            along,
+            norm(velocity) * (reading.origin + ahead - time).seconds(),
+            MAX_ROUTE_LANES,
+        );
+        if found.is_none() {
+            context.warn(&reading.atom.place, &format!("road users whose ways cover more than {MAX_ROUTE_LANES} lanes were left out; look less far ahead"));
+        }
+        Some(found?.into_iter().filter_map(Value::path).unique().collect_vec())
+    };
+    context.guard.produce(reading.width(), streams.len(), GRAIN, |index, out| {
+        streams.with_bag(index, context.names, |subject, bag| {
+            let time = bag.span().filter(|_| reading.has_time()).map(Value::Interval);
+            ways(subject, bag)
+                .into_iter()
+                .flatten()
+                .for_each(|path| out.push([Value::Name(subject), path].into_iter().chain(time.clone())));
+        });
+    })
+}

@@ -1,0 +1,145 @@
+//! The classes and properties that built-ins read, and over what time.
+
+use super::{Atom, Condition, ConditionKind, Function, Members, Model, Rule, Source, Summary, Test};
+use crate::model::{Duration, Names, Time};
+use crate::ontology::{Concept, Ontology, Usage};
+
+/// How far back a pose looks for a heading.
+pub const POSE_MEMORY: Duration = Duration::of_seconds(60);
+/// How far beyond a window map matching looks, where that is known.
+pub const MATCH_LOOKAHEAD: Duration = Duration::of_seconds(10);
+const MATCH_WARM_UP: Duration = Duration::of_seconds(60);
+
+/// Where map matching starts for a window that starts at `first`. It is a whole minute, so that
+/// successive ticks share their work and still answer as a single query would.
+pub fn matching_start(first: Time) -> Time {
+    first.floor(MATCH_WARM_UP) - MATCH_WARM_UP
+}
+
+/// Found by their local names, so that built-ins work with any ontology that has them.
+pub struct BuiltinSources {
+    pub has_geo: Members,
+    pub has_geometry: Members,
+    pub as_wkt: Members,
+    pub lane: Members,
+    pub connector: Members,
+    pub connect: Members,
+    pub centre_line: Members,
+    pub stop_line: Members,
+    pub pos: Members,
+    pub heading: Members,
+    pub speed: Members,
+    pub length: Members,
+    pub width: Members,
+}
+
+/// What a built-in reads besides its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Uses {
+    /// Those that individuals stand for.
+    Geometries,
+    Lanes,
+    Poses,
+}
+
+impl BuiltinSources {
+    pub fn new(ontology: &Ontology, names: &Names) -> Self {
+        let property = |word| Members::of_word(word, ontology, names);
+        let class = |word| {
+            Members::of_concepts(
+                &ontology
+                    .vocabulary
+                    .meanings(word, Usage::Class, names)
+                    .into_iter()
+                    .map(Concept::Class)
+                    .collect::<Vec<_>>(),
+                ontology,
+            )
+        };
+        Self {
+            has_geo: property("hasGeo"),
+            has_geometry: property("hasGeometry"),
+            as_wkt: property("asWKT"),
+            lane: class("Lane"),
+            connector: class("Connector"),
+            connect: property("connect"),
+            centre_line: property("centreLine"),
+            stop_line: property("stopLine"),
+            pos: property("pos"),
+            heading: property("heading"),
+            speed: property("speed"),
+            length: property("vehicleLength"),
+            width: property("vehicleWidth"),
+        }
+    }
+
+    pub fn of(&self, uses: Uses) -> Vec<&Members> {
+        match uses {
+            Uses::Geometries => vec![&self.has_geo, &self.has_geometry, &self.as_wkt],
+            Uses::Lanes => {
+                vec![&self.lane, &self.connector, &self.connect, &self.centre_line, &self.stop_line]
+            }
+            Uses::Poses => vec![&self.pos, &self.heading, &self.speed, &self.length, &self.width],
+        }
+    }
+}
+
+impl Rule {
+    pub fn uses(&self, wanted: Uses) -> bool {
+        let by_atom = |atom: &Atom| match wanted {
+            Uses::Geometries => atom.is_matched() || matches!(atom.source, Source::Passes(_)),
+            Uses::Lanes => atom.is_matched(),
+            Uses::Poses => false,
+        };
+        self.all_atoms().any(by_atom) || self.conditions.iter().any(|condition| condition.uses(wanted))
+    }
+}
+
+impl Atom {
+    /// Whether it needs map matching.
+    pub fn is_matched(&self) -> bool {
+        matches!(self.source, Source::OnLane(_))
+            || self
+                .window
+                .as_ref()
+                .is_some_and(|window| matches!(window.summary, Summary::Predict { model: Model::Route, .. }))
+    }
+}
+
+impl Condition {
+    pub fn uses(&self, wanted: Uses) -> bool {
+        let by_test = match self.kind {
+            ConditionKind::Test { test: Test::Relate(Some(_), _) | Test::Near, .. } => {
+                wanted == Uses::Geometries
+            }
+            ConditionKind::Test { test: Test::Direction(_), .. } => wanted != Uses::Lanes,
+            _ => false,
+        };
+        by_test || self.calls(&|function| function.uses().contains(&wanted))
+    }
+}
+
+impl Function {
+    fn uses(self) -> &'static [Uses] {
+        match self {
+            Self::Distance
+            | Self::Length
+            | Self::Area
+            | Self::Buffer
+            | Self::Intersection
+            | Self::Rectangle
+            | Self::Manoeuvre(_) => &[Uses::Geometries],
+            Self::Along | Self::Offset | Self::Bearing | Self::Centre | Self::LaneEnd => {
+                &[Uses::Geometries, Uses::Lanes]
+            }
+            Self::Segment
+            | Self::Position
+            | Self::HeadingOf
+            | Self::Footprint
+            | Self::Forward
+            | Self::Sideways
+            | Self::TimeToCollision => &[Uses::Geometries, Uses::Poses],
+            _ => &[],
+        }
+    }
+}

@@ -1,0 +1,268 @@
+//! Map matching: a hidden Markov model over the lanes near each sample, decoded by Viterbi.
+//!
+//! Costs are negative log-likelihoods. Satellite error drifts, so how far a sample lies from a lane
+//! says less than how that offset changes: the first is charged by the metres driven, the second
+//! at every sample.
+
+use geo_types::Coord;
+use itertools::Itertools;
+
+use super::course::{Location, direction_of};
+use super::frame::{Frame, dot, norm};
+use super::lane_graph::LaneGraph;
+use super::visit::MAX_GAP;
+use crate::model::{Duration, Interval, Time};
+
+/// A longer step than this speed in m/s allows, with a margin in metres, is a teleport.
+const MAX_SPEED: f64 = 70.0;
+const JUMP_MARGIN: f64 = 10.0;
+/// Metres of driving that count as one independent look at the offset, and its spread in metres.
+const EVIDENCE_METRES: f64 = 10.0;
+const OFFSET_SPREAD: f64 = 1.3;
+/// Half of a usual lane. A wider one leaves that much more room beside its middle.
+const HALF_LANE: f64 = 1.6;
+/// Metres moved from which the motion gives a heading.
+const HEADING_BASE: f64 = 3.0;
+
+// For each look:
+const ACROSS_LANE: f64 = 3.0;
+const AGAINST_LANE: f64 = 1.5;
+const METRE_PAST_END: f64 = 12.0;
+const OFF_MAP: f64 = 4.5;
+// For each change of state:
+const LANE_CHANGE: f64 = 4.0;
+const CHANGE_IN_JUNCTION: f64 = 7.0;
+const UNCONNECTED: f64 = 12.0;
+const LEAVE_OR_JOIN_MAP: f64 = 5.0;
+/// The most that a lane change pays for its jump in offset, which a gradual one makes in full.
+const GRADUAL_CHANGE: f64 = 5.0;
+/// States this much dearer than the best are dropped.
+const BEAM: f64 = 30.0;
+
+/// The forward pass over one track. It grows sample by sample, and can be decoded at any of them.
+#[derive(Default)]
+pub struct Trellis {
+    steps: Vec<Step>,
+    /// Where the heading from motion is measured from, and that heading.
+    motion: Option<(Coord, Option<Coord>)>,
+}
+
+struct Step {
+    time: Time,
+    point: Coord,
+    states: Vec<State>,
+}
+
+#[derive(Clone, Copy)]
+struct State {
+    /// `None` off the map.
+    place: Option<Placement>,
+    cost: f64,
+    /// Its predecessor in the step before; `None` where the track starts or breaks.
+    back: Option<u16>,
+    /// Whether it was reached by following the lane graph.
+    is_onward: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Placement {
+    lane: usize,
+    location: Location,
+    is_reversed: bool,
+}
+
+/// What one sample says, besides where it is.
+struct Evidence {
+    seconds: f64,
+    travel: f64,
+    heading: Option<Coord>,
+}
+
+impl Trellis {
+    pub fn last_time(&self) -> Option<Time> {
+        self.steps.last().map(|step| step.time)
+    }
+
+    /// Samples come in time order; a second one at an instant is ignored.
+    pub fn push(&mut self, graph: &LaneGraph, time: Time, point: Coord, bearing: Option<f64>) {
+        if self.last_time() >= Some(time) {
+            return;
+        }
+        let frame = Frame::at(graph.crs, point);
+        let step_from = |last: &Step| ((time - last.time).seconds(), norm(frame.project(last.point)));
+        let is_continued = |last: &&Step| {
+            time - last.time <= MAX_GAP && step_from(last).1 <= MAX_SPEED * step_from(last).0 + JUMP_MARGIN
+        };
+        let previous = self.steps.last().filter(is_continued);
+        let (anchor, moving) = self.motion.filter(|_| previous.is_some()).unwrap_or((point, None));
+        let moved = -frame.project(anchor);
+        self.motion = Some(if norm(moved) >= HEADING_BASE {
+            (point, Some(moved / norm(moved)))
+        } else {
+            (anchor, moving)
+        });
+        let (seconds, travel) = previous.map_or((0.0, EVIDENCE_METRES), step_from);
+        let evidence = Evidence {
+            seconds,
+            travel,
+            heading: bearing.map(direction_of).or(self.motion.and_then(|motion| motion.1)),
+        };
+        let states = match previous {
+            Some(last) if travel == 0.0 => (0..)
+                .zip(&last.states)
+                .map(|(index, state)| State { back: Some(index), is_onward: false, ..*state })
+                .collect(),
+            _ => next_states(
+                graph,
+                previous.map_or(&[], |last| &last.states),
+                graph.lanes_near(point, &frame),
+                &evidence,
+            ),
+        };
+        self.steps.push(Step { time, point, states });
+    }
+
+    /// The lane and the metres along it at each sample in `span`, by the best path up to `until`.
+    /// Where it passes from lane to lane there is an item too, so that no short lane is missed.
+    pub fn decode(&self, graph: &LaneGraph, span: Interval, until: Time) -> Vec<(Time, usize, f64)> {
+        let steps = &self.steps[..self.steps.partition_point(|step| step.time <= until)];
+        let (mut items, mut chosen) = (Vec::new(), None);
+        for (index, step) in steps.iter().enumerate().rev().take_while(|(_, step)| step.time >= span.start) {
+            let best =
+                || step.states.iter().position_min_by(|a, b| a.cost.total_cmp(&b.cost)).unwrap_or_default();
+            let state = step.states[chosen.map_or_else(best, usize::from)];
+            chosen = state.back;
+            let Some(to) = state.place else { continue };
+            items.push((step.time, to.lane, to.location.along));
+            if let Some(before) = state
+                .back
+                .filter(|_| state.is_onward)
+                .map(|back| (steps[index - 1].time, steps[index - 1].states[usize::from(back)]))
+            {
+                items.extend(
+                    before
+                        .1
+                        .place
+                        .into_iter()
+                        .flat_map(|from| entries(graph, (before.0, from), (step.time, to)))
+                        .rev(),
+                );
+            }
+        }
+        items.retain(|(time, ..)| span.start <= *time && *time <= span.end);
+        items.reverse();
+        items
+    }
+}
+
+/// When each lane between two samples was entered, at an even speed.
+fn entries(
+    graph: &LaneGraph,
+    (start, from): (Time, Placement),
+    (end, to): (Time, Placement),
+) -> Vec<(Time, usize, f64)> {
+    let (way, rest) =
+        (graph.way(from.lane, to.lane), graph.lanes[from.lane].centre.length() - from.location.along);
+    let total = rest + way.last().map_or(0.0, |last| last.metres) + to.location.along;
+    let mut earliest = start;
+    let entry = |reach: super::lane_graph::Reach| {
+        let fraction = if total > 0.0 { ((rest + reach.metres) / total).clamp(0.0, 1.0) } else { 1.0 };
+        earliest =
+            (start + Duration(((end - start).0 as f64 * fraction) as i64)).max(earliest + Duration::TICK);
+        (earliest, reach.lane, 0.0)
+    };
+    let mut entries = way.into_iter().map(entry).collect_vec();
+    // Each needs an instant of its own, before the sample.
+    let mut latest = end;
+    for (time, ..) in entries.iter_mut().rev() {
+        latest = (*time).min(latest - Duration::TICK);
+        *time = latest;
+    }
+    entries
+}
+
+fn next_states(
+    graph: &LaneGraph,
+    previous: &[State],
+    near: Vec<(usize, Location)>,
+    evidence: &Evidence,
+) -> Vec<State> {
+    let looks = (evidence.travel / EVIDENCE_METRES + evidence.seconds / 20.0).min(1.5);
+    let mut cheapest_step = GRADUAL_CHANGE;
+    let mut best_from = |place: Option<Placement>, own_cost: f64| {
+        let options = (0..).zip(previous).map(|(index, before)| {
+            let (step, is_onward) = match (before.place, place) {
+                (Some(from), Some(to)) => transition(graph, from, to, evidence),
+                (None, None) => (cheapest_step, false),
+                _ => (LEAVE_OR_JOIN_MAP + if place.is_none() { cheapest_step } else { 0.0 }, false),
+            };
+            // Staying off the map pays for noise as the best lane does, or it would win by default.
+            cheapest_step = cheapest_step.min(step);
+            State { place, cost: before.cost + step + own_cost, back: Some(index), is_onward }
+        });
+        options.min_by(|a, b| a.cost.total_cmp(&b.cost)).unwrap_or(State {
+            place,
+            cost: own_cost,
+            back: None,
+            is_onward: false,
+        })
+    };
+    let on_lanes = near.into_iter().take(usize::from(u8::MAX)).map(|(lane, location)| {
+        let alignment = evidence.heading.map_or(1.0, |heading| dot(heading, location.direction));
+        let place = Placement { lane, location, is_reversed: alignment < -0.5 };
+        (Some(place), looks * misfit(graph, place, alignment))
+    });
+    let mut states =
+        on_lanes.chain([(None, looks * OFF_MAP)]).map(|(place, cost)| best_from(place, cost)).collect_vec();
+    let best = states.iter().map(|state| state.cost).fold(f64::INFINITY, f64::min);
+    states.retain(|state| state.cost <= best + BEAM);
+    states.iter_mut().for_each(|state| state.cost -= best);
+    states.shrink_to_fit();
+    states
+}
+
+fn misfit(graph: &LaneGraph, Placement { lane, location, is_reversed }: Placement, alignment: f64) -> f64 {
+    let lane = &graph.lanes[lane];
+    let past_end = (-location.along).max(location.along - lane.centre.length()).max(0.0);
+    let beside = if past_end > 0.0 { location.offset.abs() } else { location.distance };
+    let beside = (beside - (lane.width / 2.0 - HALF_LANE).max(0.0)).max(0.0) / OFFSET_SPREAD;
+    let facing = match (is_reversed, lane.has_direction) {
+        (true, true) => AGAINST_LANE + ACROSS_LANE * (1.0 + alignment),
+        (true, false) => ACROSS_LANE * (1.0 + alignment),
+        (false, _) => ACROSS_LANE * (1.0 - alignment).min(1.0),
+    };
+    beside * beside / 2.0 + facing + METRE_PAST_END * past_end
+}
+
+/// The cost of going from one placement to the next, and whether that follows the lane graph.
+fn transition(graph: &LaneGraph, from: Placement, to: Placement, evidence: &Evidence) -> (f64, bool) {
+    let (a, b) = (from.location, to.location);
+    let leftward =
+        |place: Placement| if place.is_reversed { -place.location.offset } else { place.location.offset };
+    // Student's t, over the sum of sensor noise, drift and steering.
+    let variance = 0.02 + 0.1 * evidence.seconds + (0.25 * evidence.seconds).powi(2);
+    let swerve = 1.5 * ((leftward(to) - leftward(from)).powi(2) / (3.0 * variance)).ln_1p();
+    let progress =
+        |metres: f64| ((metres - evidence.travel).abs() - 0.7).max(0.0) / (1.0 + 0.15 * evidence.travel);
+    if from.lane == to.lane {
+        return (
+            swerve
+                + progress(if to.is_reversed { a.along - b.along } else { b.along - a.along })
+                    .min(UNCONNECTED),
+            false,
+        );
+    }
+    let (first, last) = if to.is_reversed { (to, from) } else { (from, to) };
+    let rest = graph.lanes[first.lane].centre.length() - first.location.along;
+    let onward = graph
+        .reach(first.lane, last.lane)
+        .map(|reach| swerve + progress(rest + reach.metres + last.location.along));
+    let in_junction = graph.lanes[from.lane].is_connector || graph.lanes[to.lane].is_connector;
+    let change = swerve.min(GRADUAL_CHANGE)
+        + match dot(a.direction, b.direction).abs() > 0.85 {
+            true if in_junction => CHANGE_IN_JUNCTION,
+            true => LANE_CHANGE,
+            false => UNCONNECTED,
+        };
+    onward.filter(|onward| *onward <= change).map_or((change, false), |onward| (onward, !to.is_reversed))
+}
