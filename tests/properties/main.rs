@@ -1,0 +1,14 @@
+//! Seeded property tests: the engine against a naive evaluator, and its stores and modes against each other.
+//!
+//! `PROPTEST_CASES` sets the number of scenes for each property, and `PROPTEST_RNG_SEED` picks other ones.
+//! A failure prints the smallest ontology, facts and query that still show it.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod generate;
+mod harness;
+mod model;
+mod oracle;
+mod semantics;
+mod stores;
+mod watch;

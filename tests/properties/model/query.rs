@@ -1,0 +1,231 @@
+//! Queries, and their text.
+
+use std::fmt;
+
+use itertools::Itertools;
+
+use super::{FOREVER, Name, Time, Value, seconds};
+
+/// The head of the last rule is answered.
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub rules: Vec<Rule>,
+    pub at: Option<Time>,
+    pub as_known: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub name: Name,
+    pub head: Vec<Column>,
+    pub body: Vec<Literal>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Column {
+    Term(Term),
+    /// A function of a variable.
+    Aggregate(Name, Name),
+    Percentile(Name, u8),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Term {
+    Variable(Name),
+    Constant(Value),
+    Blank,
+}
+
+#[derive(Clone, Debug)]
+pub enum Literal {
+    /// Of a class, a property, a rule or `passes`.
+    Atom(Name, Vec<Term>, Option<Window>),
+    Not(Box<Literal>),
+    Compare(Term, Name, Term),
+    /// `result = function(argument)`.
+    Let {
+        result: Name,
+        function: Name,
+        argument: Name,
+    },
+    Allen(Name, Term, Term),
+    Topology(Name, Term, Term),
+    Near(Term, Term, f64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Window {
+    pub range: Range,
+    pub hold: Option<Time>,
+    pub every: Option<Time>,
+    pub summary: Summary,
+    /// The variable after `@`.
+    pub time: Option<Name>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Range {
+    Past(Time),
+    Future(Time),
+    Between(Time, Time),
+    All,
+    At(Name),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Summary {
+    Items,
+    Aggregate(Name),
+    Always,
+    Spans,
+    Linreg { fit: Option<Time>, then: Option<Name> },
+}
+
+impl Window {
+    pub fn over(range: Range) -> Self {
+        Self { range, hold: None, every: None, summary: Summary::Items, time: None }
+    }
+}
+
+impl Term {
+    pub fn variable(&self) -> Option<Name> {
+        if let Self::Variable(name) = self { Some(name) } else { None }
+    }
+}
+
+impl Column {
+    pub fn variable(&self) -> Option<Name> {
+        match self {
+            Self::Term(term) => term.variable(),
+            Self::Aggregate(_, variable) | Self::Percentile(variable, _) => Some(variable),
+        }
+    }
+}
+
+impl Literal {
+    /// The variables that something else has to bind first.
+    pub fn inputs(&self) -> Vec<Name> {
+        match self {
+            Self::Atom("passes", terms, _) => terms[1].variable().into_iter().collect(),
+            Self::Atom(_, _, Some(Window { range: Range::At(time), .. })) => vec![time],
+            Self::Atom(..) => Vec::new(),
+            Self::Not(literal) => literal.variables(),
+            Self::Let { argument, .. } => vec![argument],
+            Self::Compare(a, _, b) | Self::Allen(_, a, b) | Self::Topology(_, a, b) | Self::Near(a, b, _) => {
+                [a, b].into_iter().filter_map(Term::variable).collect()
+            }
+        }
+    }
+
+    pub fn variables(&self) -> Vec<Name> {
+        let mut variables = self.inputs();
+        match self {
+            Self::Atom(_, terms, window) => {
+                variables.extend(terms.iter().filter_map(Term::variable));
+                variables.extend(window.as_ref().and_then(|window| window.time));
+            }
+            Self::Let { result, .. } => variables.push(result),
+            _ => {}
+        }
+        variables
+    }
+
+    pub fn predicate(&self) -> Option<Name> {
+        match self {
+            Self::Atom(predicate, ..) => Some(predicate),
+            Self::Not(literal) => literal.predicate(),
+            _ => None,
+        }
+    }
+}
+
+impl Rule {
+    /// The body in an order that binds each variable before it is read, if there is one.
+    pub fn ordered_body(&self) -> Option<Vec<&Literal>> {
+        let (mut waiting, mut ordered, mut bound) = (self.body.iter().collect_vec(), Vec::new(), Vec::new());
+        while !waiting.is_empty() {
+            let is_ready = |literal: &&Literal| literal.inputs().iter().all(|input| bound.contains(input));
+            let is_joined =
+                |index: &usize| waiting[*index].variables().iter().any(|name| bound.contains(name));
+            // Following the joins keeps products of unrelated atoms small.
+            let next = waiting.iter().positions(is_ready).find_or_first(is_joined)?;
+            bound.extend(waiting[next].variables());
+            ordered.push(waiting.remove(next));
+        }
+        self.head.iter().filter_map(Column::variable).all(|name| bound.contains(&name)).then_some(ordered)
+    }
+}
+
+impl fmt::Display for Query {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let text = |Rule { name, head, body }: &Rule| {
+            format!("{name}({}) : {}", head.iter().join(", "), body.iter().join(", "))
+        };
+        write!(f, "{}", self.rules.iter().map(text).join("\n"))
+    }
+}
+
+impl fmt::Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Term(term) => write!(f, "{term}"),
+            Self::Aggregate(function, variable) => write!(f, "{function}({variable})"),
+            Self::Percentile(variable, percent) => write!(f, "percentile({variable}, {percent})"),
+        }
+    }
+}
+
+impl fmt::Display for Term {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Variable(name) => write!(f, "{name}"),
+            Self::Constant(value) => write!(f, "{value}"),
+            Self::Blank => write!(f, "_"),
+        }
+    }
+}
+
+impl fmt::Display for Literal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Atom(predicate, terms, window) => {
+                write!(f, "{predicate}({}){}", terms.iter().join(", "), window.iter().join(""))
+            }
+            Self::Not(literal) => write!(f, "not {literal}"),
+            Self::Compare(a, operator, b) => write!(f, "{a} {operator} {b}"),
+            Self::Let { result, function, argument } => write!(f, "{result} = {function}({argument})"),
+            Self::Allen(relation, a, b) | Self::Topology(relation, a, b) => write!(f, "{relation}({a}, {b})"),
+            Self::Near(a, b, distance) => write!(f, "near({a}, {b}, {distance})"),
+        }
+    }
+}
+
+impl fmt::Display for Window {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let length = |time| format!("{}s", seconds(time));
+        let mut options: Vec<String> = match self.summary {
+            Summary::Items => Vec::new(),
+            Summary::Aggregate(function) => vec![function.into()],
+            Summary::Always => vec!["always".into()],
+            Summary::Spans => vec!["spans".into()],
+            Summary::Linreg { fit, then } => {
+                let fit = fit.map(|fit| format!("fit {}", length(fit)));
+                ["linreg"].into_iter().chain(then).map(String::from).chain(fit).collect()
+            }
+        };
+        options.push(match self.range {
+            Range::Past(back) => length(back),
+            Range::Future(ahead) => format!("-{}", length(ahead)),
+            Range::Between(far, near) => format!("{}, {}", length(far), length(near)),
+            Range::All => "all".into(),
+            Range::At(variable) => format!("at {variable}"),
+        });
+        options.extend(self.hold.map(|hold| match hold {
+            FOREVER => "hold".into(),
+            _ => format!("hold {}", length(hold)),
+        }));
+        options.extend(self.every.map(|period| format!("every {}", length(period))));
+        write!(f, "[{}]", options.join(", "))?;
+        self.time.map_or(Ok(()), |time| write!(f, " @ {time}"))
+    }
+}

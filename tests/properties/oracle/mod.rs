@@ -1,0 +1,126 @@
+//! A naive evaluator, written from the language's contract alone and sharing no code with the engine.
+
+mod aggregate;
+mod body;
+mod chase;
+mod condition;
+mod head;
+mod items;
+mod space;
+mod window;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+pub use self::chase::Model;
+use crate::model::{Fact, Literal, Name, Query, ROLES, Row, Rule, Scene, Time, When};
+
+type Relation = BTreeSet<Row>;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Moment {
+    now: Time,
+    /// Nothing later has been recorded or issued; `None` is hindsight.
+    known_until: Option<Time>,
+}
+
+struct Oracle<'a> {
+    scene: &'a Scene,
+    rules: &'a [Rule],
+    /// What each fact entails on its own.
+    consequences: &'a [Model],
+    /// By the number of facts that have started, and by reach.
+    models: &'a RefCell<BTreeMap<(usize, usize), Rc<Model>>>,
+    relations: RefCell<BTreeMap<(Name, Moment), Relation>>,
+}
+
+/// The answer to each query.
+pub fn answers(scene: &Scene, queries: &[Query]) -> Vec<Relation> {
+    let consequences = scene.facts.iter().map(|fact| Model::of(&scene.axioms, &[fact], 0)).collect_vec();
+    let models = RefCell::default();
+    let answer = |query: &Query| {
+        let now = query.at.or(scene.extent().map(|(_, last)| last)).unwrap_or_default();
+        let oracle = Oracle {
+            scene,
+            rules: &query.rules,
+            consequences: &consequences,
+            models: &models,
+            relations: RefCell::default(),
+        };
+        let goal = query.rules.last().expect("a query has a rule").name;
+        oracle.relation(goal, Moment { now, known_until: query.as_known.then_some(now) })
+    };
+    queries.iter().map(answer).collect()
+}
+
+impl Moment {
+    fn knows(self, time: Time) -> bool {
+        self.known_until.is_none_or(|until| time <= until)
+    }
+
+    fn has_seen(self, time: Time) -> bool {
+        time <= self.now && self.knows(time)
+    }
+
+    /// The moment at which a rule is answered for a pulse of a window.
+    fn moved_to(self, now: Time) -> Self {
+        Self { now, known_until: self.known_until.map(|until| until.min(now)) }
+    }
+}
+
+impl Oracle<'_> {
+    fn is_rule(&self, predicate: Name) -> bool {
+        self.rules.iter().any(|rule| rule.name == predicate)
+    }
+
+    /// What atoms without a window see.
+    fn model(&self, moment: Moment) -> Rc<Model> {
+        let has_started = |fact: &&Fact| {
+            fact.when == When::Static || fact.when.start().is_some_and(|start| moment.has_seen(start))
+        };
+        let facts = self.scene.facts.iter().filter(has_started).collect_vec();
+        let is_role =
+            |literal: &&Literal| matches!(literal, Literal::Atom(name, _, None) if ROLES.contains(name));
+        // A negated atom reaches one role from a known value.
+        let reach =
+            self.rules.iter().map(|rule| rule.body.iter().filter(is_role).count()).fold(1, usize::max);
+        let chase = || Rc::new(Model::of(&self.scene.axioms, &facts, reach));
+        self.models.borrow_mut().entry((facts.len(), reach)).or_insert_with(chase).clone()
+    }
+
+    /// The least fixed point of this head and of those that recur with it.
+    fn relation(&self, name: Name, moment: Moment) -> Relation {
+        if let Some(rows) = self.relations.borrow().get(&(name, moment)) {
+            return rows.clone();
+        }
+        let recurs_with =
+            |rule: &&Rule| self.used_by(name).contains(rule.name) && self.used_by(rule.name).contains(name);
+        let cycle = self.rules.iter().filter(recurs_with).collect_vec();
+        // Recursive atoms find the rows so far here.
+        self.relations.borrow_mut().extend(cycle.iter().map(|rule| ((rule.name, moment), Relation::new())));
+        let mut has_grown = true;
+        while has_grown {
+            has_grown = false;
+            for rule in &cycle {
+                for row in head::rows(&rule.head, &self.bindings(rule, moment)) {
+                    has_grown |=
+                        self.relations.borrow_mut().entry((rule.name, moment)).or_default().insert(row);
+                }
+            }
+        }
+        self.relation(name, moment)
+    }
+
+    /// This head, and every predicate that it depends on.
+    fn used_by(&self, name: Name) -> BTreeSet<Name> {
+        let mut used = BTreeSet::from([name]);
+        for _ in self.rules {
+            let rules = self.rules.iter().filter(|rule| used.contains(rule.name)).collect_vec();
+            used.extend(rules.iter().flat_map(|rule| &rule.body).filter_map(Literal::predicate));
+        }
+        used
+    }
+}

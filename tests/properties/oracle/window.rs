@@ -1,0 +1,153 @@
+//! Windowed atoms: their items, and what summaries make of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use super::aggregate::{aggregate, fitted_line};
+use super::{Moment, Oracle, Relation};
+use crate::model::{FOREVER, Name, Range, Row, SECOND, Summary, Time, Value, Window, seconds};
+
+/// The order of the fields is the order of items.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Item {
+    pub ordered_at: Time,
+    pub row: Row,
+    /// What `@` binds.
+    time: Value,
+}
+
+/// An atom's arguments, and what `@` binds.
+pub type TimedRow = (Row, Value);
+
+impl Item {
+    fn at(time: Time, row: Row) -> Self {
+        Self { ordered_at: time, row, time: Value::instant(time) }
+    }
+
+    fn value(&self) -> Value {
+        self.row.last().expect("an atom has an argument").clone()
+    }
+}
+
+impl Oracle<'_> {
+    /// `[at t]`.
+    pub fn rows_at(&self, predicate: Name, time: &Value, moment: Moment) -> Vec<TimedRow> {
+        let rows = time.as_instant().map(|instant| self.holding(predicate, instant, FOREVER, moment));
+        rows.into_iter().flatten().map(|row| (row, time.clone())).collect()
+    }
+
+    pub fn window_rows(&self, predicate: Name, window: &Window, moment: Moment) -> Vec<TimedRow> {
+        let items = || self.items(predicate, window, moment);
+        match (window.summary, window.hold, window.every) {
+            (Summary::Items, ..) => items().into_iter().map(|item| (item.row, item.time)).collect(),
+            (Summary::Aggregate(function), ..) => {
+                summarise(items(), |bag| aggregate(function, &bag.iter().map(Item::value).collect_vec()))
+            }
+            (Summary::Linreg { fit, then }, ..) => {
+                let Range::Future(ahead) = window.range else { unreachable!("a prediction looks ahead") };
+                let past = Window { range: Range::Past(fit.unwrap_or(ahead)), ..window.clone() };
+                summarise(self.items(predicate, &past, moment), |bag| predict(bag, moment.now, ahead, then))
+            }
+            (Summary::Always, ..) => {
+                let pulses = self.pulses(predicate, window, moment);
+                let always = pulses.into_iter().map(|(_, rows)| rows).reduce(|a, b| &a & &b);
+                always.into_iter().flatten().map(|row| (row, Value::instant(moment.now))).collect()
+            }
+            // The contract says this of properties. It is read as covering classes too, but not rules.
+            (Summary::Spans, Some(hold), None) if !self.is_rule(predicate) => {
+                runs(self.stream(predicate, moment).stretches(self.bounds(window.range, moment), hold))
+            }
+            (Summary::Spans, ..) => {
+                let pulses = self.pulses(predicate, window, moment);
+                let stretches = pulses.iter().enumerate().flat_map(|(index, (pulse, rows))| {
+                    let next = pulses.get(index + 1).map_or(*pulse, |(next, _)| *next);
+                    rows.iter().map(move |row| (row.clone(), *pulse, next))
+                });
+                runs(stretches.collect())
+            }
+        }
+    }
+
+    pub fn items(&self, predicate: Name, window: &Window, moment: Moment) -> BTreeSet<Item> {
+        if window.every.is_some() || self.is_rule(predicate) {
+            let pulses = self.pulses(predicate, window, moment).into_iter();
+            return pulses
+                .flat_map(|(pulse, rows)| rows.into_iter().map(move |row| Item::at(pulse, row)))
+                .collect();
+        }
+        let (from, to) = self.bounds(window.range, moment);
+        let stream = self.stream(predicate, moment);
+        let carried_in = stream.held(from, window.hold.unwrap_or(0)).chain(&stream.statics);
+        let mut items: BTreeSet<Item> = carried_in.map(|row| Item::at(from, row.clone())).collect();
+        for (time, row) in stream.instants {
+            items.extend((from..=to).contains(&time).then(|| Item::at(time, row)));
+        }
+        for (start, end, row) in stream.intervals {
+            let item = Item { ordered_at: start.max(from), row, time: Value::Interval(start, end) };
+            items.extend((start <= to && end >= from).then_some(item));
+        }
+        items
+    }
+
+    fn bounds(&self, range: Range, Moment { now, .. }: Moment) -> (Time, Time) {
+        match range {
+            Range::Past(back) => (now - back, now),
+            Range::Future(ahead) => (now, now + ahead),
+            Range::Between(far, near) => (now - far, now - near),
+            Range::All => (self.scene.extent().map_or(now, |(first, _)| first.min(now)), now),
+            Range::At(_) => unreachable!("this range depends on a binding"),
+        }
+    }
+
+    /// What holds at each multiple of the period.
+    fn pulses(&self, predicate: Name, window: &Window, moment: Moment) -> Vec<(Time, Relation)> {
+        let (from, to) = self.bounds(window.range, moment);
+        let period = window.every.unwrap_or(SECOND);
+        let multiples = (from.div_euclid(period)..=to.div_euclid(period)).map(|factor| factor * period);
+        let holding = |pulse| (pulse, self.holding(predicate, pulse, window.hold.unwrap_or(period), moment));
+        multiples.filter(|pulse| *pulse >= from).map(holding).collect()
+    }
+
+    fn holding(&self, predicate: Name, time: Time, hold: Time, moment: Moment) -> Relation {
+        if self.is_rule(predicate) {
+            self.relation(predicate, moment.moved_to(time))
+        } else {
+            self.stream(predicate, moment).in_force(time, hold)
+        }
+    }
+}
+
+/// The earlier arguments group, and the last receives the result.
+fn summarise(items: BTreeSet<Item>, result: impl Fn(&[Item]) -> Option<Value>) -> Vec<TimedRow> {
+    let mut bags: BTreeMap<Row, Vec<Item>> = BTreeMap::new();
+    for item in items {
+        bags.entry(item.row[..item.row.len() - 1].to_vec()).or_default().push(item);
+    }
+    let row = |(mut row, bag): (Row, Vec<Item>)| {
+        row.push(result(&bag)?);
+        let ends = bag.iter().filter_map(|item| item.time.as_interval()).flat_map(<[Time; 2]>::from);
+        let (start, end) = ends.minmax().into_option()?;
+        Some((row, Value::Interval(start, end)))
+    };
+    bags.into_iter().filter_map(row).collect()
+}
+
+fn predict(bag: &[Item], now: Time, ahead: Time, then: Option<Name>) -> Option<Value> {
+    let point = |item: &Item| Some((seconds(item.ordered_at - now), item.value().as_number()?));
+    let line = fitted_line(&bag.iter().filter_map(point).collect_vec())?;
+    let predictions = (0..=10).map(|step| Value::number(line(seconds(ahead) * f64::from(step) / 10.0)));
+    aggregate(then.unwrap_or("last"), &predictions.collect_vec())
+}
+
+/// Joins the stretches of one row that touch.
+pub fn runs(stretches: Vec<(Row, Time, Time)>) -> Vec<TimedRow> {
+    let joined = stretches.into_iter().sorted().coalesce(|run, next| {
+        if run.0 == next.0 && next.1 <= run.2 {
+            Ok((run.0, run.1, run.2.max(next.2)))
+        } else {
+            Err((run, next))
+        }
+    });
+    joined.map(|(row, start, end)| (row, Value::Interval(start, end))).collect()
+}
