@@ -31,10 +31,16 @@ impl Item {
 }
 
 impl Oracle<'_> {
-    /// `[at t]`.
+    /// `[at t]` is a window of that one instant, with `hold`.
     pub fn rows_at(&self, predicate: Name, time: &Value, moment: Moment) -> Vec<TimedRow> {
-        let rows = time.as_instant().map(|instant| self.holding(predicate, instant, FOREVER, moment));
-        rows.into_iter().flatten().map(|row| (row, time.clone())).collect()
+        let Some(instant) = time.as_instant() else { return Vec::new() };
+        if self.is_rule(predicate) {
+            let rows = self.relation(predicate, moment.moved_to(instant));
+            return rows.into_iter().map(|row| (row, time.clone())).collect();
+        }
+        let back = moment.now - instant;
+        let window = Window { hold: Some(FOREVER), ..Window::over(Range::Between(back, back)) };
+        self.window_rows(predicate, &window, moment)
     }
 
     pub fn window_rows(&self, predicate: Name, window: &Window, moment: Moment) -> Vec<TimedRow> {
