@@ -8,6 +8,7 @@ import argparse
 import random
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import scenes
@@ -143,7 +144,8 @@ def main() -> None:
                 write_fcd(tracks if quality == "clean" else degrade(tracks, random.Random(args.seed)), work / quality)
                 engines.append(Wayside(args.binary, [f"--data={f}" for f in (*files, work / quality)], str(QUERIES)))
             for name, check in wanted.items():
-                results = [check(engine) for engine in engines]
+                with ThreadPoolExecutor() as pool:
+                    results = list(pool.map(check, engines))
                 scores = [result for result in results if isinstance(result, Score)]
                 true = scores[0].matched + len(scores[0].missed) if scores else ""
                 print(f"| {name} | {traffic} | {true} | {results[0]} | {results[1]} |", flush=True)

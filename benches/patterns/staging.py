@@ -58,6 +58,8 @@ def grid(folder: Path, side: int, block: int, rng: random.Random) -> tuple[Eleme
             edges.append(following)
         depart = f"{number * SECONDS * 0.8 / (side * side * 45):.1f}"
         attributes = {"id": f"car{number}", "type": "car", "depart": depart, "departLane": "best"}
+        # A trip that ended at a stop line would seem to run the light, and trip the loop there.
+        attributes["arrivalPos"] = "40"
         ElementTree.SubElement(ElementTree.SubElement(routes, "vehicle", attributes), "route", edges=" ".join(edges))
     return routes, ["-a", "types.xml,loops.xml", "-r", "cars.xml"]
 
@@ -84,7 +86,8 @@ def simulate(folder: Path, routes: ElementTree.Element, flags: list[str], seed: 
     (folder / "types.xml").write_text(TYPES)
     loops = ElementTree.Element("additional")
     for name, lane in network.lanes.items():
-        if lane.next and not lane.is_internal and lane.length > 20:
+        # SUMO's loops fail an assertion on vehicles that collide.
+        if lane.next and not lane.is_internal and lane.length > 20 and not crashes:
             # Wayside's counts end 2 s before the instant asked.
             place = {"id": name, "lane": name, "pos": "-0.1", "period": str(SECONDS - 22), "file": "counts.xml"}
             ElementTree.SubElement(loops, "inductionLoop", place)
@@ -93,7 +96,7 @@ def simulate(folder: Path, routes: ElementTree.Element, flags: list[str], seed: 
     command = ["sumo", "-n", "net.xml", *flags, "-X", "never", "-W", "--no-step-log", f"--seed={seed}"]
     command += [f"--end={SECONDS}", f"--step-length={STEP}", *(f"--{kind}-output={kind}.xml" for kind in outputs)]
     command += ["--vehroute-output.write-unfinished", "--stop-output.write-unfinished", "--ignore-route-errors"]
-    command += ["--collision.mingap-factor=0", "--collision.action=warn"]
+    command += ["--collision.mingap-factor=0", f"--collision.action={'remove' if crashes else 'warn'}"]
     if crashes:
         command += ["--collision.check-junctions", "--collision.stoptime=30"]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)

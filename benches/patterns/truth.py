@@ -4,6 +4,7 @@ Where SUMO has no notion of an event, it is the pattern's definition with its de
 applied to the true lanes and positions.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise, permutations
@@ -14,6 +15,14 @@ from events import Event, Key, runs
 from network import Link, Network
 from staging import SECONDS, STEP
 from tracks import Sample, read_fcd
+
+
+def leads(a: Sample, b: Sample) -> bool:
+    """Whether the front of `a` is a little ahead of that of `b`, going the same way."""
+    east, north, facing = a.x - b.x, a.y - b.y, math.radians(b.heading)
+    forward, right = east * math.sin(facing) + north * math.cos(facing), east * math.cos(facing) - north * math.sin(facing)
+    is_parallel = abs(math.remainder(a.heading - b.heading, 360)) < 20
+    return is_parallel and forward > 3 and abs(right) < 7.5 and math.hypot(east, north) <= 25
 
 
 class Truth:
@@ -77,8 +86,10 @@ class Truth:
         ]
 
     def lane_changes(self) -> list[Event]:
+        """SUMO's drivers sometimes hop between two lanes at every step; repeats within 5 s count once."""
         changes = self.output("lanechange", "change")
-        return [Event((c["id"], "Left" if c["dir"] == "1" else "Right"), *[float(c["time"])] * 2) for c in changes]
+        hops = (((c["id"], "Left" if c["dir"] == "1" else "Right", c["from"]), float(c["time"])) for c in changes)
+        return [event._replace(key=event.key[:2]) for event in runs(hops, bridge=5)]
 
     def speed_changes(self) -> list[Event]:
         gains = ((name, time, window[-1].kmh - window[0].kmh) for name, time, window in self.windows(3))
@@ -102,19 +113,22 @@ class Truth:
         return runs(((v,), t) for v, t, w in full if min(s.kmh for s in w) > limit(w[-1]) + 5)
 
     def overtakes(self) -> list[Event]:
-        """Behind a moving vehicle in its lane, and within 20 s ahead of it on the same road."""
-        last_behind: dict[Key, float] = {}
+        """Behind a moving vehicle in its lane for 2 s, and within 20 s ahead of it."""
+        behind: set[tuple[Key, float]] = set()
+        followed: dict[Key, float] = {}
         ahead: list[tuple[Key, float]] = []
         for time, present in sorted(self.ticks.items()):
-            by_edge: dict[str, list[tuple[str, Sample]]] = defaultdict(list)
-            for name, sample in present.items():
-                if sample.kmh > 5:
-                    by_edge[self.edge(sample.lane)].append((name, sample))
-            for (v, a), (w, b) in (pair for together in by_edge.values() for pair in permutations(together, 2)):
-                if a.lane == b.lane and 0 < b.metres - a.metres <= 50:
-                    last_behind[v, w] = time
-                elif 3 < a.metres - b.metres < 25 and time - last_behind.get((v, w), -99) <= 20:
-                    ahead.append(((v, w), time))
+            moving = {name: sample for name, sample in present.items() if sample.kmh > 5}
+            by_lane: dict[str, list[str]] = defaultdict(list)
+            for name, sample in moving.items():
+                by_lane[sample.lane].append(name)
+            for v, w in (pair for together in by_lane.values() for pair in permutations(together, 2)):
+                if 0 < moving[w].metres - moving[v].metres <= 50:
+                    behind.add(((v, w), time))
+                    if ((v, w), time - 1) in behind and ((v, w), time - 2) in behind:
+                        followed[v, w] = time
+            followed = {pair: last for pair, last in followed.items() if time - last <= 20}
+            ahead += [(k, time) for k in followed if set(k) <= moving.keys() and leads(moving[k[0]], moving[k[1]])]
         return runs(ahead, bridge=6)
 
     def collisions(self) -> list[Event]:
@@ -126,8 +140,12 @@ class Truth:
         lanes = self.network.lanes
 
         def fed_by(name: str) -> set[str]:
-            onward = (fed_by(step) for step in lanes[name].next if lanes[step].drawn_length <= 30)
-            return set(lanes[name].next).union(*onward)
+            fed, open_ends = set[str](), [name]
+            while open_ends:
+                more = set(lanes[open_ends.pop()].next) - fed
+                fed |= more
+                open_ends += [step for step in more if lanes[step].drawn_length <= 30]
+            return fed
 
         feeds = {name: fed_by(name) for name, lane in lanes.items() if not lane.is_internal}
         ticks: set[tuple[Key, float]] = set()

@@ -52,7 +52,7 @@ pub enum Command {
     Check,
     /// Write ontologies and facts to PostGIS
     Ingest {
-        /// Data files or folders, as with --data
+        /// Ontologies, data files or folders, told apart by their content
         files: Vec<PathBuf>,
     },
     /// Go through a recording as if it were live, and print each change of the answer

@@ -9,7 +9,7 @@ use crate::engine::{Settings, Sources, library};
 use crate::model::{Duration, Time};
 
 /// Each bundled query that is shown, with the second at which it is asked.
-const TOUR: [(&str, i64); 3] = [("papers/q1", 20), ("papers/q2", 40), ("red-light-risk", 29)];
+const TOUR: [(&str, i64); 3] = [("papers/q1", 20), ("papers/q2", 40), ("papers/example-1", 29)];
 
 pub fn run(shared: &Shared) -> Result<()> {
     let mut engine = open(&Sources::new().data("demo"))?;
@@ -26,7 +26,8 @@ pub fn run(shared: &Shared) -> Result<()> {
         "\nType next:
   {program} repl --data demo
   {program} query -e 'q(x, s) : Bus(x), speed(x, s)[max, 30s]' --data demo --at 30
-  {program} explain red-light-risk --data demo --at 29
+  {program} explain papers/example-1 --data demo --at 29
+  {program} query red-light-violation --data demo --every 1s --events
   {program} patterns
 For your own traffic, give --data a trajectory CSV, a .facts file or a SUMO output folder."
     ));

@@ -19,6 +19,7 @@ use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::engine::{self, Answer, Engine, Query, Settings, Ticks, library};
 use crate::model::Duration;
 use crate::output::Format;
+use crate::source::is_ontology;
 
 /// The `wayside` program. Its status is 0, 1 for a failure, or 2 for wrong usage.
 pub fn main() -> ExitCode {
@@ -127,7 +128,9 @@ fn check(shared: &Shared) -> Result<()> {
 
 fn ingest(shared: &Shared, files: Vec<PathBuf>) -> Result<()> {
     let mut sources = shared.sources();
-    sources.data.extend(files);
+    let (ontologies, data): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| is_ontology(file));
+    sources.ontologies.extend(ontologies);
+    sources.data.extend(data);
     let Some(url) = &sources.database else {
         Arguments::command()
             .error(ErrorKind::MissingRequiredArgument, "ingest needs --db URL, or the variable WAYSIDE_DB")

@@ -135,18 +135,17 @@ impl Origin {
 
 /// A file beside its user, or else the library's. The library uses only itself.
 fn find(path: &Path, user: &Origin) -> Result<(Origin, String)> {
-    let beside = match user {
-        Origin::Typed => Some(path.to_owned()),
-        Origin::File(file) => Some(file.parent().unwrap_or(file).join(path)),
-        Origin::Library(_) => None,
+    let beside = |user: &Path| user.parent().unwrap_or(user).join(path);
+    let (file, bundled) = match user {
+        Origin::Typed => (Some(path.to_owned()), path.to_owned()),
+        Origin::File(user) => (Some(beside(user)), path.to_owned()),
+        Origin::Library(user) => (None, beside(Path::new(user))),
     };
-    if let Some(file) = beside.filter(|file| file.exists() && !file.is_dir()) {
+    if let Some(file) = file.filter(|file| file.exists() && !file.is_dir()) {
         return read_text(&file).map(|text| (Origin::File(file), text));
     }
-    let written = path.to_string_lossy();
-    let name = written.trim_start_matches("../").trim_start_matches("queries/").trim_end_matches(".cq");
-    Ok((
-        Origin::Library(format!("{name}.cq")),
-        library::named(name).map_err(|cause| cause.within(&written))?.into(),
-    ))
+    let written = bundled.to_string_lossy().replace('\\', "/");
+    let name = written.trim_start_matches("queries/").trim_end_matches(".cq");
+    let text = library::named(name).map_err(|cause| cause.within(path.display()))?;
+    Ok((Origin::Library(format!("{name}.cq")), text.into()))
 }

@@ -15,6 +15,9 @@ const PIECE_EDGES: usize = 16;
 /// The WKT parser recurses, so deeper text is refused before it gets there.
 const MAX_WKT_DEPTH: i32 = 16;
 
+/// Far beyond any map, and far from where products of coordinates overflow.
+const MAX_COORDINATE: f64 = 1e12;
+
 /// The coordinate system of a knowledge base.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 #[non_exhaustive]
@@ -165,8 +168,15 @@ impl Bounds {
 }
 
 impl Crs {
-    /// Refuses a vertex that is no place on Earth, where coordinates are degrees.
+    /// Refuses a vertex that is no place in this system.
     pub(crate) fn check(self, value: &Value) -> Result<()> {
+        if !value
+            .vertices()
+            .iter()
+            .all(|vertex| vertex.x.abs() <= MAX_COORDINATE && vertex.y.abs() <= MAX_COORDINATE)
+        {
+            return Err(Diagnostic::new(format!("a coordinate is not a number within ±{MAX_COORDINATE:e}")));
+        }
         let stray = value.vertices().iter().find(|vertex| vertex.x.abs() > 180.0 || vertex.y.abs() > 90.0);
         let (Self::Wgs84, Some(Coord { x, y })) = (self, stray) else { return Ok(()) };
         let cause = if y.abs() > 90.0 {
@@ -206,11 +216,8 @@ pub fn parse_wkt(text: &str) -> Result<Value> {
         .ok()
         .and_then(Value::from_geometry)
         .ok_or_else(|| invalid("it is empty"))?;
-    if value.vertices().iter().all(|vertex| vertex.x.is_finite() && vertex.y.is_finite()) {
-        Ok(value)
-    } else {
-        Err(invalid("a coordinate is not a finite number"))
-    }
+    Crs::Local.check(&value).map_err(|cause| invalid(&cause.to_string()))?;
+    Ok(value)
 }
 
 /// `geo` would close an open ring silently, and so hide a vertex that was lost.

@@ -8,7 +8,7 @@ use geo_types::Coord;
 use itertools::Itertools;
 
 use super::course::{Location, direction_of};
-use super::frame::{Frame, dot, norm};
+use super::frame::{Frame, cross, dot, norm};
 use super::lane_graph::LaneGraph;
 use super::visit::MAX_GAP;
 use crate::model::{Duration, Interval, Time};
@@ -18,24 +18,34 @@ const MAX_SPEED: f64 = 70.0;
 const JUMP_MARGIN: f64 = 10.0;
 /// Metres of driving that count as one independent look at the offset, and its spread in metres.
 const EVIDENCE_METRES: f64 = 10.0;
-const OFFSET_SPREAD: f64 = 1.3;
+const OFFSET_SPREAD: f64 = 1.5;
 /// Half of a usual lane. A wider one leaves that much more room beside its middle.
 const HALF_LANE: f64 = 1.6;
 /// Metres moved from which the motion gives a heading.
 const HEADING_BASE: f64 = 3.0;
 
+/// A track that has not moved that far for this long is waiting.
+const WAITING: Duration = Duration::of_seconds(3);
+/// Metres into a junction within which a waiting track more likely stands before the line.
+const STOP_LINE_ERROR: f64 = 3.0;
+
 // For each look:
 const ACROSS_LANE: f64 = 3.0;
-const AGAINST_LANE: f64 = 1.5;
+const AGAINST_LANE: f64 = 1.9;
 const METRE_PAST_END: f64 = 12.0;
-const OFF_MAP: f64 = 4.5;
+const OFF_MAP: f64 = 4.0;
 // For each change of state:
 const LANE_CHANGE: f64 = 4.0;
-const CHANGE_IN_JUNCTION: f64 = 7.0;
-const UNCONNECTED: f64 = 12.0;
+/// In a junction, or across the middle of the road.
+const RARE_CHANGE: f64 = 8.0;
+const UNCONNECTED: f64 = 16.0;
 const LEAVE_OR_JOIN_MAP: f64 = 5.0;
-/// The most that a lane change pays for its jump in offset, which a gradual one makes in full.
-const GRADUAL_CHANGE: f64 = 5.0;
+/// What a lane change pays besides, if the track is seen to steer over, and if it only drifts.
+const STEERED: f64 = 2.0;
+const DRIFTED: f64 = 12.0;
+/// Steering over is this many metres sideways within about this many seconds.
+const STEERING_METRES: f64 = 0.7;
+const STEERING_SECONDS: f64 = 2.0;
 /// States this much dearer than the best are dropped.
 const BEAM: f64 = 30.0;
 
@@ -43,8 +53,15 @@ const BEAM: f64 = 30.0;
 #[derive(Default)]
 pub struct Trellis {
     steps: Vec<Step>,
-    /// Where the heading from motion is measured from, and that heading.
-    motion: Option<(Coord, Option<Coord>)>,
+    motion: Option<Motion>,
+}
+
+#[derive(Clone, Copy)]
+struct Motion {
+    /// Where and when the track last had moved `HEADING_BASE`.
+    anchor: Coord,
+    since: Time,
+    heading: Option<Coord>,
 }
 
 struct Step {
@@ -69,6 +86,8 @@ struct Placement {
     lane: usize,
     location: Location,
     is_reversed: bool,
+    /// Metres that the track has lately moved to the left in this lane.
+    sway: f64,
 }
 
 /// What one sample says, besides where it is.
@@ -76,6 +95,9 @@ struct Evidence {
     seconds: f64,
     travel: f64,
     heading: Option<Coord>,
+    is_waiting: bool,
+    /// The share of a sway that is left after `seconds`.
+    fading: f64,
 }
 
 impl Trellis {
@@ -94,18 +116,22 @@ impl Trellis {
             time - last.time <= MAX_GAP && step_from(last).1 <= MAX_SPEED * step_from(last).0 + JUMP_MARGIN
         };
         let previous = self.steps.last().filter(is_continued);
-        let (anchor, moving) = self.motion.filter(|_| previous.is_some()).unwrap_or((point, None));
-        let moved = -frame.project(anchor);
-        self.motion = Some(if norm(moved) >= HEADING_BASE {
-            (point, Some(moved / norm(moved)))
+        let start = Motion { anchor: point, since: time, heading: None };
+        let earlier = self.motion.filter(|_| previous.is_some()).unwrap_or(start);
+        let moved = -frame.project(earlier.anchor);
+        let motion = if norm(moved) >= HEADING_BASE {
+            Motion { heading: Some(moved / norm(moved)), ..start }
         } else {
-            (anchor, moving)
-        });
+            earlier
+        };
+        self.motion = Some(motion);
         let (seconds, travel) = previous.map_or((0.0, EVIDENCE_METRES), step_from);
         let evidence = Evidence {
             seconds,
             travel,
-            heading: bearing.map(direction_of).or(self.motion.and_then(|motion| motion.1)),
+            heading: bearing.map(direction_of).or(motion.heading),
+            is_waiting: time - motion.since >= WAITING,
+            fading: (-seconds / STEERING_SECONDS).exp(),
         };
         let states = match previous {
             Some(last) if travel == 0.0 => (0..)
@@ -188,13 +214,14 @@ fn next_states(
     evidence: &Evidence,
 ) -> Vec<State> {
     let looks = (evidence.travel / EVIDENCE_METRES + evidence.seconds / 20.0).min(1.5);
-    let mut cheapest_step = GRADUAL_CHANGE;
+    let mut cheapest_step = LEAVE_OR_JOIN_MAP;
     let mut best_from = |place: Option<Placement>, own_cost: f64| {
         let options = (0..).zip(previous).map(|(index, before)| {
-            let (step, is_onward) = match (before.place, place) {
+            let (step, place, is_onward) = match (before.place, place) {
                 (Some(from), Some(to)) => transition(graph, from, to, evidence),
-                (None, None) => (cheapest_step, false),
-                _ => (LEAVE_OR_JOIN_MAP + if place.is_none() { cheapest_step } else { 0.0 }, false),
+                (None, None) => (cheapest_step, None, false),
+                (Some(_), None) => (LEAVE_OR_JOIN_MAP + cheapest_step, None, false),
+                (None, Some(_)) => (LEAVE_OR_JOIN_MAP, place, false),
             };
             // Staying off the map pays for noise as the best lane does, or it would win by default.
             cheapest_step = cheapest_step.min(step);
@@ -209,11 +236,15 @@ fn next_states(
     };
     let on_lanes = near.into_iter().take(usize::from(u8::MAX)).map(|(lane, location)| {
         let alignment = evidence.heading.map_or(1.0, |heading| dot(heading, location.direction));
-        let place = Placement { lane, location, is_reversed: alignment < -0.5 };
-        (Some(place), looks * misfit(graph, place, alignment))
+        let place = Placement { lane, location, is_reversed: alignment < -0.5, sway: 0.0 };
+        (Some(place), looks * misfit(graph, place, alignment, evidence.is_waiting))
     });
+    // A track that waits at a stop line must not find it cheaper to leave the map.
+    let is_at_line = evidence.is_waiting
+        && previous.iter().filter_map(|state| state.place).any(|place| graph.lanes[place.lane].is_connector);
+    let off_map = OFF_MAP + if is_at_line { METRE_PAST_END * STOP_LINE_ERROR } else { 0.0 };
     let mut states =
-        on_lanes.chain([(None, looks * OFF_MAP)]).map(|(place, cost)| best_from(place, cost)).collect_vec();
+        on_lanes.chain([(None, looks * off_map)]).map(|(place, cost)| best_from(place, cost)).collect_vec();
     let best = states.iter().map(|state| state.cost).fold(f64::INFINITY, f64::min);
     states.retain(|state| state.cost <= best + BEAM);
     states.iter_mut().for_each(|state| state.cost -= best);
@@ -221,7 +252,12 @@ fn next_states(
     states
 }
 
-fn misfit(graph: &LaneGraph, Placement { lane, location, is_reversed }: Placement, alignment: f64) -> f64 {
+fn misfit(
+    graph: &LaneGraph,
+    Placement { lane, location, is_reversed, .. }: Placement,
+    alignment: f64,
+    is_waiting: bool,
+) -> f64 {
     let lane = &graph.lanes[lane];
     let past_end = (-location.along).max(location.along - lane.centre.length()).max(0.0);
     let beside = if past_end > 0.0 { location.offset.abs() } else { location.distance };
@@ -231,38 +267,50 @@ fn misfit(graph: &LaneGraph, Placement { lane, location, is_reversed }: Placemen
         (true, false) => ACROSS_LANE * (1.0 + alignment),
         (false, _) => ACROSS_LANE * (1.0 - alignment).min(1.0),
     };
-    beside * beside / 2.0 + facing + METRE_PAST_END * past_end
+    let blocks_junction = is_waiting && lane.is_connector && location.along < STOP_LINE_ERROR;
+    beside * beside / 2.0 + facing + METRE_PAST_END * if blocks_junction { STOP_LINE_ERROR } else { past_end }
 }
 
-/// The cost of going from one placement to the next, and whether that follows the lane graph.
-fn transition(graph: &LaneGraph, from: Placement, to: Placement, evidence: &Evidence) -> (f64, bool) {
+/// The cost of going from one placement to the next, that one with its sway, and whether the step
+/// follows the lane graph.
+fn transition(
+    graph: &LaneGraph,
+    from: Placement,
+    to: Placement,
+    evidence: &Evidence,
+) -> (f64, Option<Placement>, bool) {
     let (a, b) = (from.location, to.location);
     let leftward =
         |place: Placement| if place.is_reversed { -place.location.offset } else { place.location.offset };
-    // Student's t, over the sum of sensor noise, drift and steering.
-    let variance = 0.02 + 0.1 * evidence.seconds + (0.25 * evidence.seconds).powi(2);
-    let swerve = 1.5 * ((leftward(to) - leftward(from)).powi(2) / (3.0 * variance)).ln_1p();
+    let shift = leftward(to) - leftward(from);
+    // Student's t, over sensor noise, drift, steering, and the error along a lane that a bend turns sideways.
+    let bend = cross(a.direction, b.direction) * OFFSET_SPREAD;
+    let variance = 0.02 + 0.1 * evidence.seconds + (0.25 * evidence.seconds).powi(2) + bend * bend;
+    let swerve = 1.5 * (shift * shift / (3.0 * variance)).ln_1p();
+    let swaying = Some(Placement { sway: from.sway * evidence.fading + shift, ..to });
     let progress =
         |metres: f64| ((metres - evidence.travel).abs() - 0.7).max(0.0) / (1.0 + 0.15 * evidence.travel);
     if from.lane == to.lane {
-        return (
-            swerve
-                + progress(if to.is_reversed { a.along - b.along } else { b.along - a.along })
-                    .min(UNCONNECTED),
-            false,
-        );
+        let metres = if to.is_reversed { a.along - b.along } else { b.along - a.along };
+        return (swerve + progress(metres).min(UNCONNECTED), swaying, false);
     }
     let (first, last) = if to.is_reversed { (to, from) } else { (from, to) };
     let rest = graph.lanes[first.lane].centre.length() - first.location.along;
     let onward = graph
         .reach(first.lane, last.lane)
         .map(|reach| swerve + progress(rest + reach.metres + last.location.along));
+    // A jump from middle to middle, as simulators make, keeps the offset; a real change turns it round.
+    let steering = if from.sway * -shift.signum() > STEERING_METRES { STEERED } else { DRIFTED };
+    let sideways = if shift.abs() < HALF_LANE { swerve } else { steering };
     let in_junction = graph.lanes[from.lane].is_connector || graph.lanes[to.lane].is_connector;
-    let change = swerve.min(GRADUAL_CHANGE)
-        + match dot(a.direction, b.direction).abs() > 0.85 {
-            true if in_junction => CHANGE_IN_JUNCTION,
-            true => LANE_CHANGE,
-            false => UNCONNECTED,
+    let change = sideways
+        + match dot(a.direction, b.direction) {
+            0.85.. if !in_junction => LANE_CHANGE,
+            0.85.. | ..-0.85 => RARE_CHANGE,
+            _ => UNCONNECTED,
         };
-    onward.filter(|onward| *onward <= change).map_or((change, false), |onward| (onward, !to.is_reversed))
+    match onward {
+        Some(onward) if onward <= change => (onward, swaying, !to.is_reversed),
+        _ => (change, Some(to), false),
+    }
 }

@@ -76,7 +76,7 @@ fn views_are_typed_geometry_with_a_unique_key() {
 fn a_changed_ontology_replaces_its_earlier_version() {
     let store = Store::new();
     let version = |body: &str| format!("{PREFIXES}:Car a owl:Class . :Vehicle a owl:Class . {body}");
-    store.ingest("--ontology", "o.ttl", &version(":Car rdfs:subClassOf :Vehicle . :old a :Car ."));
+    store.ingest("", "o.ttl", &version(":Car rdfs:subClassOf :Vehicle . :old a :Car ."));
     store.ingest("", "d.facts", "Car(c1)");
     assert_eq!(store.query("q(x) : Vehicle(x)", "").rows(), json!([["c1"], ["old"]]));
     store

@@ -4,11 +4,15 @@
 mod common;
 
 mod bad_input;
+mod consistency;
 mod database;
 mod language;
 mod manual;
+mod motion;
 mod ontologies;
 mod output;
+mod patterns;
 mod readers;
 mod repl;
+mod scene;
 mod sumo;

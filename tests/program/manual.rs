@@ -58,7 +58,7 @@ fn the_demo_catches_the_runner_and_its_suggestions_run() {
     assert!(demo.stdout.contains("runner"));
     let suggestions: Vec<&str> =
         demo.stderr.lines().filter_map(|line| line.strip_prefix("  wayside ")).collect();
-    assert_eq!(suggestions.len(), 4);
+    assert_eq!(suggestions.len(), 5);
     for suggestion in suggestions {
         let quoted_or_split = suggestion.split('\'').enumerate().flat_map(|(index, part)| {
             if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() }

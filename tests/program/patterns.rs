@@ -1,0 +1,235 @@
+//! Each pattern, on a scene with the event and with something that nearly is one.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::common::{Database, Folder};
+use crate::scene::{SCENE, Scene};
+
+/// The first `columns` of whatever the pattern ever answers, which must be the same live as with hindsight.
+#[track_caller]
+fn finds(folder: &Folder, pattern: &str, columns: usize, expected: &[&str]) {
+    let text = |row: &[Value]| {
+        row[..columns].iter().map(|cell| cell.to_string().replace('"', "")).collect::<Vec<_>>().join(" ")
+    };
+    let rows = |rows: &Value, skipped: usize| {
+        rows.as_array()
+            .unwrap()
+            .iter()
+            .map(|row| text(&row.as_array().unwrap()[skipped..]))
+            .collect::<Vec<_>>()
+    };
+    let expected: BTreeSet<String> = expected.iter().map(ToString::to_string).collect();
+    let replayed = folder.run(&format!("query {pattern} {SCENE} --every 1s --format json")).rows();
+    assert_eq!(BTreeSet::from_iter(rows(&replayed, 1)), expected, "{pattern} with hindsight");
+    let watched = folder.run(&format!("watch {pattern} {SCENE} --every 1s --format json")).lines();
+    assert_eq!(
+        watched.iter().flat_map(|line| rows(&line["added"], 0)).collect::<BTreeSet<_>>(),
+        expected,
+        "{pattern} under watch"
+    );
+}
+
+#[test]
+fn only_the_car_that_turns_on_the_red_arrow_is_accused() {
+    let waits = [(0.0, -60.0, -2.0), (5.0, -11.0, -2.0), (8.0, -9.5, -2.0), (30.0, -9.5, -2.0)];
+    let folder = Scene::crossroads()
+        .straight("green", 0.0)
+        .turning_left("runner", 3.0)
+        .car("creeper", &waits)
+        .folder();
+    finds(&folder, "red-light-violation", 3, &["runner west2 12.8"]);
+    finds(&folder, "turn", 2, &["green Straight", "runner Left"]);
+    let events =
+        folder.run(&format!("query red-light-violation {SCENE} --every 1s --events --format json")).rows();
+    assert_eq!(events.as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn an_announced_red_puts_the_car_at_risk_that_will_not_be_through() {
+    let scene = Scene::crossroads().with("hasState(main, Stop) @ 12 issued 1\nhasState(main, Stop) @ 12");
+    let folder = scene.straight("through", 0.0).straight("late", 3.0).folder();
+    finds(&folder, "red-light-risk", 3, &["late west2 Likely", "late west2 Possible"]);
+    assert_eq!(
+        folder.run(&format!("query red-light-risk {SCENE} --at 10 --as-known --format json")).rows(),
+        json!([["late", "west2", "Possible"]])
+    );
+}
+
+#[test]
+fn overtaking_is_two_lane_changes_and_driving_past_is_none() {
+    let overtaking = [
+        (0.0, -190.0, -6.0),
+        (2.0, -166.0, -6.0),
+        (4.0, -142.0, -2.0),
+        (8.0, -94.0, -2.0),
+        (10.0, -70.0, -6.0),
+        (14.0, -22.0, -6.0),
+    ];
+    let scene =
+        Scene::crossroads().car("slow", &[(0.0, -150.0, -6.0), (20.0, -70.0, -6.0)]).car("fast", &overtaking);
+    let folder = scene.car("beside", &[(6.0, -190.0, -2.0), (20.0, -22.0, -2.0)]).folder();
+    finds(&folder, "overtake", 2, &["fast slow"]);
+    finds(&folder, "lane-change", 4, &["fast Left west1 west2", "fast Right west2 west1"]);
+}
+
+#[test]
+fn speed_and_direction_are_held_against_the_lane() {
+    let scene = Scene::crossroads()
+        .with("speedLimit(east, 30)")
+        .car("ghost", &[(0.0, -20.0, -6.0), (10.0, -120.0, -6.0)]);
+    let folder =
+        scene.car("backing", &[(0.0, -150.0, -2.0), (8.0, -158.0, -2.0)]).straight("steady", 0.0).folder();
+    finds(&folder, "wrong-way", 2, &["ghost west1"]);
+    finds(&folder, "speeding", 2, &["steady 30"]);
+}
+
+#[test]
+fn manoeuvres_that_need_no_map() {
+    let round = [(0.0, 0.0, 0.0), (6.0, 36.0, 0.0), (7.0, 41.0, 3.0), (8.0, 36.0, 6.0), (18.0, -24.0, 6.0)];
+    let block = [(0.0, 0.0, 500.0), (5.0, 50.0, 500.0), (9.0, 50.0, 540.0), (18.0, 41.0, 540.0)];
+    let folder = Scene::without_map().car("round", &round).car("block", &block).folder();
+    finds(&folder, "u-turn", 1, &["round"]);
+    finds(&folder, "speed-change", 2, &["block SlowDown"]);
+    finds(&Scene::without_map().car("block", &block[..3]).folder(), "turn", 2, &["block Left"]);
+}
+
+fn standing(x: f64, y: f64, seconds: f64) -> [(f64, f64, f64); 3] {
+    [(0.0, x - 4.0, y), (2.0, x, y), (seconds, x, y)]
+}
+
+#[test]
+fn a_stop_is_unloading_or_parking_only_where_nothing_holds_it_up() {
+    let scene = Scene::crossroads()
+        .car("first", &standing(-11.0, -2.0, 130.0))
+        .car("second", &standing(-18.0, -2.0, 130.0));
+    let folder =
+        scene.car("van", &standing(-100.0, -6.0, 40.0)).car("parker", &standing(100.0, -2.0, 130.0)).folder();
+    finds(
+        &folder,
+        "stop",
+        2,
+        &[
+            "first Stop",
+            "second Stop",
+            "van Stop",
+            "van Unload",
+            "parker Stop",
+            "parker Unload",
+            "parker Park",
+        ],
+    );
+}
+
+#[test]
+fn a_queue_spills_back_across_an_empty_junction_only_from_a_full_lane() {
+    let queues = |tail: i32| {
+        let fronts = (tail..200).rev().step_by(15).chain([-11, -18]);
+        fronts
+            .fold(Scene::crossroads(), |scene, x| scene.car(&format!("c{x}"), &standing(x.into(), -2.0, 6.0)))
+            .folder()
+    };
+    finds(&queues(15), "congestion", 2, &["east east", "west2 east"]);
+    finds(&queues(60), "congestion", 2, &[]);
+    assert_eq!(
+        queues(60).run(&format!("query queue-length {SCENE} --format json")).rows(),
+        json!([["east", 136, 10], ["west2", 8, 2]])
+    );
+}
+
+#[test]
+fn hitting_is_an_accident_and_stopping_just_short_a_near_miss() {
+    let short = [
+        (0.0, -150.0, -6.0),
+        (4.0, -110.0, -6.0),
+        (4.4, -107.0, -6.0),
+        (4.8, -105.0, -6.0),
+        (5.2, -104.0, -6.0),
+        (12.0, -104.0, -6.0),
+    ];
+    let scene = Scene::crossroads()
+        .car("hit", &standing(100.0, -2.0, 12.0))
+        .car("hitter", &[(0.0, 45.6, -2.0), (5.0, 95.6, -2.0), (12.0, 95.6, -2.0)]);
+    let scene = scene.car("spared", &standing(-98.0, -6.0, 12.0)).car("braker", &short);
+    let folder = scene.car("beside", &[(0.0, -150.0, -2.0), (12.0, -30.0, -2.0)]).folder();
+    finds(&folder, "accident", 2, &["hit hitter", "hitter hit"]);
+    finds(
+        &folder,
+        "near-miss",
+        3,
+        &["braker spared TTC", "spared braker TTC", "hit hitter TTC", "hitter hit TTC"],
+    );
+}
+
+#[test]
+fn crossing_paths_can_be_hidden_and_close_in_time() {
+    let crossing = |late: f64| {
+        let scene = Scene::without_map()
+            .with("Building(house)\nhasGeo(house, POLYGON((-8 -8, -40 -8, -40 -40, -8 -40, -8 -8)))");
+        scene
+            .car("first", &[(0.0, 0.0, -60.0), (12.0, 0.0, 60.0)])
+            .car("second", &[(late, -60.0, 0.0), (late + 12.0, 60.0, 0.0)])
+            .folder()
+    };
+    finds(&crossing(1.2), "obstructed-view", 3, &["first second house", "second first house"]);
+    finds(&crossing(1.2), "near-miss", 3, &["second first PET"]);
+    finds(&crossing(2.2), "near-miss", 3, &[]);
+    finds(&crossing(5.0), "obstructed-view", 3, &[]);
+}
+
+#[test]
+fn statistics_of_three_cars() {
+    let folder = Scene::crossroads().straight("a", 0.0).straight("b", 4.0).turning_left("c", 10.0).folder();
+    let rows = |pattern: &str, at: i32| {
+        folder.run(&format!("query {pattern} {SCENE} --at {at} --format json")).rows()
+    };
+    assert_eq!(rows("object-stats", 2), json!([["a", 36, 36, 0, 20]]));
+    assert_eq!(rows("lane-density", 5), json!([["west2", 2, 2000.0 / 190.0]]));
+    assert_eq!(rows("lane-speed", 10), json!([["west2", 36, 36]]));
+    assert_eq!(rows("lane-flow", 50), json!([["ahead", 2, 24], ["left", 1, 12], ["west2", 3, 36]]));
+    assert_eq!(rows("turn-counts", 50), json!([["x", "west2", "Left", 1], ["x", "west2", "Straight", 2]]));
+    assert_eq!(rows("arrivals-on-green", 50), json!([["x", "west2", 1, 3]]));
+    assert_eq!(rows("origin-destination", 50), json!([["west2", "east", 2], ["west2", "north", 1]]));
+    assert_eq!(rows("travel-times", 50)[1], json!(["west2", "north", 19.8, 19.8, 19.8, 1]));
+    let near = |value: &Value, expected: f64| (value.as_f64().unwrap() - expected).abs() < 0.3;
+    assert!(near(&rows("lane-headway", 50)[1][2], 4.9), "{}", rows("lane-headway", 50));
+    // 100 m at 36 km/h instead of 50.
+    assert!(near(&rows("junction-delay", 50)[0][1], 2.8), "{}", rows("junction-delay", 50));
+}
+
+#[test]
+fn the_slides_queries_find_what_they_ask_for() {
+    let round_a_block = [(0.0, 0.0, 0.0), (17.4, 174.0, 0.0), (22.4, 174.0, 50.0), (31.0, 88.0, 50.0)];
+    finds(
+        &Scene::without_map().car("c", &round_a_block).straight("s", 0.0).folder(),
+        "papers/slides-q4 --from 30 --to 30",
+        1,
+        &["c"],
+    );
+    let demo = |name: &str| {
+        Folder::new().run(&format!("query papers/{name} --data demo --at 60 --format json")).rows()
+    };
+    let onward =
+        Scene::crossroads().with("Intersection(y)\nhasGeo(y, POLYGON((50 -9, 60 -9, 60 9, 50 9, 50 -9)))");
+    let onward = onward.straight("a", 0.0).straight("b", 4.0).turning_left("c", 2.0).folder();
+    let counts =
+        onward.run(&format!("query papers/slides-q2 {SCENE} --set first=x --set second=y --format json"));
+    assert_eq!(counts.rows(), json!([[2, 0]]));
+    assert!(demo("slides-q3")[0].as_array().unwrap()[1..].iter().all(|mean| mean.as_f64().unwrap() > 0.0));
+    assert_ne!(demo("slides-q1"), json!([]));
+}
+
+#[test]
+fn every_listed_pattern_answers_alike_from_both_stores() {
+    let (folder, database) = (Folder::new(), Database::new());
+    folder.run(&format!("ingest --db {} demo", database.url)).succeeded();
+    let listing = folder.run("patterns").succeeded().stdout;
+    assert!(listing.lines().count() > 30);
+    for name in listing.lines().filter_map(|line| line.split(' ').next()) {
+        let answer =
+            |source: &str| folder.run(&format!("query {name} {source} --at 33 --format json")).succeeded();
+        let (stored, read) = (answer(&format!("--db {}", database.url)), answer("--data demo"));
+        assert_eq!((stored.stdout, stored.stderr.as_str()), (read.stdout, ""), "{name}");
+    }
+}
