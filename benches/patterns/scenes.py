@@ -29,7 +29,11 @@ class Scene:
     def new_site(self) -> None:
         """Two lanes east, through the origin and left of it, and one north."""
         self.sites += 1
-        for name, (x0, y0, x1, y1) in {"a": (-400, 0, 400, 0), "b": (-400, LANE, 400, LANE), "n": (0, -400, 0, 400)}.items():
+        for name, (x0, y0, x1, y1) in {
+            "a": (-400, 0, 400, 0),
+            "b": (-400, LANE, 400, LANE),
+            "n": (0, -400, 0, 400),
+        }.items():
             line = f"LINESTRING({self.east + x0} {y0}, {self.east + x1} {y1})"
             self.facts += [f"Lane({name}{self.sites})", f"centreLine({name}{self.sites}, {line})"]
 

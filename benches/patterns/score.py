@@ -116,10 +116,18 @@ def trials(work: Path, args: argparse.Namespace) -> Iterator[tuple[str, Tracks, 
         return [e for e in wayside.events("obstructed-view", "vehicle") if not e.key[0].startswith("north")]
 
     (work / "coach.xml").write_text('<routes><vType id="coach" vClass="coach"/></routes>')
-    for pattern, build, find in (("near-miss", scenes.near_misses, pairs), ("obstructed-view", scenes.obstructed_views, eastbound)):
+    for pattern, build, find in (
+        ("near-miss", scenes.near_misses, pairs),
+        ("obstructed-view", scenes.obstructed_views, eastbound),
+    ):
         scene = build(random.Random(args.seed))
         (work / "scene.facts").write_text("\n".join(scene.facts))
-        yield "built scenes", scene.tracks, [work / "scene.facts", work / "coach.xml"], {pattern: against(scene.true, find)}
+        yield (
+            "built scenes",
+            scene.tracks,
+            [work / "scene.facts", work / "coach.xml"],
+            {pattern: against(scene.true, find)},
+        )
 
 
 def main() -> None:

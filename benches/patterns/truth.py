@@ -20,7 +20,10 @@ from tracks import Sample, read_fcd
 def leads(a: Sample, b: Sample) -> bool:
     """Whether the front of `a` is a little ahead of that of `b`, going the same way."""
     east, north, facing = a.x - b.x, a.y - b.y, math.radians(b.heading)
-    forward, right = east * math.sin(facing) + north * math.cos(facing), east * math.cos(facing) - north * math.sin(facing)
+    forward, right = (
+        east * math.sin(facing) + north * math.cos(facing),
+        east * math.cos(facing) - north * math.sin(facing),
+    )
     is_parallel = abs(math.remainder(a.heading - b.heading, 360)) < 20
     return is_parallel and forward > 3 and abs(right) < 7.5 and math.hypot(east, north) <= 25
 

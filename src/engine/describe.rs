@@ -26,13 +26,12 @@ impl Engine {
             format!("recorded from {} to {}", extent.start, extent.end)
         });
         let with_facts = |kind| {
-            snapshot
+            let labels = snapshot
                 .tables
                 .keys()
                 .filter(|predicate| predicate.kind == kind)
-                .map(|predicate| knowledge.label(*predicate))
-                .sorted()
-                .join(", ")
+                .map(|predicate| knowledge.label(*predicate));
+            Some(labels.sorted().join(", ")).filter(|list| !list.is_empty()).unwrap_or("none".into())
         };
         vec![
             format!("Data: {} coordinates, {span}", snapshot.crs),

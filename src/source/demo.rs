@@ -76,8 +76,11 @@ impl Approach {
     /// The way across the junction, `right` of the road's middle.
     fn crossing(self, exit: Self, right: f64) -> Vec<Coord> {
         let (start, end) = (self.point(-BOX, right), exit.point(BOX, right));
-        let corner =
-            if self.1 % 2 == 0 { Coord { x: end.x, y: start.y } } else { Coord { x: start.x, y: end.y } };
+        let corner = if self.1.is_multiple_of(2) {
+            Coord { x: end.x, y: start.y }
+        } else {
+            Coord { x: start.x, y: end.y }
+        };
         let curve = |step: i32| f64::from(step) / 8.0;
         let bent = (0..=8)
             .map(curve)

@@ -42,7 +42,10 @@ pub fn each_element(file: SourceFile, mut visit: impl FnMut(&Element) -> Result<
                 Element::new(&tag, line).and_then(|element| visit(&element))
             }
             Ok(Event::Empty(tag)) => Element::new(&tag, line).and_then(|element| visit(&element)),
-            Ok(Event::End(_)) => Ok(open = open.saturating_sub(1)),
+            Ok(Event::End(_)) => {
+                open = open.saturating_sub(1);
+                Ok(())
+            }
             Ok(Event::Eof) if open == 0 => return Ok(()),
             Ok(Event::Eof) | Err(quick_xml::Error::Syntax(_))
                 if reader.get_mut().fill_buf().is_ok_and(<[u8]>::is_empty) =>

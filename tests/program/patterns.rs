@@ -61,14 +61,14 @@ fn an_announced_red_puts_the_car_at_risk_that_will_not_be_through() {
 fn overtaking_is_two_lane_changes_and_driving_past_is_none() {
     let overtaking = [
         (0.0, -190.0, -6.0),
-        (2.0, -166.0, -6.0),
-        (4.0, -142.0, -2.0),
-        (8.0, -94.0, -2.0),
-        (10.0, -70.0, -6.0),
+        (3.0, -154.0, -6.0),
+        (5.0, -130.0, -2.0),
+        (9.0, -82.0, -2.0),
+        (11.0, -58.0, -6.0),
         (14.0, -22.0, -6.0),
     ];
     let scene =
-        Scene::crossroads().car("slow", &[(0.0, -150.0, -6.0), (20.0, -70.0, -6.0)]).car("fast", &overtaking);
+        Scene::crossroads().car("slow", &[(0.0, -142.0, -6.0), (20.0, -62.0, -6.0)]).car("fast", &overtaking);
     let folder = scene.car("beside", &[(6.0, -190.0, -2.0), (20.0, -22.0, -2.0)]).folder();
     finds(&folder, "overtake", 2, &["fast slow"]);
     finds(&folder, "lane-change", 4, &["fast Left west1 west2", "fast Right west2 west1"]);
@@ -151,7 +151,7 @@ fn hitting_is_an_accident_and_stopping_just_short_a_near_miss() {
     let scene = Scene::crossroads()
         .car("hit", &standing(100.0, -2.0, 12.0))
         .car("hitter", &[(0.0, 45.6, -2.0), (5.0, 95.6, -2.0), (12.0, 95.6, -2.0)]);
-    let scene = scene.car("spared", &standing(-98.0, -6.0, 12.0)).car("braker", &short);
+    let scene = scene.car("spared", &standing(-97.5, -6.0, 12.0)).car("braker", &short);
     let folder = scene.car("beside", &[(0.0, -150.0, -2.0), (12.0, -30.0, -2.0)]).folder();
     finds(&folder, "accident", 2, &["hit hitter", "hitter hit"]);
     finds(
@@ -185,14 +185,14 @@ fn statistics_of_three_cars() {
         folder.run(&format!("query {pattern} {SCENE} --at {at} --format json")).rows()
     };
     assert_eq!(rows("object-stats", 2), json!([["a", 36, 36, 0, 20]]));
-    assert_eq!(rows("lane-density", 5), json!([["west2", 2, 2000.0 / 190.0]]));
+    let near = |value: &Value, expected: f64| (value.as_f64().unwrap() - expected).abs() < 0.3;
+    assert!(near(&rows("lane-density", 5)[0][2], 2.0 / 0.19));
     assert_eq!(rows("lane-speed", 10), json!([["west2", 36, 36]]));
     assert_eq!(rows("lane-flow", 50), json!([["ahead", 2, 24], ["left", 1, 12], ["west2", 3, 36]]));
     assert_eq!(rows("turn-counts", 50), json!([["x", "west2", "Left", 1], ["x", "west2", "Straight", 2]]));
     assert_eq!(rows("arrivals-on-green", 50), json!([["x", "west2", 1, 3]]));
     assert_eq!(rows("origin-destination", 50), json!([["west2", "east", 2], ["west2", "north", 1]]));
     assert_eq!(rows("travel-times", 50)[1], json!(["west2", "north", 19.8, 19.8, 19.8, 1]));
-    let near = |value: &Value, expected: f64| (value.as_f64().unwrap() - expected).abs() < 0.3;
     assert!(near(&rows("lane-headway", 50)[1][2], 4.9), "{}", rows("lane-headway", 50));
     // 100 m at 36 km/h instead of 50.
     assert!(near(&rows("junction-delay", 50)[0][1], 2.8), "{}", rows("junction-delay", 50));

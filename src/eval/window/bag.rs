@@ -77,20 +77,22 @@ impl Bag<'_> {
     /// Visits the numbers in order. Gives whether there were values of another kind too.
     #[inline]
     pub fn each_numbers(&self, mut visit: impl FnMut(&[f64])) -> bool {
+        let mut skipped = false;
         self.each_stretch(|stretch| match stretch {
-            Either::Left((Column::Numbers(numbers), range)) => Some(visit(&numbers[range])),
-            Either::Left(_) => None,
-            Either::Right(value) => value.number().map(|number| visit(&[number])),
-        })
+            Stretch::Numbers(numbers) => visit(numbers),
+            Stretch::Value(value) if let Some(number) = value.number() => visit(&[number]),
+            _ => skipped = true,
+        });
+        skipped
     }
 
     /// The vertices of all geometries in order, and whether there were values of another kind too.
     pub fn vertices(&self) -> (Vec<Coord>, bool) {
-        let mut vertices = Vec::with_capacity(self.len());
-        let skipped = self.each_stretch(|stretch| match stretch {
-            Either::Left((Column::Points(points), range)) => Some(vertices.extend_from_slice(&points[range])),
-            Either::Left(_) => None,
-            Either::Right(value) => value.bounds().map(|_| vertices.extend_from_slice(value.vertices())),
+        let (mut vertices, mut skipped) = (Vec::with_capacity(self.len()), false);
+        self.each_stretch(|stretch| match stretch {
+            Stretch::Points(points) => vertices.extend_from_slice(points),
+            Stretch::Value(value) if value.bounds().is_some() => vertices.extend_from_slice(value.vertices()),
+            _ => skipped = true,
         });
         (vertices, skipped)
     }
@@ -104,23 +106,26 @@ impl Bag<'_> {
             .collect()
     }
 
-    /// Offers unboxed columns whole, and other values one by one. Gives whether any was refused.
     #[inline]
-    fn each_stretch(
-        &self,
-        mut take: impl FnMut(Either<(&Column, std::ops::Range<usize>), &Value>) -> Option<()>,
-    ) -> bool {
-        let mut refused = false;
-        let mut offer = |stretch: Either<(&Column, _), &Value>| refused |= take(stretch).is_none();
+    fn each_stretch(&self, mut visit: impl FnMut(Stretch)) {
         match self {
-            Self::Items(items) => items.iter().for_each(|item| offer(Either::Right(&item.value))),
+            Self::Items(items) => items.iter().for_each(|item| visit(Stretch::Value(&item.value))),
             Self::Runs(runs) => runs.iter().for_each(|run| match run.column() {
+                (Column::Numbers(numbers), range) => visit(Stretch::Numbers(&numbers[range])),
+                (Column::Points(points), range) => visit(Stretch::Points(&points[range])),
+                (Column::Names(_), _) => visit(Stretch::Names),
                 (Column::Mixed(values), range) => {
-                    values[range].iter().for_each(|value| offer(Either::Right(value)))
+                    values[range].iter().for_each(|value| visit(Stretch::Value(value)))
                 }
-                unboxed => offer(Either::Left(unboxed)),
             }),
         }
-        refused
     }
+}
+
+/// An unboxed run whole, or one other value.
+enum Stretch<'a> {
+    Numbers(&'a [f64]),
+    Points(&'a [Coord]),
+    Names,
+    Value(&'a Value),
 }
