@@ -114,13 +114,17 @@ impl Scope<'_, '_> {
         value.name().and_then(|name| self.surroundings.lanes(self.context).lane(name))
     }
 
-    /// A lane's centre line, or any other line.
+    /// A lane's centre line, or any other line. Maps often leave some lanes undrawn, so that draws no warning.
     fn course(&self, value: &Value) -> Option<Cow<'_, Course>> {
-        self.lane(value).map(|lane| Cow::Borrowed(&lane.centre)).or_else(|| match self.geometry(value)? {
+        if let Some(lane) = self.lane(value) {
+            return Some(Cow::Borrowed(&lane.centre));
+        }
+        let named = value.name().and_then(|name| self.surroundings.geometries.all(self.context).get(&name));
+        match named.map_or(value, |placed| &placed.whole) {
             Value::Shape(line) if line.structure().is_none() => {
                 Course::new(self.context.crs(), line.vertices().iter().copied()).map(Cow::Owned)
             }
             _ => None,
-        })
+        }
     }
 }

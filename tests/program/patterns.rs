@@ -86,6 +86,18 @@ fn speed_and_direction_are_held_against_the_lane() {
 }
 
 #[test]
+fn a_junction_without_lanes_still_shows_turns() {
+    let outline =
+        Scene::without_map().with("Intersection(x)\nhasGeo(x, POLYGON((-9 -9, 9 -9, 9 9, -9 9, -9 -9)))");
+    finds(
+        &outline.straight("a", 0.0).turning_left("b", 3.0).folder(),
+        "turn",
+        3,
+        &["a Straight x", "b Left x"],
+    );
+}
+
+#[test]
 fn manoeuvres_that_need_no_map() {
     let round = [(0.0, 0.0, 0.0), (6.0, 36.0, 0.0), (7.0, 41.0, 3.0), (8.0, 36.0, 6.0), (18.0, -24.0, 6.0)];
     let block = [(0.0, 0.0, 500.0), (5.0, 50.0, 500.0), (9.0, 50.0, 540.0), (18.0, 41.0, 540.0)];
