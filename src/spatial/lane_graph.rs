@@ -200,12 +200,9 @@ impl LaneGraph {
                 let (gap, end) = (self.gap(index, onward), centre.ends()[1]);
                 if gap < left {
                     // A position just past the end of its lane is already that far into the next.
-                    open.push((
-                        path.clone(),
-                        onward,
-                        (from - centre.length() - gap).max(0.0) - f64::EPSILON,
-                        left - gap - (from - centre.length() - gap).max(0.0),
-                    ));
+                    let into = (from - centre.length() - gap).max(0.0);
+                    let entry = (into == 0.0).then(|| self.lanes[onward].centre.ends()[0]);
+                    open.push((path.iter().copied().chain(entry).collect(), onward, into, left - gap - into));
                 } else {
                     routes.push(
                         [&path[..], &[end + (self.lanes[onward].centre.ends()[0] - end) * (left / gap)]]

@@ -122,3 +122,12 @@ fn a_cycle_has_width_two_and_a_chain_width_one() {
     );
     assert!(plan("q(a, e) : connect(a, b), connect(b, c), connect(c, d), connect(d, e)").contains("width 1"));
 }
+
+#[test]
+fn windows_share_the_pulses_of_a_rule() {
+    let folder =
+        Folder::new().with("d.facts", (0..=10).map(|t| format!("speed(a, 1) @ {t}\n")).collect::<String>());
+    let query = "seen(v) : speed(v, _)[0s]\nq(v) : seen(v)[always, 10s], seen(v)[5s]";
+    let plan = folder.feed(&["explain", "-e", query, "--data", "d.facts"], "").succeeded().stdout;
+    assert!(plan.contains("read speed(v, _)[0s]  (11 rows)"), "{plan}");
+}

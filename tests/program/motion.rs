@@ -110,3 +110,22 @@ fn a_property_with_facts_wins_over_a_direction_built_in() {
     let folder = Scene::without_map().with("leftOf(a, b)").folder();
     assert_eq!(folder.query("q(x) : leftOf(x, _)", SCENE).rows(), json!([["a"]]));
 }
+
+#[test]
+fn matching_that_grows_tick_by_tick_equals_matching_afresh() {
+    let folder =
+        crate::common::Folder::new().with("q.cq", "q(v, lane, i) : onLane(v, lane)[spans, 8s, hold] @ i");
+    let ticks = folder.run("query q.cq --data demo --as-known --every 1s --format json").rows();
+    for second in [9, 33, 67, 68, 101] {
+        let at_tick = ticks
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|row| row[0] == second)
+            .map(|row| json!(row.as_array().unwrap()[1..]));
+        let afresh =
+            folder.run(&format!("query q.cq --data demo --as-known --at {second} --format json")).rows();
+        assert_ne!(afresh, json!([]));
+        assert_eq!(at_tick.collect::<serde_json::Value>(), afresh);
+    }
+}

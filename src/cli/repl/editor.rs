@@ -12,7 +12,7 @@ use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Editor, Helper};
 
 use super::command::NAMES;
-use super::{Session, needs_more};
+use super::{Repl, needs_more};
 use crate::cli::console::note;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::library;
@@ -25,7 +25,7 @@ struct Assistant {
     files: FilenameCompleter,
 }
 
-pub fn converse(session: &mut Session) -> Result<()> {
+pub fn converse(repl: &mut Repl) -> Result<()> {
     let failed = |error: ReadlineError| Diagnostic::new(format!("the terminal cannot be read: {error}"));
     let config = Config::builder()
         .completion_type(CompletionType::List)
@@ -39,17 +39,17 @@ pub fn converse(session: &mut Session) -> Result<()> {
     note(format_args!(
         "Wayside {}. {}.\nType a rule, or :help.",
         env!("CARGO_PKG_VERSION"),
-        session.engine.overview()[0]
+        repl.engine.overview()[0]
     ));
     loop {
-        let heads = session.query.rules().iter().map(|rule| rule.name.clone());
+        let heads = repl.query.rules().iter().map(|rule| rule.name.clone());
         let words =
-            session.engine.words().into_iter().chain(heads).chain(builtin_names().map(Into::into)).collect();
+            repl.engine.words().into_iter().chain(heads).chain(builtin_names().map(Into::into)).collect();
         editor.set_helper(Some(Assistant { words, files: FilenameCompleter::new() }));
         match editor.readline("wayside> ") {
             Ok(entry) => {
                 history.iter().for_each(|file| _ = editor.append_history(file));
-                if !session.enter(&entry)? {
+                if !repl.enter(&entry)? {
                     return Ok(());
                 }
             }

@@ -22,7 +22,7 @@ use crate::syntax::is_incomplete;
 /// The status of a program that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
 
-struct Session<'s> {
+struct Repl<'s> {
     shared: &'s Shared,
     sources: Sources,
     engine: Engine,
@@ -35,7 +35,7 @@ struct Session<'s> {
 
 pub fn run(shared: &Shared) -> Result<()> {
     let (sources, is_interactive) = (shared.sources(), io::stdin().is_terminal());
-    let mut session = Session {
+    let mut repl = Repl {
         shared,
         engine: open(&sources)?,
         sources,
@@ -44,7 +44,7 @@ pub fn run(shared: &Shared) -> Result<()> {
         is_interactive,
         is_busy: Arc::default(),
     };
-    let (cancelled, is_busy) = (session.settings.cancelled.clone(), session.is_busy.clone());
+    let (cancelled, is_busy) = (repl.settings.cancelled.clone(), repl.is_busy.clone());
     let on_interrupt = move || {
         if !is_interactive && !is_busy.load(Ordering::Relaxed) {
             std::process::exit(INTERRUPTED);
@@ -53,30 +53,30 @@ pub fn run(shared: &Shared) -> Result<()> {
     };
     ctrlc::set_handler(on_interrupt)
         .map_err(|error| Diagnostic::new(format!("Ctrl-C cannot be handled: {error}")))?;
-    if is_interactive { editor::converse(&mut session) } else { follow_pipe(&mut session) }
+    if is_interactive { editor::converse(&mut repl) } else { follow_pipe(&mut repl) }
 }
 
-fn follow_pipe(session: &mut Session) -> Result<()> {
+fn follow_pipe(repl: &mut Repl) -> Result<()> {
     let mut entry = String::new();
     for line in io::stdin().lock().split(b'\n') {
         let line = String::from_utf8_lossy(&line?).into_owned();
         if !entry.is_empty() && command::is_known(&line) {
-            session.enter(&std::mem::take(&mut entry))?;
+            repl.enter(&std::mem::take(&mut entry))?;
         }
         entry += line.trim_start_matches('\u{feff}');
         entry.push('\n');
-        if !needs_more(&entry) && !session.enter(&std::mem::take(&mut entry))? {
+        if !needs_more(&entry) && !repl.enter(&std::mem::take(&mut entry))? {
             return Ok(());
         }
     }
-    session.enter(&entry).map(drop)
+    repl.enter(&entry).map(drop)
 }
 
 fn needs_more(entry: &str) -> bool {
     !entry.trim_start().starts_with(':') && is_incomplete(entry)
 }
 
-impl Session<'_> {
+impl Repl<'_> {
     /// Handles one entry and reports its failure. False once the user has quit.
     fn enter(&mut self, entry: &str) -> Result<bool> {
         self.settings.cancelled.store(false, Ordering::Relaxed);
