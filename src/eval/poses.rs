@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use geo_types::Coord;
 use itertools::Itertools;
 
-use super::scan::{series, subjects_in, tables};
+use super::scan::{item_order, series, subjects_in, tables};
 use super::{Context, Moment};
 use crate::model::{Duration, HashMap, Interval, Name, Time, Value};
 use crate::plan::{BuiltinSources, Members, POSE_MEMORY};
@@ -64,9 +64,7 @@ impl Reader<'_> {
         let (window, now) =
             (Interval::new(self.moment.now - age, self.moment.past()), Interval::instant(self.moment.past()));
         let tables = tables(&members.tables, self.context.snapshot);
-        let order = |a: &(Time, Value), b: &(Time, Value)| {
-            a.0.cmp(&b.0).then_with(|| a.1.total_order(&b.1, self.context.names))
-        };
+        let order = item_order(self.context.names);
         let last = tables
             .clone()
             .filter_map(|(table, side)| table.last_in(side, self.name, window))

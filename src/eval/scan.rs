@@ -1,10 +1,12 @@
 //! Atoms without a window: the static facts, and every recorded fact that has started.
 
+use std::cmp::Ordering;
+
 use itertools::{Either, Itertools};
 
 use super::{Context, Moment, Rows};
 use crate::diagnostic::Result;
-use crate::model::{Interval, Name, Predicate, Side, Time, Value};
+use crate::model::{Interval, Name, Names, Predicate, Side, Time, Value};
 use crate::plan::{Aggregate, Atom, Members, Source, Summary};
 use crate::snapshot::{Snapshot, Table};
 
@@ -103,11 +105,16 @@ pub fn subjects_in(
     runs.into_iter().map(|run| run.subject).sorted().dedup().collect()
 }
 
-/// One subject's facts at instants in `window`, by time and then by value.
+/// By time and then by value, so that ties do not depend on the order of loading.
+pub fn item_order(names: &Names) -> impl Fn(&(Time, Value), &(Time, Value)) -> Ordering + Copy {
+    |a, b| a.0.cmp(&b.0).then_with(|| a.1.total_order(&b.1, names))
+}
+
+/// One subject's facts at instants in `window`, in `item_order`.
 pub fn series(members: &Members, context: &Context, subject: Name, window: Interval) -> Vec<(Time, Value)> {
     let items = tables(&members.tables, context.snapshot)
         .flat_map(|(table, side)| table.items_of(side, subject, window));
-    items.sorted_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.total_order(&b.1, context.names))).collect()
+    items.sorted_by(item_order(context.names)).collect()
 }
 
 /// Roughly the work of reading an atom, in rows.

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use geo_types::{Coord, Geometry};
+use geo_types::{Coord, Geometry, Polygon};
 use itertools::Itertools;
 
 use super::centre_line::centre_line;
@@ -230,15 +230,12 @@ impl Lane {
         let (centre, has_direction) = match (&facts.centre, outline.and_then(region)) {
             (Some(given), _) => (Course::new(crs, given.vertices().iter().copied())?, true),
             (None, polygons) => {
+                let middle = |polygon: &Polygon| {
+                    centre_line(crs, &polygon.exterior().0, |a, b| misfit(a, b).min(misfit(b, a)))
+                };
                 let centre = match polygons {
-                    Some(Geometry::Polygon(polygon)) => {
-                        centre_line(crs, &polygon.exterior().0, |a, b| misfit(a, b).min(misfit(b, a)))
-                    }
-                    Some(Geometry::MultiPolygon(parts)) => {
-                        centre_line(crs, &parts.0.first()?.exterior().0, |a, b| {
-                            misfit(a, b).min(misfit(b, a))
-                        })
-                    }
+                    Some(Geometry::Polygon(polygon)) => middle(polygon),
+                    Some(Geometry::MultiPolygon(parts)) => middle(parts.0.first()?),
                     _ => Course::new(crs, facts.shape.as_ref()?.vertices().iter().copied()),
                 }?;
                 let [start, end] = centre.ends();

@@ -14,7 +14,7 @@ use crate::eval::scan::{series, subjects_in};
 use crate::eval::{Guard, Rows};
 use crate::model::{Duration, HashMap, Interval, Name, Time, Value};
 use crate::plan::{MATCH_LOOKAHEAD, Members, matching_start};
-use crate::spatial::{MAX_GAP, Trellis, norm};
+use crate::spatial::{LaneGraph, MAX_GAP, Trellis, dot, norm};
 
 /// Windows of different lengths start their matching at different instants.
 const KEPT_STARTS: usize = 4;
@@ -30,49 +30,44 @@ pub struct Trellises(Mutex<Vec<(Time, BySubject)>>);
 
 struct Matcher<'m> {
     scope: &'m Scope<'m, 'm>,
-    start: Time,
-    trellises: &'m BySubject,
+    graph: &'m LaneGraph,
+    /// The last entry is this matcher's.
+    passes: MutexGuard<'m, Vec<(Time, BySubject)>>,
 }
 
-impl Trellises {
-    /// Afterwards the last entry is that for `start`, and has a trellis for each of `subjects`.
-    fn prepare(
-        &self,
-        start: Time,
-        subjects: impl Iterator<Item = Name>,
-    ) -> MutexGuard<'_, Vec<(Time, BySubject)>> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut entry = all
+impl<'m> Matcher<'m> {
+    /// For the tracks of `subjects` in a window that starts at `first`.
+    fn new(scope: &'m Scope<'m, 'm>, first: Time, subjects: impl Iterator<Item = Name>) -> Self {
+        let (graph, start) = (scope.surroundings.lanes(scope.context), matching_start(first));
+        let mut passes = scope.surroundings.trellises.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut entry = passes
             .iter()
             .position(|(known, _)| *known == start)
-            .map_or_else(|| (start, BySubject::default()), |index| all.remove(index));
+            .map_or_else(|| (start, BySubject::default()), |index| passes.remove(index));
         subjects.for_each(|subject| _ = entry.1.entry(subject).or_default());
-        if all.len() == KEPT_STARTS {
-            all.remove(0);
+        if passes.len() == KEPT_STARTS {
+            passes.remove(0);
         }
-        all.push(entry);
-        all
+        passes.push(entry);
+        Self { scope, graph, passes }
     }
-}
 
-impl Matcher<'_> {
     /// The instants, lanes and metres along them in `span`, knowing the track up to `until`.
     fn decode(&self, subject: Name, span: Interval, until: Time) -> Vec<(Time, usize, f64)> {
         let (context, sources) = (self.scope.context, self.scope.surroundings.sources);
-        let graph = self.scope.surroundings.lanes(context);
-        let mut trellis = self.trellises[&subject].lock().unwrap_or_else(PoisonError::into_inner);
-        let unread =
-            Interval::new(trellis.last_time().map_or(self.start, |last| last + Duration::TICK), until);
+        let (start, trellises) = &self.passes[self.passes.len() - 1];
+        let mut trellis = trellises[&subject].lock().unwrap_or_else(PoisonError::into_inner);
+        let unread = Interval::new(trellis.last_time().map_or(*start, |last| last + Duration::TICK), until);
         let headings = series(&sources.heading, context, subject, unread);
         for (time, position) in series(&sources.pos, context, subject, unread) {
             let heading = headings
                 .get(headings.partition_point(|(then, _)| *then < time))
                 .filter(|(then, _)| *then == time);
             if let Value::Point(point) = position {
-                trellis.push(graph, time, point, heading.and_then(|(_, heading)| heading.number()));
+                trellis.push(self.graph, time, point, heading.and_then(|(_, heading)| heading.number()));
             }
         }
-        trellis.decode(graph, span, until)
+        trellis.decode(self.graph, span, until)
     }
 }
 
@@ -89,14 +84,12 @@ pub fn on_lane(reading: &Reading, scope: &Scope) -> Result<Rows> {
         Interval::new(read.start, read.end.min(until)),
         wanted,
     );
-    let (graph, start) = (scope.surroundings.lanes(context), matching_start(span.start));
-    let all = scope.surroundings.trellises.prepare(start, subjects.iter().copied());
-    let matcher = Matcher { scope, start, trellises: &all[all.len() - 1].1 };
+    let matcher = Matcher::new(scope, span.start, subjects.iter().copied());
     context.guard.produce(reading.width(), subjects.len(), GRAIN, |index, out| {
         let lanes = matcher
             .decode(subjects[index], read, until)
             .into_iter()
-            .map(|(time, lane, _)| (time, graph.lanes[lane].name))
+            .map(|(time, lane, _)| (time, matcher.graph.lanes[lane].name))
             .collect_vec();
         let mut items = Vec::with_capacity(lanes.len());
         in_force(&lanes, force, span, View::of(window), |time, during, lane| {
@@ -112,21 +105,19 @@ pub fn on_lane(reading: &Reading, scope: &Scope) -> Result<Rows> {
 pub fn routes(reading: &Reading, members: &Members, ahead: Duration, scope: &Scope) -> Result<Rows> {
     let (context, streams) =
         (scope.context, Streams::gather(reading, members, false, scope.context.snapshot));
-    let (graph, start) = (scope.surroundings.lanes(context), matching_start(reading.span.start));
-    let all = scope.surroundings.trellises.prepare(start, streams.subjects());
-    let matcher = Matcher { scope, start, trellises: &all[all.len() - 1].1 };
+    let matcher = Matcher::new(scope, reading.span.start, streams.subjects());
     let ways = |subject: Name, bag: &Bag| {
         let track = bag.track();
         let (&(time, position), velocity) = (track.last()?, predict::velocity(&track, context.crs())?);
         let placed = matcher.decode(subject, Interval::instant(time), time).pop();
         let with_traffic = |&(_, lane, along): &(Time, usize, f64)| {
-            crate::spatial::dot(graph.lanes[lane].centre.direction_at(along), velocity) > 0.0
+            dot(matcher.graph.lanes[lane].centre.direction_at(along), velocity) > 0.0
         };
         let Some((_, lane, along)) = placed.filter(with_traffic) else {
             return predict::straight_path(&track, reading.origin + ahead, context.crs())
                 .map(|path| vec![path]);
         };
-        let found = graph.routes(
+        let found = matcher.graph.routes(
             position,
             lane,
             along,
