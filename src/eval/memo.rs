@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use super::pace::{Pace, map_is_timeless};
 use super::{Moment, Rows};
-use crate::model::{Duration, HashMap, Time};
-use crate::plan::{Function, Members, Plan, RelationId, Rule, Source, Uses};
+use crate::model::{Duration, HashSet, Time};
+use crate::plan::{Plan, RelationId, Source};
 use crate::snapshot::Snapshot;
 
 /// Values kept for rules that no window reads, in case two rules share them at one instant.
@@ -22,8 +23,7 @@ pub struct Memo {
 }
 
 struct Shelf {
-    /// Whether its answer is the same at every instant.
-    is_timeless: bool,
+    pace: Pace,
     /// How long before `now` a window may ask for it; `None` if none does.
     lookback: Option<Duration>,
     answers: BTreeMap<Key, Arc<Rows>>,
@@ -31,51 +31,21 @@ struct Shelf {
 
 impl Memo {
     pub fn new(plan: &Plan, snapshot: &Snapshot) -> Self {
-        let is_static = |members: &Members| {
-            members
-                .tables
-                .iter()
-                .chain(&*members.loops)
-                .all(|(predicate, _)| snapshot.table(*predicate).is_none_or(|table| !table.is_timed))
-        };
-        let map_is_timeless =
-            [Uses::Geometries, Uses::Lanes].into_iter().flat_map(|uses| plan.sources.of(uses)).all(is_static);
-        let reads_time = |rule: &Rule| {
-            rule.all_atoms().any(|atom| {
-                atom.window.is_some() || atom.source.members().is_some_and(|members| !is_static(members))
-            }) || rule
-                .conditions
-                .iter()
-                .any(|condition| condition.calls(&|function| function == Function::Now))
-                || rule.uses(Uses::Poses)
-                || rule.uses(Uses::Geometries) && !map_is_timeless
-        };
-        let mut timeless: Vec<bool> = plan
-            .relations
-            .iter()
-            .map(|relation| !relation.rules.iter().any(|(rule, _)| reads_time(rule)))
+        let atoms = plan.relations.iter().flat_map(|relation| &relation.rules).flat_map(|(rule, _)| rule.all_atoms());
+        let windowed: HashSet<RelationId> = atoms
+            .filter_map(|atom| match atom.source {
+                Source::Derived(used) if atom.window.is_some() => Some(used),
+                _ => None,
+            })
             .collect();
-        let mut uses = Vec::new();
-        let mut windowed: HashMap<RelationId, Duration> = HashMap::default();
-        let lookbacks = plan.lookbacks();
-        for (user, relation) in plan.relations.iter().enumerate() {
-            for atom in relation.rules.iter().flat_map(|(rule, _)| rule.all_atoms()) {
-                let Source::Derived(used) = atom.source else { continue };
-                uses.push((user, used.0));
-                windowed.extend(atom.window.as_ref().map(|_| (used, lookbacks[used.0])));
-            }
-        }
-        while let Some(&(user, _)) = uses.iter().find(|&&(user, used)| timeless[user] && !timeless[used]) {
-            timeless[user] = false;
-        }
-        let shelf = |(index, is_timeless)| Shelf {
-            is_timeless,
-            lookback: windowed.get(&RelationId(index)).copied(),
+        let shelf = |(index, (pace, lookback))| Shelf {
+            pace,
+            lookback: windowed.contains(&RelationId(index)).then_some(lookback),
             answers: BTreeMap::new(),
         };
         Self {
-            shelves: timeless.into_iter().enumerate().map(shelf).collect(),
-            map_is_timeless,
+            shelves: Pace::all(plan, snapshot).into_iter().zip(plan.lookbacks()).enumerate().map(shelf).collect(),
+            map_is_timeless: map_is_timeless(plan, snapshot),
             recent: VecDeque::new(),
             recent_values: 0,
         }
@@ -94,7 +64,7 @@ impl Memo {
         let size = |rows: &Rows| rows.len() * rows.width() + 16;
         let shelf = &mut self.shelves[id.0];
         let (key, added) = (shelf.key(moment), size(&rows));
-        if shelf.answers.insert(key, rows).is_some() || shelf.is_timeless || shelf.lookback.is_some() {
+        if shelf.answers.insert(key, rows).is_some() || shelf.pace.is_timeless() || shelf.lookback.is_some() {
             return;
         }
         while self.recent_values > RECENT_VALUES
@@ -108,9 +78,10 @@ impl Memo {
 
     /// Drops the pulses that no window reaches from `now` on.
     pub fn forget_before(&mut self, now: Time) {
-        for shelf in self.shelves.iter_mut().filter(|shelf| !shelf.is_timeless) {
+        for shelf in self.shelves.iter_mut().filter(|shelf| !shelf.pace.is_timeless()) {
             if let Some(lookback) = shelf.lookback {
-                shelf.answers = shelf.answers.split_off(&(now - lookback, Time::MIN));
+                let (oldest, _) = shelf.key(Moment::new(now - lookback, Duration::ZERO));
+                shelf.answers = shelf.answers.split_off(&(oldest, Time::MIN));
             }
         }
     }
@@ -118,6 +89,7 @@ impl Memo {
 
 impl Shelf {
     fn key(&self, moment: Moment) -> Key {
-        if self.is_timeless { (Time::MIN, Time::MIN) } else { (moment.now, moment.known) }
+        let Moment { now, known, .. } = self.pace.representative(moment);
+        (now, known)
     }
 }

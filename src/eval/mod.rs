@@ -11,6 +11,7 @@ mod geometries;
 mod head;
 mod join;
 mod memo;
+mod pace;
 mod poses;
 mod read;
 mod rows;
