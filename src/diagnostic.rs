@@ -17,6 +17,8 @@ struct Details {
     message: String,
     hint: Option<String>,
     place: Option<Place>,
+    /// Nothing is wrong: it only reports.
+    is_note: bool,
 }
 
 /// A query text and the name that messages give it.
@@ -35,7 +37,14 @@ pub(crate) struct Place {
 
 impl Diagnostic {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self(Box::new(Details { message: message.into(), hint: None, place: None }))
+        Self(Box::new(Details { message: message.into(), hint: None, place: None, is_note: false }))
+    }
+
+    #[cfg_attr(not(feature = "video"), allow(dead_code))]
+    pub(crate) fn note(message: impl Into<String>) -> Self {
+        let mut note = Self::new(message);
+        note.0.is_note = true;
+        note
     }
 
     pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {
@@ -64,7 +73,10 @@ impl Diagnostic {
 
     /// The text for a terminal, with the query quoted and the place underlined.
     pub(crate) fn render(&self, severity: Severity, colour: bool) -> String {
-        let Details { message, hint, place } = &*self.0;
+        let Details { message, hint, place, is_note } = &*self.0;
+        if *is_note {
+            return message.clone();
+        }
         let mut theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
         theme.characters.error = "error:".into();
         theme.characters.warning = "warning:".into();

@@ -10,10 +10,13 @@
 //! # Ok::<(), wayside::Diagnostic>(())
 //! ```
 
+#[cfg_attr(not(feature = "video"), allow(dead_code))]
+mod camera;
 mod cli;
 mod diagnostic;
 mod engine;
 mod eval;
+mod graph;
 mod model;
 mod ontology;
 mod output;
@@ -23,6 +26,8 @@ mod source;
 mod spatial;
 mod store;
 mod syntax;
+#[cfg(feature = "video")]
+mod video;
 
 #[doc(hidden)]
 pub use cli::main;

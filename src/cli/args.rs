@@ -9,6 +9,8 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Arrangement, Query, Settings, Sources};
 use crate::model::{Crs, Duration, Time};
 use crate::output::{Format, Printer};
+use crate::plan::FRAME_PERIOD;
+use crate::source::CameraOptions;
 use crate::syntax::parse_duration;
 
 /// Answers questions about traffic that mix an ontology, time windows and geometry.
@@ -40,6 +42,9 @@ pub enum Command {
         /// The columns that identify a run [default: all]
         #[arg(long, value_name = "COLUMN,…", value_delimiter = ',', requires = "events")]
         key: Vec<String>,
+        /// Write the clip in --data again, with boxes, tracks and the answers drawn on it
+        #[arg(long, value_name = "OUT.mp4")]
+        annotate: Option<PathBuf>,
     },
     /// Answer interactively, or entry by entry from a pipe
     Repl,
@@ -67,6 +72,20 @@ pub enum Command {
         /// Let each tick know this much of what follows it
         #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "0s")]
         delay: Duration,
+    },
+    /// Turn MOTChallenge detections, or a video, into MOTChallenge tracks
+    Track {
+        /// Rows of frame,id,left,top,width,height,confidence; or a clip
+        detections: PathBuf,
+    },
+    /// Print the event graph of a window, as DOT or with `--format json`
+    Graph {
+        /// How far back from `now` it reaches
+        #[arg(long, value_name = "TIME", value_parser = period, default_value = "10s")]
+        window: Duration,
+        /// The time between its frames
+        #[arg(long, value_name = "PERIOD", value_parser = period, default_value_t = FRAME_PERIOD)]
+        every: Duration,
     },
     /// List the bundled queries, or print one
     Patterns {
@@ -103,7 +122,7 @@ pub struct Shared {
     /// An RDF file, or `builtin`; repeats [default: builtin]
     #[arg(long, global = true, value_name = "FILE", help_heading = "Sources")]
     ontology: Vec<PathBuf>,
-    /// A data file, a folder of them, or `demo`; repeats
+    /// A data file, a folder of them, a camera, or `demo`; repeats
     #[arg(long, global = true, value_name = "FILE", help_heading = "Sources")]
     data: Vec<PathBuf>,
     /// A PostGIS database: postgres://user@host/name
@@ -155,6 +174,8 @@ pub struct Shared {
     /// The zone of clock times in tables, such as Europe/Rome or +01:00
     #[arg(long, global = true, value_name = "ZONE", value_parser = zone, default_value = "UTC", allow_hyphen_values = true, help_heading = "Output")]
     tz: TimeZone,
+    #[command(flatten)]
+    cameras: CameraOptions,
 }
 
 impl Shared {
@@ -164,6 +185,7 @@ impl Shared {
             data: self.data.clone(),
             database: self.db.clone().filter(|url| !url.is_empty()),
             crs: self.crs,
+            cameras: self.cameras.clone(),
         }
     }
 

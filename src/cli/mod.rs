@@ -1,8 +1,12 @@
 //! The command line.
 
+#[cfg(feature = "video")]
+mod annotation;
 mod args;
+mod camera;
 mod console;
 mod demo;
+mod interrupt;
 mod repl;
 
 use std::io::Write;
@@ -18,12 +22,18 @@ use self::console::{note, open, print, print_lines, warn, warned};
 use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::engine::{self, Answer, Engine, Query, Settings, Ticks, library};
 use crate::model::Duration;
-use crate::output::Format;
+use crate::output::{Format, write_dot, write_graph_json};
 use crate::source::is_ontology;
 
 /// The `wayside` program. Its status is 0, 1 for a failure, or 2 for wrong usage.
 pub fn main() -> ExitCode {
     let Arguments { command, shared } = Arguments::parse();
+    let is_graph = matches!(command, Command::Graph { .. });
+    match shared.printer().format {
+        Format::Dot if !is_graph => wrong_usage(ErrorKind::InvalidValue, "--format dot is for `wayside graph`"),
+        Format::Csv | Format::Geojson if is_graph => wrong_usage(ErrorKind::InvalidValue, "a graph prints as dot or json"),
+        _ => {}
+    }
     match run(command, &shared) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -31,6 +41,10 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn wrong_usage(kind: ErrorKind, message: &str) -> ! {
+    Arguments::command().error(kind, message).exit()
 }
 
 fn run(command: Command, shared: &Shared) -> Result<()> {
@@ -46,16 +60,26 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
             let text = warned(&mut open(&shared.sources())?, |engine| engine.explain(&query, &settings))?;
             print(|out| out.write_all(text.as_bytes()))
         }
-        Command::Query { query, every, range, events, key } => {
+        Command::Track { detections } => camera::track(&detections, shared),
+        Command::Graph { window, every } => {
+            let drawing = warned(&mut open_with_facts(shared)?, |engine| engine.event_graph(window, every, &settings))?;
+            print(|out| if shared.printer().format == Format::Json { write_graph_json(&drawing, out) } else { write_dot(&drawing, out) })
+        }
+        Command::Query { query, every, range, events, key, annotate } => {
             let query = query.read(shared)?;
-            let answer = warned(&mut open_with_facts(shared)?, |engine| {
-                match every.map(|every| ticks(every, &range)) {
-                    None => engine.answer(&query, &settings),
-                    Some(ticks) if events => engine.events(&query, &settings, &ticks, &key),
-                    Some(ticks) => engine.series(&query, &settings, &ticks),
-                }
+            annotate.iter().try_for_each(|target| camera::check_annotation(target, shared))?;
+            let mut engine = open_with_facts(shared)?;
+            let answer = warned(&mut engine, |engine| match every.map(|every| ticks(every, &range)) {
+                None => engine.answer(&query, &settings),
+                Some(ticks) if events => engine.events(&query, &settings, &ticks, &key),
+                Some(ticks) => engine.series(&query, &settings, &ticks),
             })?;
-            show(answer, shared)
+            show(answer, shared)?;
+            #[cfg(feature = "video")]
+            if let Some(target) = annotate {
+                camera::annotate(&mut engine, &query, every, shared, &target)?;
+            }
+            Ok(())
         }
         Command::Watch { query, every, range, delay } => {
             let ticks = Ticks { progress: indicatif::ProgressBar::hidden(), ..ticks(every, &range) };
@@ -132,17 +156,11 @@ fn ingest(shared: &Shared, files: Vec<PathBuf>) -> Result<()> {
     sources.ontologies.extend(ontologies);
     sources.data.extend(data);
     let Some(url) = &sources.database else {
-        Arguments::command()
-            .error(ErrorKind::MissingRequiredArgument, "ingest needs --db URL, or the variable WAYSIDE_DB")
-            .exit()
+        wrong_usage(ErrorKind::MissingRequiredArgument, "ingest needs --db URL, or the variable WAYSIDE_DB")
     };
     let mut warnings = Vec::new();
-    let outcome = engine::ingest(
-        url,
-        &sources,
-        &[console::reading_progress(), console::progress("Writing", "{human_pos} of {human_len} facts")],
-        &mut warnings,
-    );
+    let progress = [console::reading_progress(), console::progress("Writing", "{human_pos} of {human_len} facts")];
+    let outcome = camera::while_reading(&sources, || engine::ingest(url, &sources, &progress, &mut warnings));
     warn(warnings);
     let report = outcome?;
     report.replaced.iter().for_each(|origin| note(format_args!("Replaced the earlier version of {origin}.")));

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Batch, Crs};
 use crate::ontology::{BUNDLED, BUNDLED_IRI, Document, Syntax};
-use crate::source;
+use crate::source::{self, CameraOptions, Recording};
 use crate::store::Catalog;
 
 /// The ontologies, data files and database of an [`Engine`](super::Engine), as the flags of the same names give them.
@@ -18,6 +18,7 @@ pub struct Sources {
     pub(crate) data: Vec<PathBuf>,
     pub(crate) database: Option<String>,
     pub(crate) crs: Option<Crs>,
+    pub(crate) cameras: CameraOptions,
 }
 
 impl Sources {
@@ -57,6 +58,7 @@ pub struct Inputs {
     /// RDF files given as data.
     pub documents: Vec<Document>,
     pub batches: Vec<Batch>,
+    pub recordings: Vec<Recording>,
     pub crs: Option<Crs>,
 }
 
@@ -78,6 +80,7 @@ impl Inputs {
         let mut data = source::read_data(
             &files,
             sources.crs.or(catalog.and_then(|catalog| catalog.crs)),
+            &sources.cameras,
             progress,
             warnings,
         )?;
@@ -102,7 +105,7 @@ impl Inputs {
         }
         let data_documents = documents.drain(data_range).collect();
         let ontologies = documents.into_iter().unique_by(|document| document.text.clone()).collect();
-        Ok(Self { ontologies, documents: data_documents, batches: data.batches, crs: sources.crs })
+        Ok(Self { ontologies, documents: data_documents, batches: data.batches, recordings: data.recordings, crs: sources.crs })
     }
 }
 

@@ -80,7 +80,7 @@ impl Knowledge {
 
 impl Assembly {
     pub fn new(inputs: Inputs, catalog: &Catalog) -> Result<Self> {
-        let Inputs { ontologies, documents, batches, crs } = inputs;
+        let Inputs { ontologies, documents, batches, crs, .. } = inputs;
         let part = |is_data, is_stored| {
             move |document| Part { document, assertions: Batch::default(), is_data, is_stored }
         };
@@ -161,7 +161,7 @@ fn settle_crs<'b>(
             "mixed coordinate systems: {who} {other} coordinates, but {} {}",
             claims[0].1, claims[0].0
         );
-        return Err(Diagnostic::new(cause).hint("x,y columns are local and lon,lat are wgs84; SUMO tracks are placed on the globe by their network, so give it too"));
+        return Err(Diagnostic::new(cause).hint("x,y columns and cameras without --calibration are local, and lon,lat are wgs84; SUMO tracks are placed on the globe by their network, so give it too"));
     }
     let crs = claims
         .first()

@@ -4,6 +4,7 @@ mod answer;
 mod ask;
 mod clashes;
 mod describe;
+mod graph;
 mod ingest;
 mod inputs;
 mod knowledge;
@@ -19,6 +20,7 @@ pub(crate) use self::answer::Arrangement;
 pub use self::answer::{Answer, Cell};
 pub use self::ask::Question;
 pub(crate) use self::ask::Settings;
+pub(crate) use self::graph::Drawing;
 pub(crate) use self::ingest::ingest;
 use self::inputs::Inputs;
 pub use self::inputs::Sources;
@@ -27,6 +29,7 @@ pub(crate) use self::query::Query;
 pub(crate) use self::replay::{Change, Ticks};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::snapshot::Need;
+use crate::source::Recording;
 use crate::store::{Cache, Database};
 
 /// Fetched items from which a database's cache starts afresh: about a gigabyte.
@@ -37,6 +40,8 @@ pub struct Engine {
     knowledge: Knowledge,
     remote: Option<Remote>,
     warnings: Vec<Diagnostic>,
+    #[cfg_attr(not(feature = "video"), allow(dead_code))]
+    pub(crate) recordings: Vec<Recording>,
 }
 
 struct Remote {
@@ -55,15 +60,17 @@ impl Engine {
     pub(crate) fn open_showing(sources: &Sources, progress: &ProgressBar) -> Result<Self> {
         let mut warnings = Vec::new();
         let Some(url) = &sources.database else {
-            let inputs = Inputs::read(sources, None, progress, &mut warnings)?;
+            let mut inputs = Inputs::read(sources, None, progress, &mut warnings)?;
+let recordings = std::mem::take(&mut inputs.recordings);
             let knowledge = Knowledge::in_memory(inputs, &mut warnings)?;
-            return Ok(Self { knowledge, remote: None, warnings });
+            return Ok(Self { knowledge, remote: None, warnings, recordings });
         };
         let mut database = Database::connect(url)?;
         let catalog = database.reading(stored_catalog)?;
-        let inputs = Inputs::read(sources, Some(&catalog), progress, &mut warnings)?;
+        let mut inputs = Inputs::read(sources, Some(&catalog), progress, &mut warnings)?;
+let recordings = std::mem::take(&mut inputs.recordings);
         let (knowledge, cache) = Knowledge::over_database(inputs.clone(), &catalog, &mut warnings)?;
-        Ok(Self { knowledge, remote: Some(Remote { database, cache, inputs }), warnings })
+        Ok(Self { knowledge, remote: Some(Remote { database, cache, inputs }), warnings, recordings })
     }
 
     /// The warnings of loading and asking since the last call.

@@ -25,6 +25,7 @@ use std::sync::Arc;
 
 pub use context::{Context, Guard, Moment};
 pub use rows::Rows;
+pub use window::{EventGraph, GraphWindow};
 
 use self::memo::Memo;
 use self::rows::RowSet;
@@ -42,6 +43,8 @@ pub struct Evaluator<'a> {
     memo: Memo,
     /// The last ones asked for.
     surroundings: Option<Arc<Surroundings<'a>>>,
+    /// The last ones built, the newest first.
+    graphs: Vec<Arc<EventGraph>>,
     counts: RowCounts,
 }
 
@@ -60,6 +63,7 @@ impl<'a> Evaluator<'a> {
             context,
             plan,
             surroundings: None,
+            graphs: Vec::new(),
             counts: RowCounts::default(),
         }
     }

@@ -65,6 +65,7 @@ impl Body<'_, '_> {
         match &atom.source {
             Source::Derived(id) => self.evaluator.rule_window(*id, &reading),
             Source::Passes(tracks) => window::passes(&reading, tracks, places, &self.scope()),
+            Source::Operator(operator) => self.evaluator.events(*operator, &reading),
             Source::OnLane(_) => window::on_lane(&reading, &self.scope()),
             Source::Role(_, members)
                 if let Summary::Predict { model: Model::Route, ahead, .. } = options.summary =>

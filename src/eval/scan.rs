@@ -30,7 +30,7 @@ pub fn certain(source: &Source, context: &Context, moment: Moment, wanted: Optio
             all.take(context.guard.max_rows.saturating_add(1))
                 .for_each(|(name, value)| rows.push([Value::Name(name), value]));
         }
-        Source::Derived(_) | Source::Passes(_) | Source::OnLane(_) => {
+        Source::Derived(_) | Source::Passes(_) | Source::OnLane(_) | Source::Operator(_) => {
             unreachable!("rules are evaluated, and the built-in streams have a window")
         }
     }

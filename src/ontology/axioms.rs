@@ -6,7 +6,7 @@ use super::expression::{Expression, Property, Quantifier};
 use super::graph::Graph;
 use super::normalise::Normaliser;
 use super::rdf::{Document, Term, Triple};
-use super::terms::PULSE;
+use super::terms::{PULSE, YIELDS};
 use super::vocabulary::Usage;
 use super::{LeftOut, Ontology, Profile};
 use crate::model::{Batch, Kind, Names};
@@ -72,6 +72,7 @@ fn declare([subject, predicate, object]: &Triple, graph: &Graph, ontology: &mut 
                 .comment
                 .get_or_insert_with(|| comment.split_whitespace().join(" "));
         }
+        _ if predicate.iri() == Some(YIELDS) => vocabulary.notes(names.iri(iri)).yields = true,
         (_, _, Some(seconds)) if predicate.iri() == Some(PULSE) => {
             vocabulary.notes(names.iri(iri)).pulse = Some(seconds.into())
         }

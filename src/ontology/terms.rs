@@ -4,6 +4,8 @@ pub const OWL_THING: &str = "http://www.w3.org/2002/07/owl#Thing";
 pub const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
 /// The annotation that marks a stream property, with the seconds between its items.
 pub const PULSE: &str = "urn:wayside:cits#pulse";
+/// The annotation on bundled terms that give way to any other of the same name.
+pub const YIELDS: &str = "urn:wayside:cits#yields";
 
 const RESERVED: [(&str, &str); 5] = [
     ("rdf:", "http://www.w3.org/1999/02/22-rdf-syntax-ns#"),

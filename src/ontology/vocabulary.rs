@@ -27,6 +27,8 @@ pub struct Notes {
     pub comment: Option<String>,
     /// Seconds between the items of a stream property, as written.
     pub pulse: Option<String>,
+    /// Whether any other IRI with its local name is meant instead, so that new vocabulary breaks no old query.
+    pub yields: bool,
     pub takes_names: bool,
     pub takes_literals: bool,
     pub has_facts: bool,
@@ -76,9 +78,10 @@ impl Vocabulary {
     /// is the only IRI of that name.
     pub fn iris(&self, word: &str, usage: Usage) -> Vec<Name> {
         let namesakes = self.iris_by_local.get(word).map_or(&[][..], Vec::as_slice);
-        match namesakes {
-            [only] if usage == Usage::Individual => vec![*only],
-            _ => namesakes.iter().copied().filter(|&name| self.is(name, usage)).collect(),
+        let first_choice = |all: &mut dyn Iterator<Item = Name>| all.min_set_by_key(|&name| self.notes_on(name).yields);
+        match first_choice(&mut namesakes.iter().copied())[..] {
+            [only] if usage == Usage::Individual => vec![only],
+            _ => first_choice(&mut namesakes.iter().copied().filter(|&name| self.is(name, usage))),
         }
     }
 

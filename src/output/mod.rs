@@ -2,6 +2,7 @@
 
 mod csv;
 mod geojson;
+mod graph;
 mod json;
 mod table;
 
@@ -9,6 +10,7 @@ use std::io::{self, Write};
 
 use jiff::tz::TimeZone;
 
+pub use self::graph::{write_dot, write_graph_json};
 pub use self::json::write_error;
 use crate::engine::{Answer, Change};
 
@@ -19,6 +21,8 @@ pub enum Format {
     Csv,
     Json,
     Geojson,
+    /// Only for `graph`
+    Dot,
 }
 
 #[derive(Clone)]
@@ -31,7 +35,7 @@ pub struct Printer {
 impl Printer {
     pub fn answer(&self, answer: &Answer, out: &mut impl Write) -> io::Result<()> {
         match self.format {
-            Format::Table => table::write(answer, &self.zone, out),
+            Format::Table | Format::Dot => table::write(answer, &self.zone, out),
             Format::Csv => csv::write(answer, out),
             Format::Json => json::write(answer, out),
             Format::Geojson => geojson::write(answer, out),
@@ -39,9 +43,15 @@ impl Printer {
         out.flush()
     }
 
+    /// Each row on one line, as tables show its values.
+    #[cfg(feature = "video")]
+    pub fn line(&self, answer: &Answer, row: &[crate::model::Value]) -> String {
+        table::line(answer, row, &self.zone)
+    }
+
     pub fn change(&self, change: &Change, is_first: bool, out: &mut impl Write) -> io::Result<()> {
         match self.format {
-            Format::Table => table::write_change(change, &self.zone, out),
+            Format::Table | Format::Dot => table::write_change(change, &self.zone, out),
             Format::Csv => csv::write_change(change, is_first, out),
             Format::Json => json::write_change(change, out),
             Format::Geojson => geojson::write_change(change, out),

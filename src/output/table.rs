@@ -33,15 +33,17 @@ pub fn write(answer: &Answer, zone: &TimeZone, out: &mut impl Write) -> io::Resu
 pub fn write_change(change: &Change, zone: &TimeZone, out: &mut impl Write) -> io::Result<()> {
     for (sign, (_, answer)) in ['-', '+'].into_iter().zip(change.sides()) {
         for row in answer.values() {
-            let cells = answer
-                .columns()
-                .iter()
-                .zip(row)
-                .map(|(column, value)| format!("{}={}", printable(column), cell(value, answer, zone)));
-            writeln!(out, "{}  {sign} {}({})", clock(answer.at, zone), answer.query, cells.format(", "))?;
+            writeln!(out, "{}  {sign} {}", clock(answer.at, zone), line(answer, row, zone))?;
         }
     }
     Ok(())
+}
+
+/// `row` may lack the answer's first columns.
+pub fn line(answer: &Answer, row: &[Value], zone: &TimeZone) -> String {
+    let columns = &answer.columns()[answer.columns().len() - row.len()..];
+    let cells = columns.iter().zip(row).map(|(column, value)| format!("{}={}", printable(column), cell(value, answer, zone)));
+    format!("{}({})", answer.query, cells.format(", "))
 }
 
 fn cell(value: &Value, answer: &Answer, zone: &TimeZone) -> String {

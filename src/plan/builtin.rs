@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
+use crate::graph::Operator;
 use crate::model::{Interval, Name};
 use crate::spatial::{Direction, Topology};
 
@@ -175,10 +176,11 @@ pub enum BuiltinAtom {
     Passes,
     OnLane,
     Direction(Direction),
+    Operator(Operator),
 }
 
 impl BuiltinAtom {
-    const NAMED: [(&str, &[&str], Self); 9] = [
+    const NAMED: [(&str, &[&str], Self); 12] = [
         ("relate", &["a", "b", "\"T*F**F***\""], Self::Relate),
         ("near", &["a", "b", "metres"], Self::Near),
         ("match", &["path", "manoeuvre"], Self::Match),
@@ -188,6 +190,9 @@ impl BuiltinAtom {
         ("behind", &["a", "v"], Self::Direction(Direction::Behind)),
         ("leftOf", &["a", "v"], Self::Direction(Direction::Left)),
         ("rightOf", &["a", "v"], Self::Direction(Direction::Right)),
+        (Operator::PassBy.name(), &["v", "passed"], Self::Operator(Operator::PassBy)),
+        (Operator::Follows.name(), &["v", "leader"], Self::Operator(Operator::Follows)),
+        (Operator::LaneChange.name(), &["v", "other"], Self::Operator(Operator::LaneChange)),
     ];
 
     /// With the names of its arguments.
@@ -198,10 +203,14 @@ impl BuiltinAtom {
         }
     }
 
-    /// Whether a property of the same name wins once it has facts. Every new built-in must yield,
-    /// or it would change old queries.
-    pub fn yields_to_data(self) -> bool {
-        matches!(self, Self::OnLane | Self::Direction(_))
+    /// Whether the ontology or the data wins where it has that name too. Every new built-in must
+    /// always yield, or it would change old queries.
+    pub fn yields(self, is_known: bool, has_facts: bool) -> bool {
+        match self {
+            Self::OnLane | Self::Direction(_) => has_facts,
+            Self::Operator(_) => is_known,
+            _ => false,
+        }
     }
 
     pub fn names() -> impl Iterator<Item = &'static str> {

@@ -216,6 +216,7 @@ impl Explainer<'_> {
             Source::Constant(value) => self.value(value),
             Source::Passes(_) => "passes".into(),
             Source::OnLane(_) => "onLane".into(),
+            Source::Operator(operator) => operator.name().into(),
         }
     }
 

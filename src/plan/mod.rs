@@ -21,11 +21,12 @@ pub use decompose::{Bag, BagSource, Step};
 pub use explain::{RowCounts, explain};
 pub use program::*;
 pub use resolve::Request;
-pub use sources::{BuiltinSources, MATCH_LOOKAHEAD, POSE_MEMORY, Uses, matching_start};
+pub use sources::{BuiltinSources, FRAME_PERIOD, with_lead_in, MATCH_LOOKAHEAD, POSE_MEMORY, Uses, matching_start};
 pub use unfold::Members;
 pub use window::{Aggregate, Model, Range, Summary, Window};
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::graph::Operator;
 use crate::model::Names;
 use crate::ontology::Ontology;
 
@@ -79,5 +80,12 @@ pub fn plan(request: &Request, ontology: &Ontology, names: &mut Names) -> Result
 impl Plan {
     pub fn relation(&self, id: RelationId) -> &Relation {
         &self.relations[id.0]
+    }
+
+    /// With repeats.
+    pub fn operators(&self) -> Vec<Operator> {
+        let rules = self.relations.iter().flat_map(|relation| &relation.rules);
+        let atoms = rules.flat_map(|(rule, _)| rule.all_atoms());
+        atoms.filter_map(|atom| if let Source::Operator(operator) = atom.source { Some(operator) } else { None }).collect()
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Allen, Function, HeadAggregate, Members, Window};
 use crate::diagnostic::Place;
+use crate::graph::Operator;
 use crate::model::Value;
 use crate::ontology::{Concept, Role};
 use crate::spatial::{Direction, Topology};
@@ -72,6 +73,8 @@ pub enum Source {
     Passes(Members),
     /// The lanes that the tracks in these members are matched to.
     OnLane(Members),
+    /// Events between two tracks, from the event graph.
+    Operator(Operator),
 }
 
 /// A part of a body that cannot run until some of its variables are bound.

@@ -1,7 +1,8 @@
 //! The classes and properties that built-ins read, and over what time.
 
 use super::{Atom, Condition, ConditionKind, Function, Members, Model, Rule, Source, Summary, Test};
-use crate::model::{Duration, Names, Time};
+use crate::graph::LEAD_IN;
+use crate::model::{Duration, Interval, Names, Time};
 use crate::ontology::{Concept, Ontology, Usage};
 
 /// How far back a pose looks for a heading.
@@ -9,6 +10,14 @@ pub const POSE_MEMORY: Duration = Duration::of_seconds(60);
 /// How far beyond a window map matching looks, where that is known.
 pub const MATCH_LOOKAHEAD: Duration = Duration::of_seconds(10);
 const MATCH_WARM_UP: Duration = Duration::of_seconds(60);
+
+/// The time between two frames of an event graph, unless its window has `every`.
+pub const FRAME_PERIOD: Duration = Duration(100_000);
+
+/// What the event graph of a window reads of each track.
+pub fn with_lead_in(window: Interval) -> Interval {
+    Interval::new(window.start - Duration::of_seconds(LEAD_IN as i64), window.end)
+}
 
 /// Where map matching starts for a window that starts at `first`. It is a whole minute, so that
 /// successive ticks share their work and still answer as a single query would.
@@ -31,6 +40,9 @@ pub struct BuiltinSources {
     pub speed: Members,
     pub length: Members,
     pub width: Members,
+    pub seen_by: Members,
+    pub columns_per_metre: Members,
+    pub rows_per_metre: Members,
 }
 
 /// What a built-in reads besides its arguments.
@@ -70,6 +82,9 @@ impl BuiltinSources {
             speed: property("speed"),
             length: property("vehicleLength"),
             width: property("vehicleWidth"),
+            seen_by: property("seenBy"),
+            columns_per_metre: property("columnsPerMetre"),
+            rows_per_metre: property("rowsPerMetre"),
         }
     }
 

@@ -29,7 +29,7 @@ impl Source {
             | Self::Role(_, members)
             | Self::Passes(members)
             | Self::OnLane(members) => Some(members),
-            Self::Derived(_) | Self::Constant(_) => None,
+            Self::Derived(_) | Self::Constant(_) | Self::Operator(_) => None,
         }
     }
 }

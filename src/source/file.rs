@@ -20,7 +20,7 @@ pub struct SourceFile {
     pub name: String,
     /// On disk.
     pub size: u64,
-    path: PathBuf,
+    pub path: PathBuf,
     progress: ProgressBar,
     start: Vec<u8>,
     /// What follows `start` in a pipe. A file is opened again, so that a folder of thousands
@@ -48,6 +48,10 @@ impl SourceFile {
         String::from_utf8_lossy(&self.start)
     }
 
+    pub fn start_bytes(&self) -> &[u8] {
+        &self.start
+    }
+
     pub fn into_reader(self) -> Result<impl BufRead> {
         let content = match self.pipe {
             Some(rest) => Box::new(Cursor::new(self.start).chain(rest)),
@@ -58,7 +62,7 @@ impl SourceFile {
         Ok(BufReader::with_capacity(1 << 16, content))
     }
 
-    fn into_text(self) -> Result<String> {
+    pub fn into_text(self) -> Result<String> {
         let (name, mut bytes) = (self.name.clone(), Vec::new());
         self.into_reader()?
             .read_to_end(&mut bytes)

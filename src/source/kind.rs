@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use super::file::SourceFile;
 use super::sumo::SumoPart;
-use super::{table, xml};
+use super::{mot, table, xml};
 use crate::diagnostic::Diagnostic;
 use crate::ontology::Syntax;
 use crate::syntax::{FactLine, parse_fact_line};
 
-pub const READABLE: &str = "Wayside reads .facts, trajectory CSV, RDF (Turtle, RDF/XML, N-Triples, JSON-LD), and SUMO's network, FCD, signal state and vType files";
+pub const READABLE: &str = "Wayside reads .facts, trajectory CSV, video, MOTChallenge files, RDF (Turtle, RDF/XML, N-Triples, JSON-LD), and SUMO's network, FCD, signal state and vType files";
 const CONVERT_OWL: &str = "save it as Turtle or RDF/XML, for example with Protégé's File > Save as";
 
 pub enum FileKind {
@@ -16,19 +17,33 @@ pub enum FileKind {
     Table,
     Rdf(Syntax),
     Sumo(SumoPart),
+    Video,
+    Mot,
     /// Blank, or a SUMO file of a kind that gives no facts.
     Empty,
     Unknown(Diagnostic),
 }
 
 /// The name only decides which reader reports on a file whose start is broken.
-pub fn tell(start: &str, path: &Path) -> FileKind {
+pub fn tell(file: &SourceFile, path: &Path) -> FileKind {
+    let (bytes, start) = (file.start_bytes(), &*file.start());
+    let is_transport_stream = bytes.len() > 940 && bytes.iter().step_by(188).all(|&byte| byte == b'G');
+    let is_binary = bytes.iter().take(256).any(|&byte| byte == 0);
+    if is_binary && (infer::is_video(bytes) || is_transport_stream || bytes.get(4..8) == Some(b"ftyp")) {
+        return FileKind::Video;
+    }
     let unknown = |cause: &str, hint: &str| FileKind::Unknown(Diagnostic::new(cause).hint(hint));
     let text = start.trim_start();
+    let name = path.to_string_lossy().to_lowercase();
+    let is_named =
+        |endings: &[&str]| endings.iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending));
+    if is_named(&[".mp4", ".mkv", ".mov", ".avi", ".webm", ".m4v"]) {
+        return unknown("this is not a video, whatever its name says", "it does not start as MP4, Matroska, AVI or MPEG does");
+    }
     if text.is_empty() {
         return FileKind::Empty;
     }
-    if text.bytes().take(256).any(|byte| byte == 0) {
+    if is_binary {
         return unknown("this is not a text file", READABLE);
     }
     if is_xml(text) {
@@ -56,9 +71,6 @@ pub fn tell(start: &str, path: &Path) -> FileKind {
         text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     let has_prefixes = lines.clone().next().is_some_and(is_prefix);
     let first = lines.find(|line| !is_prefix(line)).unwrap_or_default();
-    let name = path.to_string_lossy().to_lowercase();
-    let is_named =
-        |endings: &[&str]| endings.iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending));
     match first {
         _ if ["Prefix(", "Ontology(<", "Prefix:", "Ontology:"]
             .iter()
@@ -69,6 +81,7 @@ pub fn tell(start: &str, path: &Path) -> FileKind {
         "" if !has_prefixes => FileKind::Empty,
         _ if matches!(parse_fact_line(first), Ok(FactLine::Fact(_))) => FileKind::Facts,
         _ if table::has_header(start) => FileKind::Table,
+        _ if mot::is_mot(start) => FileKind::Mot,
         _ if is_named(&[".facts"]) => FileKind::Facts,
         _ if has_prefixes
             || ["@", "BASE ", "<", "_:", "[ ", "[]"].iter().any(|opening| first.starts_with(opening)) =>

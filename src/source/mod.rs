@@ -1,10 +1,15 @@
 //! One reader a format. A reader knows nothing of ontologies, queries or stores.
 
+mod calibration;
+mod camera_options;
+mod cameras;
+mod cells;
 mod demo;
 mod facts;
 mod file;
 mod imports;
 mod kind;
+mod mot;
 mod sumo;
 mod table;
 mod xml;
@@ -14,6 +19,14 @@ use std::path::{Path, PathBuf};
 use indicatif::ProgressBar;
 use itertools::Itertools;
 
+pub use self::camera_options::CameraOptions;
+use self::cameras::CameraInput;
+#[cfg(feature = "video")]
+pub use self::cameras::Filmed;
+#[cfg(not(feature = "video"))]
+pub use self::cameras::no_video;
+pub use self::cameras::{Feed, Recording, track};
+pub use self::mot::write as write_mot;
 pub use self::demo::demo_scene;
 use self::file::SourceFile;
 pub use self::file::read_text;
@@ -28,18 +41,23 @@ use crate::ontology::Document;
 pub struct Data {
     pub documents: Vec<Document>,
     pub batches: Vec<Batch>,
+    /// Their facts are among the batches.
+    pub recordings: Vec<Recording>,
 }
 
 /// Reads files and folders. `crs` settles what a file leaves open; it is not checked here.
 pub fn read_data(
     paths: &[PathBuf],
     crs: Option<Crs>,
+    camera_options: &CameraOptions,
     progress: &ProgressBar,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Data> {
-    let mut files = Vec::new();
+    let (mut files, mut cameras) = (Vec::new(), Vec::new());
     for path in paths {
-        if path.is_dir() {
+        if let Some(feed) = Feed::live(path) {
+            cameras.push(CameraInput::Video(feed))
+        } else if path.is_dir() {
             files.extend(list_folder(path, progress, warnings)?)
         } else {
             files.push(identify(path, progress)?)
@@ -56,11 +74,15 @@ pub fn read_data(
             FileKind::Table => data.batches.push(table::read(file, crs)?),
             FileKind::Rdf(syntax) => data.documents.push(file.into_document(syntax)?),
             FileKind::Sumo(part) => simulation.push((part, file)),
+            FileKind::Video => cameras.push(CameraInput::Video(Feed::Clip(file.path))),
+            FileKind::Mot => cameras.push(CameraInput::Boxes(file)),
             FileKind::Empty => warnings.push(Diagnostic::new("it holds no facts").within(&file.name)),
             FileKind::Unknown(cause) => return Err(cause.within(&file.name)),
         }
     }
     data.batches.extend(sumo::read(simulation, crs, warnings)?);
+    data.recordings = cameras::read(cameras, camera_options, crs, progress, warnings)?;
+    data.batches.extend(data.recordings.iter().map(|recording| recording.camera.facts(&recording.origin)));
     Ok(data)
 }
 
@@ -83,7 +105,7 @@ pub fn is_ontology(path: &Path) -> bool {
 
 fn identify(path: &Path, progress: &ProgressBar) -> Result<(SourceFile, FileKind)> {
     let file = SourceFile::open(path, progress)?;
-    let kind = kind::tell(&file.start(), path);
+    let kind = kind::tell(&file, path);
     Ok((file, kind))
 }
 
@@ -101,6 +123,12 @@ fn list_folder(
             None | Some((_, FileKind::Unknown(_))) => skipped.push(name),
             Some(found) => files.push(found),
         }
+    }
+    // A simulation's folder often holds a film of it, which is no second source.
+    let is_camera = |(_, kind): &(SourceFile, FileKind)| matches!(kind, FileKind::Video | FileKind::Mot);
+    if !files.iter().all(is_camera) {
+        let left_out = files.extract_if(.., |found| is_camera(found));
+        warnings.extend(left_out.map(|(file, _)| Diagnostic::new("skipped: beside other data, a camera must be named itself").within(file.name)));
     }
     if files.is_empty() {
         return Err(Diagnostic::new("no file in this folder holds facts")

@@ -16,7 +16,7 @@ const FLAT_DEGREES: f64 = 0.5;
 #[derive(Clone, Copy)]
 pub struct Frame {
     origin: Coord,
-    metres_per_unit: Coord,
+    pub metres_per_unit: Coord,
     wraps: bool,
 }
 

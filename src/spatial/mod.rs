@@ -18,7 +18,7 @@ mod visit;
 
 pub use course::{Course, bearing_of, direction_of};
 pub use distance::{distance, within_distance};
-pub use frame::{Frame, dot, norm, widen};
+pub use frame::{Frame, cross, dot, norm, widen};
 pub use index::SpatialIndex;
 pub use lane_graph::{Lane, LaneFacts, LaneGraph};
 pub use matching::Trellis;

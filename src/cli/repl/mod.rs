@@ -12,15 +12,15 @@ use miette::Severity;
 
 use self::command::{Command, HELP};
 use super::args::Shared;
+use super::interrupt;
 use super::console::{self, note, open, print, print_lines, warned};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
 use crate::engine::{Engine, Query, Settings, Sources};
 use crate::output::{Format, write_error};
 use crate::source::is_ontology;
 use crate::syntax::is_incomplete;
 
-/// The status of a program that Ctrl-C ended.
-const INTERRUPTED: i32 = 130;
+
 
 struct Repl<'s> {
     shared: &'s Shared,
@@ -47,12 +47,11 @@ pub fn run(shared: &Shared) -> Result<()> {
     let (cancelled, is_busy) = (repl.settings.cancelled.clone(), repl.is_busy.clone());
     let on_interrupt = move || {
         if !is_interactive && !is_busy.load(Ordering::Relaxed) {
-            std::process::exit(INTERRUPTED);
+            interrupt::exit();
         }
         cancelled.store(true, Ordering::Relaxed);
     };
-    ctrlc::set_handler(on_interrupt)
-        .map_err(|error| Diagnostic::new(format!("Ctrl-C cannot be handled: {error}")))?;
+    interrupt::handle(on_interrupt)?;
     if is_interactive { editor::converse(&mut repl) } else { follow_pipe(&mut repl) }
 }
 

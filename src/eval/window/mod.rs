@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod bag;
+mod events;
 mod force;
 mod lanes;
 mod predict;
@@ -12,6 +13,7 @@ mod summary;
 use itertools::Itertools;
 
 use self::bag::{Bag, Item};
+pub use self::events::{EventGraph, GraphWindow};
 pub use self::lanes::{Trellises, on_lane, routes};
 use self::streams::Streams;
 use super::expression::Scope;

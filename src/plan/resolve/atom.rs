@@ -31,8 +31,9 @@ impl RuleResolver<'_, '_> {
             }
             let builtin = BuiltinAtom::named(word);
             let has_facts = builtin.is_some() && self.is_property_with_facts(word);
-            if let Some((builtin, form)) =
-                builtin.filter(|(builtin, _)| !(has_facts && builtin.yields_to_data()))
+            let is_known = |usage| !self.program.ontology.vocabulary.meanings(word, usage, self.program.names).is_empty();
+            if let Some((builtin, form)) = builtin
+                .filter(|(builtin, _)| !builtin.yields(is_known(Usage::Property) || is_known(Usage::Class), has_facts))
             {
                 check_arity(word, form, arguments.len(), &place)?;
                 if has_facts {
@@ -159,6 +160,14 @@ impl RuleResolver<'_, '_> {
                     .error("`passes` takes no aggregate")
                     .hint("aggregate its rows in the head of a rule"));
             }
+            _ if let Source::Operator(operator) = source
+                && window.as_ref().is_none_or(|window| window.summary != Summary::Items || window.hold.is_some()) =>
+            {
+                let name = operator.name();
+                return Err(place
+                    .error(format!("`{name}` needs a window with a range, and takes no aggregate or `hold`"))
+                    .hint(format!("write `{name}(v, w)[10s]`; count its rows in the head of a rule")));
+            }
             Some(Window { summary: Summary::Predict { model: Model::Route, .. }, .. })
                 if !matches!(source, Source::Role(..)) =>
             {
@@ -208,6 +217,7 @@ impl RuleResolver<'_, '_> {
         let vocabulary = &self.program.ontology.vocabulary;
         let name_positions = match atom.source {
             Source::Role(role, _) if vocabulary.notes_on(role.property).takes_names => 2,
+            Source::Operator(_) => 2,
             Source::Derived(_) | Source::Constant(_) => 0,
             _ => 1,
         };
@@ -265,6 +275,7 @@ impl RuleResolver<'_, '_> {
             }
             BuiltinAtom::Match => (Test::Compare(Comparison::Equal), self.manoeuvre(written)?),
             BuiltinAtom::Direction(direction) => (Test::Direction(direction), terms(written)?),
+            BuiltinAtom::Operator(operator) => return self.atom(literal, Source::Operator(operator), 2, written),
             BuiltinAtom::Passes | BuiltinAtom::OnLane => {
                 let tracks = Members::of_word("pos", self.program.ontology, self.program.names);
                 let source = if matches!(builtin, BuiltinAtom::Passes) {

@@ -1,0 +1,38 @@
+//! Boxes that the image's border cuts as an object comes or goes. They do not show where it stands.
+
+use itertools::Either;
+
+use super::{Footage, Sighting};
+
+/// Left, right and bottom, as indices into a box's edges, each with its outward sign. A cut top does no harm.
+const SIDES: [(usize, f64); 3] = [(0, -1.0), (2, 1.0), (3, 1.0)];
+/// How close to the border an edge counts as on it, as a share of the box.
+const MARGIN: f64 = 0.15;
+/// A box that is squeezed to less than this on its way to the border was cut.
+const SQUEEZED: f64 = 0.8;
+
+/// How far boxes reach on each side, since tracks come without the size of their image.
+pub struct Border([f64; 3]);
+
+impl Border {
+    pub fn of(footage: &Footage) -> Self {
+        let all = || footage.tracks.iter().flat_map(|track| &track.sightings);
+        Self(SIDES.map(|(edge, sign)| all().map(|seen| sign * seen.rect.edges()[edge]).fold(f64::MIN, f64::max)))
+    }
+
+    /// Never empty.
+    pub fn uncut<'s>(&self, mut sightings: &'s [Sighting]) -> &'s [Sighting] {
+        for ((edge, sign), border) in SIDES.into_iter().zip(self.0) {
+            let is_clear = |seen: &Sighting| border - sign * seen.rect.edges()[edge] > MARGIN * seen.rect.size();
+            let shape = |seen: &Sighting| (seen.rect.width / seen.rect.height).powi(if edge == 3 { -1 } else { 1 });
+            for is_start in [true, false] {
+                let inward = if is_start { Either::Left(sightings.iter()) } else { Either::Right(sightings.iter().rev()) };
+                let Some((cut, whole)) = inward.clone().enumerate().find(|(_, seen)| is_clear(seen)) else { continue };
+                if inward.take(cut).any(|seen| shape(seen) < SQUEEZED * shape(whole)) {
+                    sightings = if is_start { &sightings[cut..] } else { &sightings[..sightings.len() - cut] };
+                }
+            }
+        }
+        sightings
+    }
+}

@@ -1,0 +1,85 @@
+//! From boxes in frames to tracks, and from tracks to facts. Nothing here touches a pixel or a file.
+
+mod border;
+mod bridge;
+mod calibration;
+mod facts;
+mod ground;
+mod motion;
+mod perspective;
+mod rect;
+mod smoothing;
+mod tracker;
+
+use std::sync::Arc;
+
+pub use self::calibration::{Calibration, PointPair};
+pub use self::facts::Camera;
+pub use self::rect::Rect;
+pub use self::tracker::Tracker;
+
+/// The confidence from which a detection can start a track.
+pub const CONFIDENT: f64 = 0.4;
+
+#[derive(Clone)]
+pub struct Detection {
+    pub rect: Rect,
+    /// From 0 to 1.
+    pub confidence: f64,
+    pub class: Option<Arc<str>>,
+    pub colour: Option<&'static str>,
+    /// Of length 1, so that the dot product says how alike two look. Empty where there are no pixels.
+    pub appearance: Vec<f32>,
+}
+
+/// What one camera saw.
+#[derive(Clone)]
+pub struct Footage {
+    pub first_number: u64,
+    /// When each frame was taken, ascending, in seconds since frame 1.
+    pub frames: Vec<f64>,
+    pub tracks: Vec<Track>,
+}
+
+#[derive(Clone)]
+pub struct Track {
+    pub id: u64,
+    pub class: Option<Arc<str>>,
+    pub colour: Option<&'static str>,
+    /// Never empty, and in the order of frames.
+    pub sightings: Vec<Sighting>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Sighting {
+    /// An index into [`Footage::frames`].
+    pub frame: usize,
+    pub rect: Rect,
+    pub confidence: f64,
+}
+
+impl Detection {
+    pub fn plain(rect: Rect, confidence: f64) -> Self {
+        Self { rect, confidence, class: None, colour: None, appearance: Vec::new() }
+    }
+}
+
+impl Track {
+    /// Without a class, an upright box is taken for a person's.
+    fn is_on_foot(&self) -> bool {
+        let upright = self.sightings.iter().filter(|seen| seen.rect.height > 1.8 * seen.rect.width);
+        self.class.as_deref().map_or_else(|| 2 * upright.count() > self.sightings.len(), |class| class == "Pedestrian")
+    }
+
+    /// The length and width in metres that are usual for its class.
+    fn usual_size(&self) -> (f64, f64) {
+        match self.class.as_deref() {
+            _ if self.is_on_foot() => (0.4, 0.5),
+            Some("Bicycle" | "Motorcycle") => (2.0, 0.7),
+            Some("Truck") => (8.0, 2.4),
+            Some("Bus") => (12.0, 2.5),
+            Some("Tram") => (30.0, 2.4),
+            _ => (4.5, 1.8),
+        }
+    }
+}

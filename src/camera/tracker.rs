@@ -1,0 +1,222 @@
+//! Gives each detection to a track. As in ByteTrack, confident detections are matched first, and the
+//! others can only carry a track on. As in Deep SORT, a match weighs motion and appearance.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rstar::primitives::GeomWithData;
+use rstar::{AABB, RTree};
+
+use super::bridge::bridge;
+use super::motion::Motion;
+use super::{CONFIDENT, Detection, Footage, Sighting, Track};
+
+/// The most surprise that a match with a confident detection may have, and with another.
+const GATES: [f64; 2] = [14.0, 9.0];
+/// The surprise of looking wholly unlike.
+const APPEARANCE_WEIGHT: f64 = 10.0;
+/// The share of a track's appearance that each detection replaces.
+const APPEARANCE_RATE: f32 = 0.3;
+/// A detection that overlaps another so much is the same object again.
+const DUPLICATE_OVERLAP: f64 = 0.6;
+/// Seconds for which a hidden object is waited for.
+const PATIENCE: f64 = 1.5;
+/// With fewer confident detections, or over fewer seconds, it is a flicker and no object.
+const MIN_HITS: usize = 3;
+const MIN_SECONDS: f64 = 0.25;
+/// Frames in a row that a track may miss before it has `MIN_HITS` detections.
+const EARLY_MISSES: usize = 2;
+
+#[derive(Default)]
+pub struct Tracker {
+    frames: Vec<f64>,
+    /// The frames that went through the detector.
+    examined: Vec<usize>,
+    open: Vec<Candidate>,
+    closed: Vec<Candidate>,
+}
+
+struct Candidate {
+    /// As at its last sighting.
+    motion: Motion,
+    last_seen: f64,
+    misses: usize,
+    sightings: Vec<Sighting>,
+    appearance: Vec<f32>,
+    classes: Votes<Arc<str>>,
+    colours: Votes<&'static str>,
+}
+
+/// Ordered, so that a tie always falls the same way.
+struct Votes<T>(BTreeMap<T, f64>);
+
+impl Tracker {
+    /// The next frame, which the detector did not see. Tracks are carried across it.
+    pub fn skip(&mut self, seconds: f64) {
+        self.frames.push(seconds);
+    }
+
+    /// The next frame, with all that the detector found in it.
+    pub fn step(&mut self, seconds: f64, detections: &[Detection]) {
+        let frame = self.frames.len();
+        let previous = self.examined.last().map_or(seconds, |&previous| self.frames[previous]);
+        self.skip(seconds);
+        self.examined.push(frame);
+        // Counted to the previous look, since nothing can be missed between two.
+        let is_over = |track: &mut Candidate| {
+            previous - track.last_seen > PATIENCE || track.sightings.len() < MIN_HITS && track.misses > EARLY_MISSES
+        };
+        self.closed.extend(self.open.extract_if(.., is_over).filter(|track| track.hits() >= MIN_HITS));
+
+        let mut waiting = self.open.iter().map(|track| Some(track.motion.after(seconds - track.last_seen))).collect_vec();
+        let (mut confident, mut doubtful): (Vec<_>, Vec<_>) =
+            detections.iter().partition(|detection| detection.confidence >= CONFIDENT);
+        self.open.iter_mut().for_each(|track| track.misses += 1);
+        let mut taken = Vec::new();
+        for (group, gate) in [&mut confident, &mut doubtful].into_iter().zip(GATES) {
+            for (track, index) in self.matches(&waiting, group, gate).into_iter().sorted_by_key(|pair| pair.1).rev() {
+                let detection = group.remove(index);
+                let Some(mut motion) = waiting[track].take() else { continue };
+                motion.correct(detection.rect);
+                self.open[track].see(motion, frame, seconds, detection);
+                taken.push(detection.rect);
+            }
+        }
+        for detection in confident {
+            if taken.iter().all(|rect| rect.overlap(detection.rect) < DUPLICATE_OVERLAP) {
+                self.open.push(Candidate::new(frame, seconds, detection));
+            }
+        }
+    }
+
+    /// Tracks are numbered from 1 as they appear, and have a box in every frame from first to last.
+    pub fn finish(self, first_number: u64) -> Footage {
+        let Self { frames, examined, open, closed } = self;
+        let whole = frames.last().zip(frames.first()).map_or(0.0, |(last, first)| last - first);
+        let is_real = |track: &Candidate| {
+            track.hits() >= MIN_HITS.min(examined.len())
+                && track.last_seen - frames[track.sightings[0].frame] >= MIN_SECONDS.min(whole / 2.0)
+        };
+        let real = closed.into_iter().chain(open).filter(is_real).sorted_by_key(|track| track.sightings[0].frame);
+        let tracks = real.zip(1..).map(|(track, id)| Track {
+            id,
+            class: track.classes.winner(),
+            colour: track.colours.winner(),
+            sightings: bridge(&track.sightings, &frames, &examined),
+        });
+        Footage { first_number, tracks: tracks.collect(), frames }
+    }
+
+    /// The pairs of a waiting track and a detection that stay furthest below `gate` in all.
+    fn matches(&self, waiting: &[Option<Motion>], detections: &[&Detection], gate: f64) -> Vec<(usize, usize)> {
+        let centres = detections.iter().map(|detection| <[f64; 2]>::from(detection.rect.centre));
+        let index = RTree::bulk_load(centres.zip(0..).map(|(centre, at)| GeomWithData::new(centre, at)).collect());
+        let mut gains = BTreeMap::new();
+        for (track, motion) in waiting.iter().enumerate().filter_map(|(track, motion)| Some((track, (*motion)?))) {
+            let [low, high] = motion.search_area();
+            for near in index.locate_in_envelope(AABB::from_corners(low, high)) {
+                let detection: &Detection = detections[near.data];
+                let surprise = motion.surprise(detection.rect) + APPEARANCE_WEIGHT * self.open[track].unlikeness(detection);
+                gains.extend((surprise < gate).then_some(((track, near.data), gate - surprise)));
+            }
+        }
+        let (rows, columns) = (gains.keys().map(|pair| pair.0).dedup().collect_vec(), gains.keys().map(|pair| pair.1).unique().collect_vec());
+        let pairs = rows.iter().copied().cartesian_product(columns.iter().copied());
+        let matrix = pairs.map(|pair| gains.get(&pair).copied().unwrap_or(0.0)).collect();
+        let (chosen_rows, chosen_columns) =
+            lsap::solve(rows.len(), columns.len(), &matrix, true).expect("every gain is finite");
+        let chosen = chosen_rows.into_iter().zip(chosen_columns).map(|(row, column)| (rows[row], columns[column]));
+        chosen.filter(|pair| gains.contains_key(pair)).collect()
+    }
+}
+
+impl Candidate {
+    fn new(frame: usize, seconds: f64, detection: &Detection) -> Self {
+        let motion = Motion::new(detection.rect);
+        let mut track = Self {
+            motion,
+            last_seen: seconds,
+            misses: 0,
+            sightings: Vec::new(),
+            appearance: detection.appearance.clone(),
+            classes: Votes(BTreeMap::new()),
+            colours: Votes(BTreeMap::new()),
+        };
+        track.see(motion, frame, seconds, detection);
+        track
+    }
+
+    fn see(&mut self, motion: Motion, frame: usize, seconds: f64, detection: &Detection) {
+        let Detection { rect, confidence, .. } = *detection;
+        (self.motion, self.last_seen, self.misses) = (motion, seconds, 0);
+        self.sightings.push(Sighting { frame, rect, confidence });
+        // A near view tells more than a far one.
+        self.classes.add(detection.class.clone(), confidence * rect.size());
+        self.colours.add(detection.colour, confidence * rect.size());
+        for (own, new) in self.appearance.iter_mut().zip(&detection.appearance) {
+            *own += APPEARANCE_RATE * (new - *own);
+        }
+    }
+
+    fn hits(&self) -> usize {
+        self.sightings.iter().filter(|seen| seen.confidence >= CONFIDENT).count()
+    }
+
+    /// From 0 to 1; 0 where there are no pixels to tell by.
+    fn unlikeness(&self, detection: &Detection) -> f64 {
+        let dot = |other: &[f32]| self.appearance.iter().zip(other).map(|(a, b)| f64::from(a * b)).sum::<f64>();
+        let length = dot(&self.appearance).sqrt();
+        if length > 0.0 { 1.0 - dot(&detection.appearance) / length } else { 0.0 }
+    }
+}
+
+impl<T: Ord> Votes<T> {
+    fn add(&mut self, choice: Option<T>, weight: f64) {
+        choice.into_iter().for_each(|choice| *self.0.entry(choice).or_default() += weight);
+    }
+
+    fn winner(self) -> Option<T> {
+        self.0.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(choice, _)| choice)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::camera::Rect;
+
+    fn at(x: f64, appearance: [f32; 2]) -> Detection {
+        let rect = Rect::from_edges([x, 0.0, x + 40.0, 40.0]).unwrap();
+        Detection { appearance: appearance.into(), ..Detection::plain(rect, 0.9) }
+    }
+
+    /// Two objects meet, stay hidden, and each goes back: by motion alone they would have crossed.
+    fn end_of_the_left_one(looks: [[f32; 2]; 2]) -> f64 {
+        let mut tracker = Tracker::default();
+        for frame in 0..40 {
+            let apart = f64::from(frame - 20_i32).abs() * 1.2;
+            let both = [at(100.0 - apart, looks[0]), at(100.0 + apart, looks[1])];
+            tracker.step(f64::from(frame) / 10.0, if (16..25).contains(&frame) { &[] } else { &both });
+        }
+        let tracks = tracker.finish(1).tracks;
+        assert_eq!(tracks.len(), 2);
+        let left = tracks.iter().find(|track| track.sightings[0].rect.edges()[0] < 100.0).unwrap();
+        left.sightings.last().unwrap().rect.edges()[0]
+    }
+
+    #[test]
+    fn appearance_settles_what_motion_would_get_wrong() {
+        assert!(end_of_the_left_one([[1.0, 0.0], [1.0, 0.0]]) > 100.0);
+        assert!(end_of_the_left_one([[1.0, 0.0], [0.0, 1.0]]) < 100.0);
+    }
+
+    #[test]
+    fn the_class_is_that_of_most_detections() {
+        let mut tracker = Tracker::default();
+        for (frame, class) in (0..).zip(["Truck", "Car", "Car", "Car", "Bus"]) {
+            tracker.step(f64::from(frame), &[Detection { class: Some(class.into()), ..at(0.0, [1.0, 0.0]) }]);
+        }
+        assert_eq!(tracker.finish(1).tracks[0].class.as_deref(), Some("Car"));
+    }
+}

@@ -1,0 +1,46 @@
+//! What the command line does for cameras: `track`, `--annotate`, and ending a live one.
+
+use std::path::Path;
+use std::sync::atomic::Ordering;
+
+use super::args::Shared;
+use super::console::{self, note, print, warn};
+use super::interrupt;
+use crate::diagnostic::Result;
+use crate::engine::Sources;
+use crate::source::{self, Feed};
+
+#[cfg(feature = "video")]
+pub use super::annotation::{annotate, check_annotation};
+
+#[cfg(not(feature = "video"))]
+pub fn check_annotation(_: &Path, _: &Shared) -> Result<()> {
+    Err(source::no_video().within("--annotate"))
+}
+
+pub fn track(detections: &Path, shared: &Shared) -> Result<()> {
+    let (sources, mut warnings) = (Sources { data: vec![detections.into()], ..shared.sources() }, Vec::new());
+    let footage = while_reading(&sources, || source::track(detections, &sources.cameras, &console::reading_progress(), &mut warnings));
+    warn(warnings);
+    let footage = footage?;
+    print(|out| source::write_mot(&footage, out))
+}
+
+/// A first Ctrl-C ends the live cameras and keeps what they saw.
+pub fn while_reading<T>(sources: &Sources, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    if sources.data.iter().all(|path| Feed::live(path).is_none()) {
+        return read();
+    }
+    let stop = sources.cameras.stop.clone();
+    interrupt::handle(move || {
+        if stop.swap(true, Ordering::Relaxed) {
+            interrupt::exit()
+        }
+    })?;
+    if sources.cameras.duration.is_none() {
+        note("Reading a live camera. Ctrl-C ends that, and keeps what it saw.");
+    }
+    let outcome = read();
+    interrupt::handle(|| interrupt::exit())?;
+    outcome
+}

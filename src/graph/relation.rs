@@ -1,0 +1,75 @@
+//! How one road user stands to another in one frame.
+//!
+//! It is measured from the other's path, at the point that is abreast. That holds in a curve, and in
+//! a camera's perspective, where lanes converge.
+
+use geo::Vector2DOps;
+
+use super::{Frames, Path};
+
+/// Seconds before or after which the other's passing this place no longer matters.
+pub const HEADWAY: f64 = 5.0;
+/// Metres from the other's path: two lanes and a half.
+pub const REACH: f64 = 9.0;
+/// Metres ahead or behind within which two are level.
+const LEVEL: f64 = 2.0;
+/// Metres aside below which they are in line, and above which they are not.
+const IN_LINE: f64 = 1.3;
+const ASIDE: f64 = 2.0;
+/// Cosines: 60° apart is another direction, and from 20° it is turning, not settled in a lane.
+const SAME_DIRECTION: f64 = 0.5;
+const PARALLEL: f64 = 0.94;
+/// Metres. A lane change has about one.
+const MIN_SWERVE: f64 = 0.2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Behind,
+    Left,
+    Right,
+    /// It swerves here, and more than the other did.
+    Swerves,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    Is(bool),
+    /// Too close to tell, so jitter changes nothing.
+    AsBefore,
+    /// One is absent, parked, far away or going another way.
+    DontCare,
+}
+
+impl Relation {
+    pub const ALL: [Self; 4] = [Self::Behind, Self::Left, Self::Right, Self::Swerves];
+
+    pub fn name(self) -> &'static str {
+        ["behind", "left", "right", "swerves"][self as usize]
+    }
+}
+
+/// In the order of [`Relation::ALL`].
+#[inline]
+pub fn readings(subject: &Path, other: &Path, frame: usize, frames: &Frames) -> [Reading; 4] {
+    compare(subject, other, frame, frames).unwrap_or([Reading::DontCare; 4])
+}
+
+fn compare(subject: &Path, other: &Path, frame: usize, frames: &Frames) -> Option<[Reading; 4]> {
+    let own = subject.state(frame).filter(|own| own.is_moving && subject.plane == other.plane)?;
+    let headway = frames.count(HEADWAY);
+    let (first, end) = (frame.saturating_sub(headway).max(other.first), (frame + headway + 1).min(other.end()));
+    let trail = other.states.get(first - other.first..end.checked_sub(other.first)?)?;
+    let passed = trail.partition_point(|then| then.metres(own.position - then.position).dot_product(then.direction) >= 0.0);
+    let abreast = trail.get(passed.saturating_sub(1)).filter(|abreast| abreast.is_moving)?;
+    let (offset, alignment) = (own.metres(own.position - abreast.position), own.direction.dot_product(abreast.direction));
+    if offset.magnitude_squared() > REACH * REACH || alignment < SAME_DIRECTION {
+        return None;
+    }
+    let beyond = |value: f64, low: f64, high: f64| if (low..=high).contains(&value) { Reading::AsBefore } else { Reading::Is(value > high) };
+    let behind = other.state(frame).filter(|now| now.is_moving).map_or(Reading::DontCare, |now| {
+        beyond(now.travelled - abreast.travelled - offset.dot_product(abreast.direction), -LEVEL, LEVEL)
+    });
+    let left = abreast.direction.wedge_product(offset);
+    let side = |metres| if alignment < PARALLEL { Reading::AsBefore } else { beyond(metres, IN_LINE, ASIDE) };
+    Some([behind, side(left), side(-left), Reading::Is(own.swerve > abreast.swerve.max(MIN_SWERVE))])
+}

@@ -1,0 +1,151 @@
+//! Cameras among the data: clips, live streams, devices and MOTChallenge files.
+
+use std::path::{Path, PathBuf};
+
+use indicatif::ProgressBar;
+use itertools::Itertools;
+
+use super::camera_options::{CameraOptions, ForCamera};
+use super::file::SourceFile;
+use super::kind::FileKind;
+use super::{calibration, identify, mot};
+use crate::camera::{Camera, Footage};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{Crs, Time};
+
+/// Where frames come from.
+#[derive(Clone, Debug)]
+pub enum Feed {
+    Clip(PathBuf),
+    Stream(url::Url),
+    Device(PathBuf),
+}
+
+pub enum CameraInput {
+    Video(Feed),
+    Boxes(SourceFile),
+}
+
+/// A camera that has been read.
+#[derive(Clone)]
+pub struct Recording {
+    pub camera: Camera,
+    pub origin: String,
+    /// The file, if it can be played again.
+    pub clip: Option<PathBuf>,
+}
+
+/// What `video` gives: the footage, and when a live one began.
+pub type Filmed = (Footage, Option<Time>);
+
+impl Feed {
+    pub fn live(path: &Path) -> Option<Self> {
+        let text = path.to_str()?;
+        let stream = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "rtsp" | "rtsps"));
+        let is_device = text.starts_with("/dev/video") || text.starts_with("/dev/v4l/");
+        stream.map(Self::Stream).or(is_device.then(|| Self::Device(path.into())))
+    }
+
+    /// As messages name it: without a password or a query, which may hold a token.
+    pub fn origin(&self) -> String {
+        match self {
+            Self::Clip(path) | Self::Device(path) => path.display().to_string(),
+            Self::Stream(url) => format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPath]),
+        }
+    }
+}
+
+impl CameraInput {
+    fn origin(&self) -> String {
+        match self {
+            Self::Video(feed) => feed.origin(),
+            Self::Boxes(file) => file.name.clone(),
+        }
+    }
+
+    /// The file's stem, MOTChallenge's sequence, or the stream's host and path, as one word.
+    fn name(&self) -> String {
+        let stem = |path: &Path| path.with_extension("").file_name().map(|stem| stem.to_string_lossy().into_owned());
+        let text = match self {
+            Self::Video(Feed::Stream(url)) => Some(format!("{}{}", url.host_str().unwrap_or_default(), url.path().trim_end_matches('/'))),
+            Self::Video(Feed::Clip(path) | Feed::Device(path)) => stem(path),
+            Self::Boxes(file) => {
+                let path = Path::new(file.name.trim_end_matches(".gz"));
+                let is_in_sequence = ["det/det.txt", "gt/gt.txt"].iter().any(|usual| path.ends_with(usual));
+                path.ancestors().nth(2).filter(|_| is_in_sequence).and_then(stem).or_else(|| stem(path))
+            }
+        };
+        text.unwrap_or_default().replace(|c: char| !c.is_alphanumeric() && c != '-', "_")
+    }
+}
+
+pub fn read(
+    inputs: Vec<CameraInput>,
+    options: &CameraOptions,
+    crs: Option<Crs>,
+    progress: &ProgressBar,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Recording>> {
+    let names = inputs.iter().map(CameraInput::name).collect_vec();
+    check_names(&names, options)?;
+    let calibrate = |name: &String| ForCamera::pick(&options.calibration, name).map(|path| calibration::read(path, crs, warnings)).transpose();
+    let calibrations: Vec<_> = names.iter().map(calibrate).try_collect()?;
+    let feeds = inputs.iter().filter_map(|input| if let CameraInput::Video(feed) = input { Some(feed.clone()) } else { None });
+    let mut filmed = film(&feeds.collect_vec(), options, progress, warnings)?.into_iter();
+    let mut recordings = Vec::new();
+    for ((input, name), calibration) in inputs.into_iter().zip(names).zip(calibrations) {
+        let origin = input.origin();
+        let clip = if let CameraInput::Video(Feed::Clip(path)) = &input { Some(path.clone()) } else { None };
+        let (footage, began) = match input {
+            CameraInput::Video(_) => filmed.next().expect("each feed is filmed"),
+            CameraInput::Boxes(file) => (mot::read(file, Path::new(&origin), options.fps, warnings)?.into_footage(warnings)?, None),
+        };
+        let start = ForCamera::pick(&options.start, &name).copied().or(began).unwrap_or_default();
+        recordings.push(Recording { camera: Camera { name, start, calibration, footage }, origin, clip });
+    }
+    Ok(recordings)
+}
+
+/// The tracks that the tracker finds in a file of detections, or in a video.
+pub fn track(path: &Path, options: &CameraOptions, progress: &ProgressBar, warnings: &mut Vec<Diagnostic>) -> Result<Footage> {
+    let feed = match Feed::live(path) {
+        Some(feed) => feed,
+        None => match identify(path, progress)? {
+            (_, FileKind::Video) => Feed::Clip(path.into()),
+            (file, _) => return Ok(mot::read(file, path, options.fps, warnings)?.tracked(warnings)),
+        },
+    };
+    progress.set_length(path.metadata().map_or(0, |metadata| metadata.len()));
+    Ok(film(&[feed], options, progress, warnings)?.remove(0).0)
+}
+
+fn check_names(names: &[String], options: &CameraOptions) -> Result<()> {
+    if let Some(name) = names.iter().duplicates().next() {
+        return Err(Diagnostic::new(format!("two cameras are called `{name}`")).hint("a camera is named after its file, so rename one"));
+    }
+    let calibrated = options.calibration.iter().map(|given| ("--calibration", &given.camera));
+    for (flag, camera) in calibrated.chain(options.start.iter().map(|given| ("--start", &given.camera))) {
+        let cause = match camera {
+            _ if names.is_empty() => return Err(Diagnostic::new(format!("{flag} is for a camera, and --data has none"))),
+            Some(camera) if !names.contains(camera) => format!("{flag} names `{camera}`, which is no camera"),
+            None if flag == "--calibration" && names.len() > 1 => "with several cameras, write --calibration CAMERA=FILE".into(),
+            _ => continue,
+        };
+        return Err(Diagnostic::new(cause).hint(format!("the cameras are {}", names.join(", "))));
+    }
+    Ok(())
+}
+
+#[cfg(feature = "video")]
+use crate::video::film;
+
+#[cfg(not(feature = "video"))]
+fn film(feeds: &[Feed], _: &CameraOptions, _: &ProgressBar, _: &mut Vec<Diagnostic>) -> Result<Vec<Filmed>> {
+    feeds.first().map_or(Ok(Vec::new()), |feed| Err(no_video().within(feed.origin())))
+}
+
+#[cfg(not(feature = "video"))]
+pub fn no_video() -> Diagnostic {
+    Diagnostic::new("this build of Wayside does not read video")
+        .hint("run scripts/setup-video, then `cargo install --locked --path . --features video`")
+}

@@ -1,0 +1,29 @@
+//! Small delimited files of numbers, as programs and spreadsheets write them.
+
+use crate::diagnostic::{Diagnostic, Result, excerpt};
+
+/// The cells of a line, separated by semicolons, tabs, commas or spaces: the first of these that it has.
+pub fn split(line: &str) -> Vec<&str> {
+    let line = line.trim();
+    let cells: Vec<&str> = match [';', '\t', ','].into_iter().find(|separator| line.contains(*separator)) {
+        Some(separator) => line.trim_end_matches(separator).split(separator).collect(),
+        None => line.split_whitespace().collect(),
+    };
+    cells.into_iter().map(|cell| cell.trim().trim_matches('"')).collect()
+}
+
+/// A comma that is left in a cell after `split` is a decimal one.
+pub fn number(cell: &str) -> Result<f64> {
+    let parsed = fast_float2::parse::<f64, _>(cell).or_else(|_| fast_float2::parse(cell.replace('−', "-").replacen(',', ".", 1)));
+    parsed.ok().filter(|number| number.abs() <= 1e12).ok_or_else(|| match cell {
+        "" => Diagnostic::new("a cell is empty"),
+        _ => Diagnostic::new(format!("`{}` is not a number of a size that can be meant", excerpt(cell))),
+    })
+}
+
+/// Each line that is neither blank nor a comment, with its number.
+pub fn lines(text: &str) -> impl Iterator<Item = (u64, Vec<&str>)> {
+    let numbered = (1..).zip(text.split(if text.contains('\n') { '\n' } else { '\r' }));
+    let kept = numbered.filter(|(_, line)| !line.trim_start().starts_with('#'));
+    kept.map(|(number, line)| (number, split(line))).filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
+}
