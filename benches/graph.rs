@@ -14,7 +14,7 @@ use std::time::Instant;
 
 use crate::frames::FrameGraphs;
 use crate::graph::operator::Event;
-use crate::graph::{Edge, Frames, Graph, Operator};
+use crate::graph::{Frames, Graph, Operator};
 
 const QUERIES: usize = 100;
 const ROUNDS: usize = 21;
@@ -28,7 +28,7 @@ fn main() {
         let frames = Frames { range: 6 * rate..16 * rate + 1, period: 1.0 / rate as f64 };
         let paths = traffic::paths(1, count, 10.0 * count as f64, &frames);
         let Ok(graph) = Graph::new(&paths, frames.clone(), &Operator::ALL, |_| Ok::<_, Infallible>(()));
-        let bytes = graph.edges.iter().map(Edge::bytes).sum::<usize>() + count * NODE_BYTES;
+        let bytes = graph.edges.iter().map(|edge| size_of_val(edge) + size_of_val(&*edge.words)).sum::<usize>() + count * NODE_BYTES;
         let (events, milliseconds) = timed(|operator| graph.search(operator, |_| true));
         print!("| {count} | {rate} | {:.1} kB, {milliseconds:.3} ms |", bytes as f64 / 1e3);
         for is_complete in [true, false] {

@@ -72,12 +72,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("binary")
     parser.add_argument("--seeds", type=int, nargs="+", default=[7, 8, 9])
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the scenes for the next run")
     args = parser.parse_args()
     scores: dict[tuple[str, str], dict[bool, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     lone_changes = 0
     with tempfile.TemporaryDirectory() as scratch:
         for name, seed in ((name, seed) for name in SCENES for seed in args.seeds):
-            scene = stage(name, Path(scratch), seed)
+            scene = stage(name, args.keep or Path(scratch), seed)
             truth, tracks = Truth(scene), track(args.binary, scene.folder / "det.txt", FPS)
             # The whole number at which about half of the windows have a high volume.
             threshold = round(statistics.median(truth.averages().values()))

@@ -1,6 +1,7 @@
 """SUMO's traffic as a camera and an imperfect detector see it."""
 
 import math
+import pickle
 import random
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,7 +68,8 @@ def area(box: Box) -> float:
 
 
 def row(frame: int, number: int, box: Box, score: float) -> str:
-    return f"{frame},{number},{box[0]:.2f},{box[1]:.2f},{box[2] - box[0]:.2f},{box[3] - box[1]:.2f},{score:.3f},-1,-1,-1\n"
+    """Of class 1, since the evaluation scores no other."""
+    return f"{frame},{number},{box[0]:.2f},{box[1]:.2f},{box[2] - box[0]:.2f},{box[3] - box[1]:.2f},{score:.3f},1,-1,-1\n"
 
 
 def detections(boxes: list[Box], rng: random.Random) -> list[tuple[Box, float]]:
@@ -89,6 +91,8 @@ def stage(name: str, work: Path, seed: int) -> Scene:
     """Writes det.txt, gt.txt, and a calibration of six points that are each a pixel off."""
     (road, camera), rng = SCENES[name], random.Random(seed)
     folder = work / f"{name.split(',')[0]}-{seed}"
+    if (kept := folder / "scene.pickle").exists():
+        return Scene(folder, *pickle.loads(kept.read_bytes()))
     folder.mkdir(parents=True, exist_ok=True)
     vehicles = simulate(folder, road, seed)
     boxes = [{vehicle.name: box for vehicle in frame if (box := camera.box(vehicle))} for frame in vehicles]
@@ -100,4 +104,5 @@ def stage(name: str, work: Path, seed: int) -> Scene:
     marks = [(x, y, pixel) for x in (30, 60, 110) for y in (-6.4, 6.4) if (pixel := camera.pixel(x, y, 0))]
     lines = (f"{u + rng.gauss(0, 1):.0f},{v + rng.gauss(0, 1):.0f},{x},{y}\n" for x, y, (u, v) in marks)
     (folder / "calibration.csv").write_text("u,v,x,y\n" + "".join(lines))
+    kept.write_bytes(pickle.dumps((vehicles, boxes)))
     return Scene(folder, vehicles, boxes)

@@ -23,6 +23,8 @@ from traffic import FPS
 def peer(name: str, detections: Path, fps: float) -> Path:
     tracker = {"ByteTrack": ByteTrackTracker, "OC-SORT": OCSORTTracker}[name](frame_rate=fps)
     frames, tracks = parse(detections.read_text()), detections.with_name(f"{name}.txt")
+    if tracks.exists():
+        return tracks
     with tracks.open("w") as out:
         for frame in range(1, max(frames) + 1):
             boxes = np.array([found.box for found in frames[frame]]).reshape(-1, 4)
@@ -40,7 +42,7 @@ def cell(true: Path, tracks: Path) -> str:
 def sequences(work: Path, args: argparse.Namespace) -> Iterator[tuple[str, Path, float]]:
     """Each with a folder that holds det.txt and gt.txt."""
     for name in ("TUD-Campus", "TUD-Stadtmitte") if args.mot15 else ():
-        (work / name).mkdir()
+        (work / name).mkdir(parents=True, exist_ok=True)
         shutil.copyfile(args.mot15 / name / "det" / "det.txt", work / name / "det.txt")
         labels = parse((files("motmetrics") / "data" / name / "gt.txt").read_text())
         (work / name / "gt.txt").write_text("".join(row(f, r.number, r.box, 1) for f in labels for r in labels[f]))
@@ -54,10 +56,11 @@ def main() -> None:
     parser.add_argument("binary")
     parser.add_argument("--mot15", type=Path, help="the folder data/train of the repository abewley/sort")
     parser.add_argument("--seed", type=int, default=7, help="of the SUMO scenes; 0 leaves them out")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the scenes for the next run")
     args = parser.parse_args()
     print("| sequence | Wayside | ByteTrack | OC-SORT |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
-        for name, folder, fps in sequences(Path(scratch), args):
+        for name, folder, fps in sequences(args.keep or Path(scratch), args):
             results = [track(args.binary, folder / "det.txt", fps), *(peer(p, folder / "det.txt", fps) for p in ("ByteTrack", "OC-SORT"))]
             print("|", name, "|", " | ".join(cell(folder / "gt.txt", tracks) for tracks in results), "|", flush=True)
 

@@ -8,8 +8,8 @@ use super::{Footage, Sighting};
 const SIDES: [(usize, f64); 3] = [(0, -1.0), (2, 1.0), (3, 1.0)];
 /// How close to the border an edge counts as on it, as a share of the box.
 const MARGIN: f64 = 0.15;
-/// A box that is squeezed to less than this on its way to the border was cut.
-const SQUEEZED: f64 = 0.8;
+/// An edge on the border that moves by less than this share of the opposite one is held back by it.
+const HELD: f64 = 0.6;
 
 /// How far boxes reach on each side, since tracks come without the size of their image.
 pub struct Border([f64; 3]);
@@ -24,11 +24,12 @@ impl Border {
     pub fn uncut<'s>(&self, mut sightings: &'s [Sighting]) -> &'s [Sighting] {
         for ((edge, sign), border) in SIDES.into_iter().zip(self.0) {
             let is_clear = |seen: &Sighting| border - sign * seen.rect.edges()[edge] > MARGIN * seen.rect.size();
-            let shape = |seen: &Sighting| (seen.rect.width / seen.rect.height).powi(if edge == 3 { -1 } else { 1 });
+            let opposite = (edge + 2) % 4;
             for is_start in [true, false] {
                 let inward = if is_start { Either::Left(sightings.iter()) } else { Either::Right(sightings.iter().rev()) };
                 let Some((cut, whole)) = inward.clone().enumerate().find(|(_, seen)| is_clear(seen)) else { continue };
-                if inward.take(cut).any(|seen| shape(seen) < SQUEEZED * shape(whole)) {
+                let outward = |seen: &Sighting, edge: usize| sign * (seen.rect.edges()[edge] - whole.rect.edges()[edge]);
+                if inward.take(cut).any(|seen| outward(seen, edge) < HELD * outward(seen, opposite)) {
                     sightings = if is_start { &sightings[cut..] } else { &sightings[..sightings.len() - cut] };
                 }
             }

@@ -6,14 +6,17 @@ use nalgebra::Vector4;
 use super::smoothing::fit;
 use super::{Rect, Sighting};
 
-/// Seconds to either side.
-const SMOOTHING: f64 = 0.35;
+/// A box is smoothed over the time that it takes to move by so many of its sizes, within these seconds to either side.
+const SMOOTHING_SIZES: f64 = 0.8;
+const SMOOTHING: [f64; 2] = [0.45, 1.2];
 
 /// `examined` lists the frames that went through the detector.
 pub fn bridge(sightings: &[Sighting], frames: &[f64], examined: &[usize]) -> Vec<Sighting> {
     let samples = sightings.iter().map(|seen| (frames[seen.frame], Vector4::from(seen.rect.measures()))).collect_vec();
     let smooth = |seen: &Sighting| {
-        let fitted = fit::<3, 4>(&samples, frames[seen.frame], SMOOTHING);
+        let time = frames[seen.frame];
+        let pace = fit::<2, 4>(&samples, time, SMOOTHING[1]).map_or(0.0, |fit| fit.rate.xy().norm() / seen.rect.size() + fit.rate.z.abs());
+        let fitted = fit::<3, 4>(&samples, time, (SMOOTHING_SIZES / pace).clamp(SMOOTHING[0], SMOOTHING[1]));
         Sighting { rect: fitted.map_or(seen.rect, |fit| Rect::from_measures(fit.value.into())), ..*seen }
     };
     let known = sightings.iter().map(smooth).collect_vec();

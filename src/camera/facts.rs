@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::border::Border;
 use super::ground::place;
 use super::perspective::Perspective;
-use super::{Calibration, Footage, Sighting, Track};
+use super::{Body, Calibration, Footage, Sighting, Track};
 use crate::model::{Batch, Crs, Duration, Name, Time, Validity, Value};
 use crate::spatial::bearing_of;
 
@@ -90,13 +90,13 @@ impl Facts<'_> {
     }
 
     fn on_the_ground(&mut self, subject: Name, track: &Track, uncut: &[Sighting], calibration: &Calibration) {
-        let placed = place(track, uncut, &self.camera.footage.frames, calibration);
+        let (Body { length, width }, placed) = place(track, uncut, &self.camera.footage.frames, calibration);
         let world = |metres: Coord| calibration.plane.unproject(metres);
         self.stream("pos", subject, placed.iter().map(|at| (at.frame, Value::Point(world(at.front)))));
         self.stream("box", subject, placed.iter().filter_map(|at| Some((at.frame, polygon(at.corners.map(world))?))));
         self.stream("speed", subject, placed.iter().filter_map(|at| Some((at.frame, rounded(at.speed? * 3.6, 2)))));
         self.stream("heading", subject, placed.iter().filter_map(|at| Some((at.frame, rounded(bearing_of(at.facing?), 2)))));
-        let (name, (length, width)) = (self.camera.track_name(track), track.usual_size());
+        let name = self.camera.track_name(track);
         let since = Validity::Since(self.camera.time_of(track.sightings[0].frame));
         self.batch.property("vehicleLength", &name, Value::Number(length), since);
         self.batch.property("vehicleWidth", &name, Value::Number(width), since);

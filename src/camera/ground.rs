@@ -1,17 +1,20 @@
 //! Where a calibrated camera's track is on the ground, which way it faces, and how fast it goes.
 
 use geo_types::Coord;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use nalgebra::Vector2;
 
 use super::smoothing::fit;
-use super::{Calibration, Rect, Sighting, Track};
+use super::{Body, Calibration, Rect, Sighting, Track};
 use crate::spatial::{cross, norm};
 
 /// Seconds to either side that a velocity is taken over: the first that shows a movement counts.
 const REACHES: [f64; 2] = [0.6, 1.6];
 /// A box that shifts by less than this share of its size over that time only jitters.
 const JITTER: f64 = 0.06;
+/// Metres a second from which the way that it goes is the way that it faces.
+const WALKING: f64 = 0.3;
+const DRIVING: f64 = 1.5;
 
 /// In the calibration's plane.
 pub struct Placed {
@@ -35,7 +38,7 @@ struct Base {
 }
 
 /// Sightings at the horizon are left out.
-pub fn place(track: &Track, sightings: &[Sighting], frames: &[f64], calibration: &Calibration) -> Vec<Placed> {
+pub(super) fn place(track: &Track, sightings: &[Sighting], frames: &[f64], calibration: &Calibration) -> (Body, Vec<Placed>) {
     let based = sightings.iter().filter_map(|seen| Some((seen, Base::of(seen.rect, calibration)?))).collect_vec();
     let series = |point: &dyn Fn(usize) -> Coord| {
         let sample = |index: usize| (frames[based[index].0.frame], Vector2::from(<[f64; 2]>::from(point(index))));
@@ -51,26 +54,26 @@ pub fn place(track: &Track, sightings: &[Sighting], frames: &[f64], calibration:
         }
     };
     let velocities = (0..based.len()).map(velocity).collect_vec();
-    let (length, width) = track.usual_size();
-    // A vehicle that stands faces as it last drove, or as it first will.
-    let direction = |velocity: &Option<Coord>| velocity.filter(|way| norm(*way) > length.min(4.5) / 3.0).map(|way| way / norm(way));
+    // One that stands faces as it last went, or as it first will.
+    let least = if track.is_on_foot() { WALKING } else { DRIVING };
+    let direction = |velocity: &Option<Coord>| velocity.filter(|way| norm(*way) > least).map(|way| way / norm(way));
     let mut facing = velocities.iter().find_map(direction);
-    let placed = based.iter().zip(&velocities).map(|((seen, base), velocity)| {
+    let turn = |velocity| {
         facing = direction(velocity).or(facing);
-        let forward = facing.unwrap_or(base.away);
-        let (ahead, aside) = (forward * length / 2.0, Coord { x: -forward.y, y: forward.x } * width / 2.0);
-        // The edge touches the nearest corner, so the middle lies half the body's depth behind it.
-        let depth = cross(base.along, ahead).abs() + cross(base.along, aside).abs();
-        let middle = base.middle + base.away * depth / cross(base.along, base.away).abs().max(0.5);
-        Placed {
-            frame: seen.frame,
-            front: if facing.is_some() { middle + ahead } else { middle },
-            speed: velocity.map(norm),
-            facing,
-            corners: [ahead + aside, aside - ahead, -ahead - aside, ahead - aside].map(|corner| middle + corner),
-        }
+        facing
+    };
+    let facings = velocities.iter().map(turn).collect_vec();
+    let fitted = |body: Body| based.iter().zip(&facings).map(move |((seen, base), facing)| base.settle(seen.rect, body, *facing, calibration));
+    let misfit = |body: &Body| fitted(*body).map(|(_, ratio)| ratio.ln()).sum::<f64>().abs();
+    let body = *track.usual_bodies().iter().min_by(|a, b| misfit(a).total_cmp(&misfit(b))).expect("every class has a size");
+    let placed = izip!(&based, fitted(body), &velocities, &facings).map(|((seen, _), (corners, _), velocity, &facing)| Placed {
+        frame: seen.frame,
+        front: (corners[0] + corners[if facing.is_some() { 3 } else { 2 }]) / 2.0,
+        speed: velocity.map(norm),
+        facing,
+        corners,
     });
-    placed.collect()
+    (body, placed.collect())
 }
 
 impl Base {
@@ -81,5 +84,21 @@ impl Base {
             Some(way / norm(way)).filter(|way| way.x.is_finite())
         };
         Some(Self { middle, along: towards((1.0, 0.0))?, away: -towards((0.0, 1.0))? })
+    }
+
+    /// The corners of a body that fills the box, from the front left round to the front right, and
+    /// how many times as wide as the box it looks there.
+    fn settle(&self, rect: Rect, body: Body, facing: Option<Coord>, calibration: &Calibration) -> ([Coord; 4], f64) {
+        let forward = facing.unwrap_or(self.away);
+        let (ahead, aside) = (forward * body.length / 2.0, Coord { x: -forward.y, y: forward.x } * body.width / 2.0);
+        // The edge touches the nearest corner, so the middle lies half the body's depth behind it.
+        let depth = cross(self.along, ahead).abs() + cross(self.along, aside).abs();
+        let middle = self.middle + self.away * depth / cross(self.along, self.away).abs().max(0.5);
+        let corners = [ahead + aside, aside - ahead, -ahead - aside, ahead - aside].map(|corner| middle + corner);
+        let columns = corners.iter().filter_map(|corner| calibration.pixel(calibration.plane.unproject(*corner))).map(|pixel| pixel.x);
+        let Some((left, right)) = columns.minmax().into_option().filter(|(left, right)| left < right) else { return (corners, 1.0) };
+        // Near corners look larger than far ones, which takes the box's middle off the body's.
+        let seen = calibration.ground(Coord { x: (left + right) / 2.0, y: rect.foot().y }).unwrap_or(self.middle);
+        (corners.map(|corner| corner + self.middle - seen), (right - left) / rect.width)
     }
 }

@@ -5,11 +5,13 @@ mod bridge;
 mod calibration;
 mod facts;
 mod ground;
+mod linking;
 mod motion;
 mod perspective;
 mod rect;
 mod smoothing;
 mod tracker;
+mod tracklet;
 
 use std::sync::Arc;
 
@@ -58,6 +60,19 @@ pub struct Sighting {
     pub confidence: f64,
 }
 
+/// In metres.
+#[derive(Clone, Copy)]
+struct Body {
+    length: f64,
+    width: f64,
+}
+
+const TWO_WHEELER: Body = Body { length: 2.0, width: 0.7 };
+const CAR: Body = Body { length: 4.5, width: 1.8 };
+const VAN: Body = Body { length: 5.5, width: 2.1 };
+const TRUCK: Body = Body { length: 8.0, width: 2.4 };
+const BUS: Body = Body { length: 12.0, width: 2.55 };
+
 impl Detection {
     pub fn plain(rect: Rect, confidence: f64) -> Self {
         Self { rect, confidence, class: None, colour: None, appearance: Vec::new() }
@@ -71,15 +86,16 @@ impl Track {
         self.class.as_deref().map_or_else(|| 2 * upright.count() > self.sightings.len(), |class| class == "Pedestrian")
     }
 
-    /// The length and width in metres that are usual for its class.
-    fn usual_size(&self) -> (f64, f64) {
+    /// The sizes that are usual for its class or, without one, for what it may be.
+    fn usual_bodies(&self) -> &'static [Body] {
         match self.class.as_deref() {
-            _ if self.is_on_foot() => (0.4, 0.5),
-            Some("Bicycle" | "Motorcycle") => (2.0, 0.7),
-            Some("Truck") => (8.0, 2.4),
-            Some("Bus") => (12.0, 2.5),
-            Some("Tram") => (30.0, 2.4),
-            _ => (4.5, 1.8),
+            _ if self.is_on_foot() => &[Body { length: 0.4, width: 0.5 }],
+            Some("Bicycle" | "Motorcycle") => &[TWO_WHEELER],
+            Some("Car") => &[CAR],
+            Some("Truck") => &[VAN, TRUCK],
+            Some("Bus") => &[BUS],
+            Some("Tram") => &[Body { length: 30.0, width: 2.4 }],
+            _ => &[TWO_WHEELER, CAR, VAN, TRUCK, BUS],
         }
     }
 }

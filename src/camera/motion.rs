@@ -5,12 +5,12 @@ use std::array::from_fn;
 use super::Rect;
 
 /// A detector's error in the centre and in the sides, as a share of the box.
-const ERROR: [f64; 4] = [0.05, 0.05, 0.09, 0.09];
+const ERROR: [f64; 4] = [0.05, 0.07, 0.12, 0.07];
 /// No detector is finer than this many pixels.
-const PIXEL_ERROR: f64 = 0.7;
+const PIXEL_ERROR: f64 = 0.5;
 /// How far the rates drift in a second, and how uncertain they are at first; in boxes a second.
-const DRIFT: [f64; 4] = [0.6, 0.6, 0.15, 0.15];
-const FIRST_RATE: [f64; 4] = [2.5, 2.5, 0.4, 0.4];
+const DRIFT: [f64; 4] = [0.2, 0.4, 0.11, 0.15];
+const FIRST_RATE: [f64; 4] = [3.5, 3.5, 0.3, 0.4];
 /// Student's t: half-hidden objects give boxes far beyond what a normal distribution allows.
 const DEGREES_OF_FREEDOM: f64 = 6.0;
 
@@ -56,10 +56,11 @@ impl Motion {
         }))
     }
 
-    pub fn correct(&mut self, rect: Rect) {
+    pub fn corrected(mut self, rect: Rect) -> Self {
         for ((axis, measured), error) in self.0.iter_mut().zip(rect.measures()).zip(error_variances(rect)) {
             axis.correct(measured, error);
         }
+        self
     }
 
     /// The negative log-likelihood of the detection, counted from a sure and perfect fit.
@@ -69,6 +70,22 @@ impl Motion {
             let Axis { value, variance, .. } = self.0[axis];
             let squared = (values[axis] - value).powi(2) / (variance + errors[axis]);
             (DEGREES_OF_FREEDOM + 1.0) * (squared / DEGREES_OF_FREEDOM).ln_1p() + (variance / errors[axis]).ln_1p()
+        };
+        (0..4).map(of_axis).sum::<f64>() / 2.0
+    }
+
+    /// As `surprise`, for the place and the velocity of one that was followed backwards in time to here.
+    pub fn surprise_at_meeting(&self, backward: &Self) -> f64 {
+        let (errors, units) = (error_variances(self.rect()), units(self.rect()));
+        let of_axis = |axis: usize| {
+            let (a, b) = (self.0[axis], backward.0[axis]);
+            let (gap, rate_gap) = (b.value - a.value, -b.rate - a.rate);
+            let (variance, covariance) = (a.variance + b.variance + errors[axis], a.covariance - b.covariance);
+            let rate_variance = a.rate_variance + b.rate_variance;
+            let determinant = variance * rate_variance - covariance * covariance;
+            let squared = (gap * gap * rate_variance - 2.0 * gap * rate_gap * covariance + rate_gap * rate_gap * variance) / determinant;
+            let spread = determinant / (errors[axis] * (DRIFT[axis] * units[axis]).powi(2));
+            (DEGREES_OF_FREEDOM + 2.0) * (squared / DEGREES_OF_FREEDOM).ln_1p() + spread.ln_1p()
         };
         (0..4).map(of_axis).sum::<f64>() / 2.0
     }

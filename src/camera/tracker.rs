@@ -2,54 +2,35 @@
 //! others can only carry a track on. As in Deep SORT, a match weighs motion and appearance.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use itertools::Itertools;
 use rstar::primitives::GeomWithData;
 use rstar::{AABB, RTree};
 
 use super::bridge::bridge;
+use super::linking::link;
 use super::motion::Motion;
-use super::{CONFIDENT, Detection, Footage, Sighting, Track};
+use super::tracklet::Tracklet;
+use super::{CONFIDENT, Detection, Footage, Track};
 
 /// The most surprise that a match with a confident detection may have, and with another.
 const GATES: [f64; 2] = [14.0, 9.0];
-/// The surprise of looking wholly unlike.
-const APPEARANCE_WEIGHT: f64 = 10.0;
-/// The share of a track's appearance that each detection replaces.
-const APPEARANCE_RATE: f32 = 0.3;
-/// A detection that overlaps another so much is the same object again.
-const DUPLICATE_OVERLAP: f64 = 0.6;
-/// Seconds for which a hidden object is waited for.
-const PATIENCE: f64 = 1.5;
+/// A detection that overlaps a track so much may be a part of it, and starts no other.
+const DUPLICATE_OVERLAP: f64 = 0.3;
+/// Seconds for which a missed object is waited for. Longer gaps are closed with hindsight.
+const PATIENCE: f64 = 0.25;
 /// With fewer confident detections, or over fewer seconds, it is a flicker and no object.
 const MIN_HITS: usize = 3;
-const MIN_SECONDS: f64 = 0.25;
-/// Frames in a row that a track may miss before it has `MIN_HITS` detections.
-const EARLY_MISSES: usize = 2;
+const MIN_SECONDS: f64 = 0.3;
 
 #[derive(Default)]
 pub struct Tracker {
     frames: Vec<f64>,
     /// The frames that went through the detector.
     examined: Vec<usize>,
-    open: Vec<Candidate>,
-    closed: Vec<Candidate>,
+    open: Vec<Tracklet>,
+    closed: Vec<Tracklet>,
 }
-
-struct Candidate {
-    /// As at its last sighting.
-    motion: Motion,
-    last_seen: f64,
-    misses: usize,
-    sightings: Vec<Sighting>,
-    appearance: Vec<f32>,
-    classes: Votes<Arc<str>>,
-    colours: Votes<&'static str>,
-}
-
-/// Ordered, so that a tie always falls the same way.
-struct Votes<T>(BTreeMap<T, f64>);
 
 impl Tracker {
     /// The next frame, which the detector did not see. Tracks are carried across it.
@@ -64,28 +45,25 @@ impl Tracker {
         self.skip(seconds);
         self.examined.push(frame);
         // Counted to the previous look, since nothing can be missed between two.
-        let is_over = |track: &mut Candidate| {
-            previous - track.last_seen > PATIENCE || track.sightings.len() < MIN_HITS && track.misses > EARLY_MISSES
-        };
-        self.closed.extend(self.open.extract_if(.., is_over).filter(|track| track.hits() >= MIN_HITS));
+        let is_over = |track: &mut Tracklet| previous - self.frames[track.last_frame()] > PATIENCE;
+        self.closed.extend(self.open.extract_if(.., is_over).filter(|track| track.sightings.len() > 1));
 
-        let mut waiting = self.open.iter().map(|track| Some(track.motion.after(seconds - track.last_seen))).collect_vec();
+        let predict = |track: &Tracklet| Some(track.motion.after(seconds - self.frames[track.last_frame()]));
+        let mut waiting = self.open.iter().map(predict).collect_vec();
         let (mut confident, mut doubtful): (Vec<_>, Vec<_>) =
             detections.iter().partition(|detection| detection.confidence >= CONFIDENT);
-        self.open.iter_mut().for_each(|track| track.misses += 1);
         let mut taken = Vec::new();
         for (group, gate) in [&mut confident, &mut doubtful].into_iter().zip(GATES) {
             for (track, index) in self.matches(&waiting, group, gate).into_iter().sorted_by_key(|pair| pair.1).rev() {
                 let detection = group.remove(index);
-                let Some(mut motion) = waiting[track].take() else { continue };
-                motion.correct(detection.rect);
-                self.open[track].see(motion, frame, seconds, detection);
+                let Some(motion) = waiting[track].take() else { continue };
+                self.open[track].see(motion.corrected(detection.rect), frame, detection);
                 taken.push(detection.rect);
             }
         }
         for detection in confident {
             if taken.iter().all(|rect| rect.overlap(detection.rect) < DUPLICATE_OVERLAP) {
-                self.open.push(Candidate::new(frame, seconds, detection));
+                self.open.push(Tracklet::new(frame, detection));
             }
         }
     }
@@ -94,11 +72,11 @@ impl Tracker {
     pub fn finish(self, first_number: u64) -> Footage {
         let Self { frames, examined, open, closed } = self;
         let whole = frames.last().zip(frames.first()).map_or(0.0, |(last, first)| last - first);
-        let is_real = |track: &Candidate| {
+        let is_real = |track: &Tracklet| {
             track.hits() >= MIN_HITS.min(examined.len())
-                && track.last_seen - frames[track.sightings[0].frame] >= MIN_SECONDS.min(whole / 2.0)
+                && frames[track.last_frame()] - frames[track.first_frame()] >= MIN_SECONDS.min(whole / 2.0)
         };
-        let real = closed.into_iter().chain(open).filter(is_real).sorted_by_key(|track| track.sightings[0].frame);
+        let real = link(closed.into_iter().chain(open).collect(), &frames).into_iter().filter(is_real);
         let tracks = real.zip(1..).map(|(track, id)| Track {
             id,
             class: track.classes.winner(),
@@ -117,7 +95,7 @@ impl Tracker {
             let [low, high] = motion.search_area();
             for near in index.locate_in_envelope(AABB::from_corners(low, high)) {
                 let detection: &Detection = detections[near.data];
-                let surprise = motion.surprise(detection.rect) + APPEARANCE_WEIGHT * self.open[track].unlikeness(detection);
+                let surprise = motion.surprise(detection.rect) + self.open[track].unlikeness(&detection.appearance);
                 gains.extend((surprise < gate).then_some(((track, near.data), gate - surprise)));
             }
         }
@@ -128,56 +106,6 @@ impl Tracker {
             lsap::solve(rows.len(), columns.len(), &matrix, true).expect("every gain is finite");
         let chosen = chosen_rows.into_iter().zip(chosen_columns).map(|(row, column)| (rows[row], columns[column]));
         chosen.filter(|pair| gains.contains_key(pair)).collect()
-    }
-}
-
-impl Candidate {
-    fn new(frame: usize, seconds: f64, detection: &Detection) -> Self {
-        let motion = Motion::new(detection.rect);
-        let mut track = Self {
-            motion,
-            last_seen: seconds,
-            misses: 0,
-            sightings: Vec::new(),
-            appearance: detection.appearance.clone(),
-            classes: Votes(BTreeMap::new()),
-            colours: Votes(BTreeMap::new()),
-        };
-        track.see(motion, frame, seconds, detection);
-        track
-    }
-
-    fn see(&mut self, motion: Motion, frame: usize, seconds: f64, detection: &Detection) {
-        let Detection { rect, confidence, .. } = *detection;
-        (self.motion, self.last_seen, self.misses) = (motion, seconds, 0);
-        self.sightings.push(Sighting { frame, rect, confidence });
-        // A near view tells more than a far one.
-        self.classes.add(detection.class.clone(), confidence * rect.size());
-        self.colours.add(detection.colour, confidence * rect.size());
-        for (own, new) in self.appearance.iter_mut().zip(&detection.appearance) {
-            *own += APPEARANCE_RATE * (new - *own);
-        }
-    }
-
-    fn hits(&self) -> usize {
-        self.sightings.iter().filter(|seen| seen.confidence >= CONFIDENT).count()
-    }
-
-    /// From 0 to 1; 0 where there are no pixels to tell by.
-    fn unlikeness(&self, detection: &Detection) -> f64 {
-        let dot = |other: &[f32]| self.appearance.iter().zip(other).map(|(a, b)| f64::from(a * b)).sum::<f64>();
-        let length = dot(&self.appearance).sqrt();
-        if length > 0.0 { 1.0 - dot(&detection.appearance) / length } else { 0.0 }
-    }
-}
-
-impl<T: Ord> Votes<T> {
-    fn add(&mut self, choice: Option<T>, weight: f64) {
-        choice.into_iter().for_each(|choice| *self.0.entry(choice).or_default() += weight);
-    }
-
-    fn winner(self) -> Option<T> {
-        self.0.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(choice, _)| choice)
     }
 }
 

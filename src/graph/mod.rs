@@ -44,7 +44,7 @@ pub struct Edge {
     pub nodes: [u32; 2],
     first_word: u32,
     /// One series after the other: each relation of the first node to the second, then the other way.
-    words: Box<[Word]>,
+    pub words: Box<[Word]>,
 }
 
 impl Frames {
@@ -105,9 +105,5 @@ impl Edge {
             first_word: first_word as u32,
             words: words.into(),
         })
-    }
-
-    pub fn bytes(&self) -> usize {
-        size_of::<Self>() + size_of_val(&*self.words)
     }
 }

@@ -75,7 +75,7 @@ fn decode(capture: &mut Capture, options: &CameraOptions, progress: &ProgressBar
     let mut windows = Windows::new(options.latency.map_or(LATENCY, Duration::seconds), !options.detect_still);
     let (mut image, mut bridged, mut trouble, mut late) = (Mat::default(), Vec::new(), Vec::new(), 0);
     let bytes_a_frame = capture.bytes_a_frame();
-    while !options.stop.load(Ordering::Relaxed) {
+    while capture.frames_read == 0 || !options.stop.load(Ordering::Relaxed) {
         let Some(seconds) = capture.read(&mut image)? else {
             trouble.extend(capture.early_end());
             break;

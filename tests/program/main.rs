@@ -4,8 +4,10 @@
 mod common;
 
 mod bad_input;
+mod cameras;
 mod consistency;
 mod database;
+mod events;
 mod language;
 mod manual;
 mod motion;
@@ -16,3 +18,4 @@ mod readers;
 mod repl;
 mod scene;
 mod sumo;
+mod tracking;
