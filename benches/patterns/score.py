@@ -51,14 +51,15 @@ def traffic_checks(truth: Truth) -> dict[str, Check]:
     def stopping(kind: str) -> Callable[[Wayside], list[Event]]:
         return lambda wayside: having(wayside.events("stop", "vehicle", "kind"), 1, kind)
 
-    def risking(*levels: str) -> Callable[[Wayside], list[Event]]:
+    def risking(levels: tuple[str, ...], *flags: str) -> Callable[[Wayside], list[Event]]:
         def find(wayside: Wayside) -> list[Event]:
-            rows = wayside.pattern("red-light-risk", "--every", "200ms")
+            rows = wayside.pattern("red-light-risk", "--every", "200ms", *flags)
             alarms = runs((((row[1], row[2]), row[0]) for row in rows if row[3] in levels), bridge=4)
             return first_column(alarms)
 
         return find
 
+    any_level = ("Likely", "Possible")
     warnings = [event._replace(start=event.start - 4) for event in red_lights]
     return {
         "speed-change": against(truth.speed_changes(), lambda w: w.events("speed-change", "user", "change")),
@@ -75,10 +76,12 @@ def traffic_checks(truth: Truth) -> dict[str, Check]:
         "red-light-violation": against(
             red_lights, lambda w: first_column(w.events("red-light-violation", "vehicle", "lane")), slack=10
         ),
-        "red-light-risk, Likely": against(warnings, risking("Likely"), slack=0),
-        "red-light-risk, any level": against(warnings, risking("Likely", "Possible"), slack=0),
+        "red-light-risk": against(warnings, risking(any_level), slack=0),
+        "red-light-risk, Likely": against(warnings, risking(("Likely",)), slack=0),
+        "red-light-risk, early": against(warnings, risking(any_level, "--set", "early=true"), slack=0),
         "speeding": against(truth.speeding(), lambda w: w.events("speeding", "vehicle")),
         "congestion": against(truth.congestion(), lambda w: w.events("congestion", "lane")),
+        "accident, none staged": against(truth.collisions(), lambda w: once_each(w.events("accident", "user"))),
         "map matching": lambda wayside: lanes_matched(truth, wayside),
         "lane-flow": lambda wayside: counts(truth, wayside),
         "travel-times": lambda wayside: travel_times(truth, wayside),
@@ -134,9 +137,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("binary")
     parser.add_argument("--bologna", type=Path, help="the folder of DLR's Bologna scenario `acosta`")
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--side", type=int, default=5, help="junctions along the grid's side")
-    parser.add_argument("--block", type=int, default=130, help="metres between them")
+    parser.add_argument("--block", type=int, default=145, help="metres between them")
     parser.add_argument("--only", nargs="+", default=[""], help="the patterns whose names start so")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the simulations for the next run")
     parser.add_argument("--errors", type=int, default=0, help="how many missed and false events to list")
