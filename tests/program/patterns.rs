@@ -50,11 +50,47 @@ fn only_the_car_that_turns_on_the_red_arrow_is_accused() {
 fn an_announced_red_puts_the_car_at_risk_that_will_not_be_through() {
     let scene = Scene::crossroads().with("hasState(main, Stop) @ 12 issued 1\nhasState(main, Stop) @ 12");
     let folder = scene.straight("through", 0.0).straight("late", 3.0).folder();
-    finds(&folder, "red-light-risk", 3, &["late west2 Likely", "late west2 Possible"]);
+    finds(&folder, "red-light-risk", 3, &["late west2 Likely"]);
+    finds(&folder, "red-light-risk --set early=true", 3, &["late west2 Likely", "late west2 Possible"]);
     assert_eq!(
-        folder.run(&format!("query red-light-risk {SCENE} --at 10 --as-known --format json")).rows(),
+        folder
+            .run(&format!("query red-light-risk {SCENE} --set early=true --at 10 --as-known --format json"))
+            .rows(),
         json!([["late", "west2", "Possible"]])
     );
+}
+
+#[test]
+fn a_car_that_waits_over_the_line_may_go_on_only_if_it_came_in_time() {
+    let waits = [
+        (0.0, -49.0, -2.0),
+        (4.0, -11.0, -2.0),
+        (5.0, -9.5, -2.0),
+        (30.0, -9.5, -2.0),
+        (32.0, -3.5, -2.0),
+        (36.0, 30.0, -2.0),
+    ];
+    let red_from = |time: i32| {
+        Scene::crossroads().with(&format!("hasState(main, Stop) @ {time}")).car("c", &waits).folder()
+    };
+    finds(&red_from(1), "red-light-violation", 2, &["c west2"]);
+    finds(&red_from(1), "red-light-risk", 3, &["c west2 Possible"]);
+    finds(&red_from(10), "red-light-violation", 2, &[]);
+    finds(&red_from(10), "red-light-risk", 3, &[]);
+}
+
+#[test]
+fn a_car_that_halts_while_it_is_passed_is_still_overtaken() {
+    let slow = [(0.0, -142.0, -6.0), (5.0, -122.0, -6.0), (10.0, -122.0, -6.0), (20.0, -82.0, -6.0)];
+    let fast = [
+        (0.0, -160.0, -6.0),
+        (4.0, -140.0, -6.0),
+        (6.0, -130.0, -2.0),
+        (8.0, -120.0, -2.0),
+        (9.6, -112.0, -6.0),
+        (20.0, -60.0, -6.0),
+    ];
+    finds(&Scene::crossroads().car("slow", &slow).car("fast", &fast).folder(), "overtake", 2, &["fast slow"]);
 }
 
 #[test]
@@ -132,6 +168,32 @@ fn a_stop_is_unloading_or_parking_only_where_nothing_holds_it_up() {
             "parker Park",
         ],
     );
+}
+
+#[test]
+fn a_van_goes_on_unloading_when_another_car_stops_beside_it() {
+    let other = [(16.0, -135.0, -2.0), (20.0, -95.0, -2.0), (40.0, -95.0, -2.0)];
+    let folder = Scene::crossroads().car("van", &standing(-100.0, -6.0, 40.0)).car("other", &other).folder();
+    assert_eq!(
+        folder.run(&format!("query stop {SCENE} --at 28 --format json")).rows(),
+        json!([["other", "Stop"], ["van", "Unload"]])
+    );
+}
+
+#[test]
+fn braking_only_as_they_meet_is_an_accident_and_braking_before_is_not() {
+    let brakes_at = |x: f64| {
+        let braking =
+            (0..=10).map(|step| f64::from(step) / 5.0).map(|t| (4.0 + t, x + 10.0 * t - 2.5 * t * t, 0.0));
+        let track: Vec<_> =
+            [(0.0, x - 40.0, 0.0)].into_iter().chain(braking).chain([(16.0, x + 10.0, 0.0)]).collect();
+        let scene = Scene::without_map()
+            .car("a", &track)
+            .car("b", &[(0.0, 0.0, -12.0), (2.0, 0.0, -2.0), (16.0, 0.0, -2.0)]);
+        (0..16).fold(scene, |scene, time| scene.with(&format!("heading(b, 0) @ {time}"))).folder()
+    };
+    finds(&brakes_at(1.0), "accident", 2, &["a b", "b a"]);
+    finds(&brakes_at(-12.0), "accident", 2, &[]);
 }
 
 #[test]
