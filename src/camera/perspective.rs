@@ -3,11 +3,11 @@
 use geo_types::Coord;
 use itertools::Itertools;
 
-use super::{Sighting, Track};
+use super::{CAR, Rect, Sighting, Track};
 
-/// Metres of the shorter side of a car's box, from most angles, and of a person's height.
-const CAR_SIDE: f64 = 2.0;
 const PERSON_HEIGHT: f64 = 1.7;
+/// The view tells how wide a car looks, and that tells the view; so many rounds settle both.
+const ROUNDS: usize = 3;
 /// The ground is never taken to be seen flatter than this sine.
 const FLATTEST: f64 = 0.03;
 
@@ -26,35 +26,50 @@ impl Perspective {
     pub fn estimate(tracks: &[(&Track, &[Sighting])]) -> Option<Self> {
         let all = || tracks.iter().flat_map(|(_, sightings)| *sightings);
         let row = median(all().map(|seen| seen.rect.foot().y))?;
-        let growth = median(tracks.iter().filter_map(|(_, sightings)| growth_along(sightings, row))).unwrap_or(0.0).max(0.0);
         let focal_length = all().map(|seen| seen.rect.edges()[2].max(seen.rect.edges()[3])).fold(1.0, f64::max);
-        let mut view = Self { row, scale: 1.0, growth, focal_length };
-        let scales = tracks.iter().filter_map(|(track, sightings)| {
-            let is_on_foot = track.is_on_foot();
-            median(sightings.iter().map(|Sighting { rect, .. }| {
-                let own = if is_on_foot { rect.height / PERSON_HEIGHT } else { rect.width.min(rect.height) / CAR_SIDE };
-                own / view.pixels_per_metre(rect.foot().y).x
-            }))
-        });
-        view.scale = median(scales)?;
+        let mut view = Self { row, scale: 1.0, growth: 0.0, focal_length };
+        for _ in 0..ROUNDS {
+            let scales = tracks.iter().map(|(track, sightings)| view.scales_along(track, sightings)).collect_vec();
+            view.growth = median(scales.iter().filter_map(|scales| growth_along(scales, row))).unwrap_or(0.0).max(0.0);
+            let at_middle_row = |(rect, scale): &(Rect, f64)| scale / view.relative_size(rect.foot().y);
+            view.scale = median(scales.iter().filter_map(|scales| median(scales.iter().map(at_middle_row))))?;
+        }
         Some(view)
     }
 
     /// The columns and the rows that a metre of ground covers in this row.
     pub fn pixels_per_metre(&self, row: f64) -> Coord {
-        let relative = (1.0 + self.growth * (row - self.row)).max(0.1);
+        let relative = self.relative_size(row);
         let slope = (relative / (self.growth * self.focal_length)).clamp(FLATTEST, 1.0);
         Coord { x: self.scale * relative, y: self.scale * relative * slope }
+    }
+
+    fn relative_size(&self, row: f64) -> f64 {
+        (1.0 + self.growth * (row - self.row)).max(0.1)
+    }
+
+    /// Each box with the columns that a metre covers there, if it is a car's or a person's.
+    fn scales_along(&self, track: &Track, sightings: &[Sighting]) -> Vec<(Rect, f64)> {
+        let (is_on_foot, reach) = (track.is_on_foot(), sightings.len().div_ceil(8));
+        let scale = |(index, Sighting { rect, .. }): (usize, &Sighting)| {
+            let step = sightings[(index + reach).min(sightings.len() - 1)].rect.foot() - sightings[index.saturating_sub(reach)].rect.foot();
+            let pixels = self.pixels_per_metre(rect.foot().y);
+            let (across, away) = ((step.x / pixels.x).abs(), (step.y / pixels.y).abs());
+            let metres_wide = (CAR.length * across + CAR.width * away) / across.hypot(away);
+            let own = if metres_wide.is_finite() { rect.width / metres_wide } else { rect.width.min(rect.height) / CAR.width };
+            (*rect, if is_on_foot { rect.height / PERSON_HEIGHT } else { own })
+        };
+        sightings.iter().enumerate().map(scale).collect()
     }
 }
 
 /// The relative growth a row, at `row`, of one object that moved up or down by more than its size.
-fn growth_along(sightings: &[Sighting], row: f64) -> Option<f64> {
-    let (far, near) = sightings.iter().map(|seen| seen.rect).minmax_by(|a, b| a.foot().y.total_cmp(&b.foot().y)).into_option()?;
+fn growth_along(scales: &[(Rect, f64)], row: f64) -> Option<f64> {
+    let ((far, small), (near, large)) = scales.iter().minmax_by(|a, b| a.0.foot().y.total_cmp(&b.0.foot().y)).into_option()?;
     let rows = near.foot().y - far.foot().y;
-    let slope = (near.width - far.width) / rows;
-    let width = far.width + slope * (row - far.foot().y);
-    (rows > near.height && width > 0.0).then_some(slope / width)
+    let slope = (large - small) / rows;
+    let scale = small + slope * (row - far.foot().y);
+    (rows > near.height && scale > 0.0).then_some(slope / scale)
 }
 
 fn median(numbers: impl Iterator<Item = f64>) -> Option<f64> {

@@ -135,15 +135,16 @@ fn fit_line(points: &[Coord], index: usize, reach: usize) -> (Coord, Coord, f64)
 /// A straight line stays straight in any camera, so a bend needs no calibration.
 fn measure_swerves(stretch: &mut [State], frames: &Frames) {
     let (last, chord, reach) = (stretch.len() - 1, frames.count(CHORD_REACH), frames.count(SWERVE_REACH));
+    // Near the ends the chord is shorter, so its bend is scaled to that of a whole one.
     let bend = |(index, state): (usize, &State)| {
-        let (from, to) = (stretch[index.saturating_sub(chord)].position, stretch[last.min(index + chord)].position);
-        let way = state.metres(to - from).try_normalize().filter(|_| state.is_moving);
-        way.map_or(0.0, |way| way.wedge_product(state.metres(state.position - from)))
+        let (before, after) = (chord.min(index), chord.min(last - index));
+        let (from, to) = (stretch[index - before].position, stretch[index + after].position);
+        let way = state.metres(to - from).try_normalize().filter(|_| state.is_moving && 3 * before.min(after) >= chord)?;
+        Some(way.wedge_product(state.metres(state.position - from)) * (chord * chord) as f64 / (before * after) as f64)
     };
     let bends = stretch.iter().enumerate().map(bend).collect_vec();
     for (index, state) in stretch.iter_mut().enumerate() {
-        let near = &bends[index.saturating_sub(reach)..=last.min(index + reach)];
-        let (low, high) = near.iter().fold((f64::MAX, f64::MIN), |(low, high), bend| (low.min(*bend), high.max(*bend)));
-        state.swerve = high - low;
+        let near = bends[index.saturating_sub(reach)..=last.min(index + reach)].iter().flatten();
+        state.swerve = near.minmax().into_option().map_or(0.0, |(low, high)| high - low);
     }
 }

@@ -5,6 +5,7 @@
 
 use geo::Vector2DOps;
 
+use super::path::State;
 use super::{Frames, Path};
 
 /// Seconds before or after which the other's passing this place no longer matters.
@@ -19,15 +20,16 @@ const ASIDE: f64 = 2.0;
 /// Cosines: 60° apart is another direction, and from 20° it is turning, not settled in a lane.
 const SAME_DIRECTION: f64 = 0.5;
 const PARALLEL: f64 = 0.94;
-/// Metres. A lane change has about one.
-const MIN_SWERVE: f64 = 0.2;
+/// Metres that it must move sideways within so many seconds to either side. Slower drift is an error of position.
+const MIN_SHIFT: f64 = 1.2;
+const SHIFT_REACH: f64 = 1.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
     Behind,
     Left,
     Right,
-    /// It swerves here, and more than the other did.
+    /// It moves sideways from the other's path, and is the one whose own path bends more here.
     Swerves,
 }
 
@@ -55,21 +57,45 @@ pub fn readings(subject: &Path, other: &Path, frame: usize, frames: &Frames) -> 
 }
 
 fn compare(subject: &Path, other: &Path, frame: usize, frames: &Frames) -> Option<[Reading; 4]> {
+    let Placement { own, abreast, ahead, left, alignment } = place(subject, other, frame, frames)?;
+    let beyond = |value: f64, low: f64, high: f64| if (low..=high).contains(&value) { Reading::AsBefore } else { Reading::Is(value > high) };
+    let behind = other.state(frame).filter(|now| now.is_moving).map_or(Reading::DontCare, |now| beyond(now.travelled - abreast.travelled - ahead, -LEVEL, LEVEL));
+    let side = |metres| if alignment < PARALLEL { Reading::AsBefore } else { beyond(metres, IN_LINE, ASIDE) };
+    let shift = || {
+        let reach = frames.count(SHIFT_REACH);
+        let left_at = |frame: usize| place(subject, other, frame, frames).map_or(left, |then| then.left);
+        (left_at((frame + reach).min(subject.end() - 1)) - left_at(frame.saturating_sub(reach).max(subject.first))).abs()
+    };
+    Some([behind, side(left), side(-left), Reading::Is(own.swerve > abreast.swerve && shift() > MIN_SHIFT)])
+}
+
+struct Placement<'p> {
+    own: &'p State,
+    /// The other, when it last was not yet past this place.
+    abreast: &'p State,
+    /// Metres from there.
+    ahead: f64,
+    left: f64,
+    /// The cosine between their directions.
+    alignment: f64,
+}
+
+#[inline]
+fn place<'p>(subject: &'p Path, other: &'p Path, frame: usize, frames: &Frames) -> Option<Placement<'p>> {
     let own = subject.state(frame).filter(|own| own.is_moving && subject.plane == other.plane)?;
     let headway = frames.count(HEADWAY);
     let (first, end) = (frame.saturating_sub(headway).max(other.first), (frame + headway + 1).min(other.end()));
     let trail = other.states.get(first - other.first..end.checked_sub(other.first)?)?;
     let passed = trail.partition_point(|then| then.metres(own.position - then.position).dot_product(then.direction) >= 0.0);
-    let abreast = trail.get(passed.saturating_sub(1)).filter(|abreast| abreast.is_moving)?;
+    // A path goes on straight for a little where the track ends, but not where the headway does.
+    let is_beyond_headway = passed == 0 && first > other.first || passed == trail.len() && end < other.end();
+    let abreast = trail.get(passed.saturating_sub(1)).filter(|abreast| abreast.is_moving && !is_beyond_headway)?;
     let (offset, alignment) = (own.metres(own.position - abreast.position), own.direction.dot_product(abreast.direction));
-    if offset.magnitude_squared() > REACH * REACH || alignment < SAME_DIRECTION {
-        return None;
-    }
-    let beyond = |value: f64, low: f64, high: f64| if (low..=high).contains(&value) { Reading::AsBefore } else { Reading::Is(value > high) };
-    let behind = other.state(frame).filter(|now| now.is_moving).map_or(Reading::DontCare, |now| {
-        beyond(now.travelled - abreast.travelled - offset.dot_product(abreast.direction), -LEVEL, LEVEL)
-    });
-    let left = abreast.direction.wedge_product(offset);
-    let side = |metres| if alignment < PARALLEL { Reading::AsBefore } else { beyond(metres, IN_LINE, ASIDE) };
-    Some([behind, side(left), side(-left), Reading::Is(own.swerve > abreast.swerve.max(MIN_SWERVE))])
+    (offset.magnitude_squared() <= REACH * REACH && alignment >= SAME_DIRECTION).then(|| Placement {
+        own,
+        abreast,
+        ahead: offset.dot_product(abreast.direction),
+        left: abreast.direction.wedge_product(offset),
+        alignment,
+    })
 }
