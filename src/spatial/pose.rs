@@ -5,6 +5,9 @@ use geo_types::{Coord, Polygon};
 use super::frame::{Frame, cross, dot};
 use crate::model::{Crs, Value};
 
+/// A heading's sine and cosine are rounded, which must not push a point off a diagonal.
+const DIAGONAL_SLACK: f64 = 1e-9;
+
 #[derive(Clone, Copy)]
 pub struct Pose {
     /// The middle of the front bumper.
@@ -44,7 +47,7 @@ impl Pose {
     /// The diagonals count as front and behind. `None` for its own position.
     pub fn direction_of(&self, crs: Crs, point: Coord) -> Option<Direction> {
         let Coord { x: ahead, y: left } = self.view_of(crs, point);
-        match (ahead.abs() >= left.abs(), ahead > 0.0, left > 0.0) {
+        match (ahead.abs() >= left.abs() * (1.0 - DIAGONAL_SLACK), ahead > 0.0, left > 0.0) {
             _ if point == self.front => None,
             (true, true, _) => Some(Direction::Front),
             (true, false, _) => Some(Direction::Behind),

@@ -80,6 +80,18 @@ fn directions_and_footprints_follow_the_heading() {
 }
 
 #[test]
+fn diagonals_count_as_front_and_behind_at_every_heading() {
+    let diagonals = "q(1) : frontOf(POINT(0 5), \"nw\"), behind(POINT(5 0), \"nw\")
+        q(2) : frontOf(POINT(-5 0), \"nw\"), behind(POINT(0 -5), \"nw\")
+        q(3) : frontOf(POINT(5 -5), \"s\"), frontOf(POINT(-5 -5), \"s\")";
+    let cars = "pos(nw, POINT(0 0)) @ 1\nheading(nw, 315) @ 1\npos(s, POINT(0 0)) @ 1\nheading(s, 180) @ 1";
+    assert_eq!(
+        Scene::without_map().with(cars).folder().query(diagonals, SCENE).rows(),
+        json!([[1], [2], [3]])
+    );
+}
+
+#[test]
 fn functions_of_lanes_lines_and_angles() {
     let folder = Scene::crossroads().folder();
     for (expression, expected) in [
