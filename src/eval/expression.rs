@@ -60,7 +60,7 @@ impl<'s, 'a> Scope<'s, 'a> {
         parts(a).iter().any(|a| parts(b).iter().any(|b| test(a, b)))
     }
 
-    /// An operand without a value fails the test, negated or not.
+    /// An operand without a value fails the test, negated or not, except for [`Test::Match`].
     #[inline]
     pub fn accepts<V: Borrow<Value>>(&self, condition: &Condition, row: &[V]) -> bool {
         match &condition.kind {
@@ -77,9 +77,12 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     fn test<V: Borrow<Value>>(&self, test: Test, operands: &[Expr], row: &[V]) -> Option<bool> {
-        let (a, b) = (self.value(&operands[0], row)?, self.value(&operands[1], row)?);
+        let (a, b) = match (self.value(&operands[0], row), self.value(&operands[1], row)) {
+            (Some(a), Some(b)) => (a, b),
+            (_, manoeuvre) => return matches!(test, Test::Match).then_some(manoeuvre.is_some()),
+        };
         Some(match test {
-            Test::Compare(Comparison::Equal) => a == b,
+            Test::Compare(Comparison::Equal) | Test::Match => a == b,
             Test::Compare(Comparison::NotEqual) => a != b,
             Test::Compare(comparison) => {
                 a.compare(&b, self.context.names).is_some_and(|order| match comparison {

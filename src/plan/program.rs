@@ -102,6 +102,8 @@ pub enum Test {
     Relate(Option<Topology>, Option<Allen>),
     Near,
     Direction(Direction),
+    /// `match` under `not`. Unlike `=`, it is false for a path that has no manoeuvre, and takes `_`.
+    Match,
 }
 
 #[derive(Clone)]

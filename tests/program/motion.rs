@@ -118,6 +118,17 @@ fn functions_of_lanes_lines_and_angles() {
 }
 
 #[test]
+fn a_standing_car_makes_no_manoeuvre() {
+    let scene = Scene::without_map().car("parked", &[(0.0, 5.0, 5.0), (3.0, 5.0, 5.0)]);
+    let folder = scene.straight("ahead", 0.0).turning_left("left", 0.0).folder();
+    let not_making = |manoeuvre| {
+        folder.query(&format!("q(v) : pos(v, path)[line, all], not match(path, {manoeuvre})"), SCENE).rows()
+    };
+    assert_eq!(not_making("Left"), json!([["ahead"], ["parked"]]));
+    assert_eq!(not_making("_"), json!([["parked"]]));
+}
+
+#[test]
 fn a_property_with_facts_wins_over_a_direction_built_in() {
     let folder = Scene::without_map().with("leftOf(a, b)").folder();
     assert_eq!(folder.query("q(x) : leftOf(x, _)", SCENE).rows(), json!([["a"]]));

@@ -263,7 +263,8 @@ impl RuleResolver<'_, '_> {
                 };
                 (Test::Relate(Some(topology.ok_or_else(wrong)?), None), operands)
             }
-            BuiltinAtom::Match => (Test::Compare(Comparison::Equal), self.manoeuvre(written)?),
+            BuiltinAtom::Match if literal.negated => (Test::Match, self.manoeuvre(literal, written)?),
+            BuiltinAtom::Match => (Test::Compare(Comparison::Equal), self.manoeuvre(literal, written)?),
             BuiltinAtom::Direction(direction) => (Test::Direction(direction), terms(written)?),
             BuiltinAtom::Passes | BuiltinAtom::OnLane => {
                 let tracks = Members::of_word("pos", self.program.ontology, self.program.names);
@@ -279,12 +280,15 @@ impl RuleResolver<'_, '_> {
     }
 
     /// `match(path, m)` as the two sides of `m = manoeuvre(path)`.
-    fn manoeuvre(&mut self, written: &[syntax::Expr]) -> Result<Vec<Expr>> {
+    fn manoeuvre(&mut self, literal: &Literal, written: &[syntax::Expr]) -> Result<Vec<Expr>> {
         let mut kinds = [Name(0); 4];
         for (kind, word) in kinds.iter_mut().zip(MANOEUVRES) {
             *kind = self.individual(&Symbol::Bare(word.into()), &self.scope.prefixes)?;
         }
         let found = Expr::Call(Function::Manoeuvre(kinds), vec![self.expression(&written[0])?]);
+        if literal.negated && matches!(written[1].kind, ExprKind::Wildcard) {
+            return Ok(vec![Expr::Term(Term::Ignored), found]);
+        }
         match self.term(&written[1])? {
             Term::Constant(wanted) if wanted.name().is_none_or(|name| !kinds.contains(&name)) => {
                 let hint = format!("the manoeuvres are {}", MANOEUVRES.iter().join(", "));
