@@ -6,9 +6,11 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod generate;
+mod globe;
 mod harness;
 mod model;
 mod oracle;
+mod repair;
 mod semantics;
 mod stores;
 mod watch;

@@ -19,7 +19,7 @@ fn a_database_answers_as_files_do() {
         generate::spatial_joins,
         generate::windows,
         generate::visits,
-        generate::rules,
+        generate::held_rules,
     ];
     Property { generators: &generators, cases: 16, least_with_rows: 30 }.check(|case| {
         let folder = files(&case.scene);

@@ -2,14 +2,17 @@
 
 use itertools::Itertools;
 use serde_json::Value as Json;
-use wayside::{Cell, Engine};
 
 use crate::common::Folder;
-use crate::generate;
-use crate::harness::{Failure, Property, Rows, Verdict, ask, expect_same, files, open_files};
-use crate::model::{Query, SECOND, Time, seconds};
+use crate::generate::{self, Generator};
+use crate::harness::{
+    Failure, Property, Rows, Verdict, ask, cells, expect_same, files, json_rows, open_files, run,
+};
+use crate::model::{Case, Query, SECOND, Time, seconds};
+use crate::oracle;
 
 const PERIODS: [Time; 4] = [2 * SECOND, 3 * SECOND / 2, 5 * SECOND, SECOND];
+const DELAYS: [Time; 5] = [1, SECOND / 2, SECOND, 3 * SECOND, 10 * SECOND];
 
 #[test]
 fn watching_equals_asking_as_known_at_each_tick() {
@@ -17,49 +20,79 @@ fn watching_equals_asking_as_known_at_each_tick() {
     Property { generators: &generators, cases: 12, least_with_rows: 30 }.check(|case| {
         let folder = files(&case.scene);
         let mut engine = open_files(&folder)?;
-        let Some(extent) = case.scene.extent() else { return Ok(Vec::new()) };
-        // By the query, not by its place, so that the period stays while other queries are shrunk away.
-        let period = |query: &Query| PERIODS[query.to_string().len() % PERIODS.len()];
+        let watched = |query: &Query| {
+            follow(&folder, case, query, |ticks| ticks.iter().map(|tick| ask(&mut engine, tick)).collect())
+        };
+        case.queries.iter().map(watched).flatten_ok().collect()
+    });
+}
+
+#[test]
+fn a_delay_lets_each_tick_know_that_much_more() {
+    let generators = [generate::windows, generate::rules, generate::held_rules];
+    agrees_with_oracle(&generators, 4, |query| Query { delay: chosen_by(query, &DELAYS), ..query.clone() });
+}
+
+#[test]
+fn a_repair_follows_the_clashes_known_at_each_tick() {
+    agrees_with_oracle(&[generate::clashes], 3, |query| Query {
+        delay: chosen_by(query, &[0, 0, 2 * SECOND]),
+        ..query.clone()
+    });
+}
+
+fn agrees_with_oracle(generators: &[Generator], cases: u64, adjust: fn(&Query) -> Query) {
+    Property { generators, cases, least_with_rows: 25 }.check(|case| {
+        let folder = files(&case.scene);
+        let expected = |ticks: &[Query]| {
+            let answers = oracle::answers(&case.scene, ticks);
+            Ok(answers.iter().map(|rows| rows.iter().map(cells).collect()).collect())
+        };
         case.queries
             .iter()
-            .map(|query| follow(&folder, &mut engine, query, extent, period(query)))
+            .map(|query| follow(&folder, case, &adjust(query), expected))
             .flatten_ok()
             .collect()
     });
 }
 
+/// By the query, not by its place, so that the choice stays while other queries are shrunk away.
+fn chosen_by(query: &Query, options: &[Time]) -> Time {
+    options[query.to_string().len() % options.len()]
+}
+
+/// `expected` gets the query as it stands at each tick.
 fn follow(
     folder: &Folder,
-    engine: &mut Engine,
+    case: &Case,
     query: &Query,
-    (first, last): (Time, Time),
-    period: Time,
+    expected: impl FnOnce(&[Query]) -> Result<Vec<Rows>, Failure>,
 ) -> Verdict {
-    let mut changes = watch(folder, query, period)?.into_iter().peekable();
+    let Some((first, last)) = case.scene.extent() else { return Ok(Vec::new()) };
+    let period = chosen_by(query, &PERIODS);
     let ticks = (first.div_euclid(period)..=last.div_euclid(period)).map(|factor| factor * period);
+    let as_known = |tick| Query { at: Some(tick), as_known: true, ..query.clone() };
+    let ticks = ticks.filter(|tick| *tick >= first).map(as_known).collect_vec();
+
+    let command = format!("watch --every {}s", seconds(period));
+    let watched = Query { at: None, as_known: false, ..query.clone() };
+    let noted = |failure: Failure| failure.noting(&format!("under {command}{}", watched.flags()));
+    let mut changes = run(folder, &command, &watched)?.into_iter().peekable();
     let (mut running, mut had_rows) = (Rows::new(), Vec::new());
-    for tick in ticks.filter(|tick| *tick >= first) {
-        if let Some(change) = changes.next_if(|change| change["at"].as_f64() == Some(seconds(tick))) {
+    for (tick, known) in ticks.iter().zip(expected(&ticks)?) {
+        if let Some(change) = changes.next_if(|change| change["at"].as_f64() == tick.at.map(seconds)) {
             apply(&change, &mut running)?;
         }
-        let known = ask(engine, &Query { at: Some(tick), as_known: true, ..query.clone() })?;
-        had_rows.push(expect_same(&running, &known).map_err(|failure| failure.at(Some(tick)))?);
+        had_rows.push(expect_same(&running, &known).map_err(|failure| noted(failure.at(tick.at)))?);
     }
     match changes.next() {
-        Some(change) => Err(Failure::Differs(format!("{change} is at no tick, {} s apart", seconds(period)))),
+        Some(change) => Err(noted(Failure::Differs(format!("{change} is at no tick")))),
         None => Ok(had_rows),
     }
 }
 
-fn watch(folder: &Folder, query: &Query, period: Time) -> Result<Vec<Json>, Failure> {
-    folder.write("query.cq", query.to_string());
-    let sources = "--ontology scene.ttl --data scene.facts --crs local";
-    let outcome = folder.run(&format!("watch query.cq --every {}s --format json {sources}", seconds(period)));
-    if outcome.status == Some(0) { Ok(outcome.lines()) } else { Err(Failure::Refused(outcome.stderr)) }
-}
-
 fn apply(change: &Json, running: &mut Rows) -> Result<(), Failure> {
-    let (added, removed) = (rows(&change["added"]), rows(&change["removed"]));
+    let (added, removed) = (json_rows(&change["added"]), json_rows(&change["removed"]));
     let is_change = !(added.is_empty() && removed.is_empty())
         && removed.iter().all(|row| running.contains(row))
         && added.iter().all(|row| !running.contains(row));
@@ -69,14 +102,4 @@ fn apply(change: &Json, running: &mut Rows) -> Result<(), Failure> {
     running.retain(|row| !removed.contains(row));
     running.extend(added);
     Ok(())
-}
-
-fn rows(json: &Json) -> Rows {
-    let cell = |json: &Json| match json {
-        Json::String(text) if text.contains('(') => Cell::Geometry(text.clone()),
-        Json::String(text) => Cell::Name(text.clone()),
-        Json::Array(ends) => Cell::Interval(ends[0].as_f64().unwrap(), ends[1].as_f64().unwrap()),
-        number => Cell::Number(number.as_f64().unwrap()),
-    };
-    json.as_array().unwrap().iter().map(|row| row.as_array().unwrap().iter().map(cell).collect()).collect()
 }

@@ -3,10 +3,14 @@
 use itertools::Itertools;
 
 use super::{Dice, streams};
-use crate::model::{CLASSES, Literal, MEASURES, Name, ROLES, Range, Summary, Term, Window};
+use crate::model::{
+    CLASSES, Expression, Literal, MEASURES, Name, Prediction, ROLES, Range, Summary, Term, Window,
+};
 
 const VARIABLES: [Name; 20] =
     ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n", "o", "t", "u", "v", "w", "x"];
+
+pub const OPERATORS: [Name; 6] = ["=", "!=", "<", "<=", ">", ">="];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -35,20 +39,37 @@ pub struct Body {
 
 impl Predicate {
     pub fn of_vocabulary(dice: &mut Dice) -> Self {
-        let (name, kinds) = match dice.roll(1..=10) {
-            1..=2 => (dice.pick(&CLASSES), vec![Kind::Individual]),
-            3..=5 => (dice.pick(&ROLES), vec![Kind::Individual; 2]),
-            6..=9 => (dice.pick(&MEASURES), vec![Kind::Individual, Kind::Number]),
-            _ => ("pos", vec![Kind::Individual, Kind::Shape]),
+        Self::named(match dice.roll(1..=10) {
+            1..=2 => dice.pick(&CLASSES),
+            3..=5 => dice.pick(&ROLES),
+            6..=9 => dice.pick(&MEASURES),
+            _ => "pos",
+        })
+    }
+
+    pub fn measure(dice: &mut Dice) -> Self {
+        Self::named(dice.pick(&MEASURES))
+    }
+
+    /// Of the vocabulary.
+    pub fn named(name: Name) -> Self {
+        let kinds = match name {
+            "pos" => vec![Kind::Individual, Kind::Shape],
+            _ if CLASSES.contains(&name) => vec![Kind::Individual],
+            _ if ROLES.contains(&name) => vec![Kind::Individual; 2],
+            _ => vec![Kind::Individual, Kind::Number],
         };
         Self { name, kinds, is_rule: false }
     }
 
-    /// A rule gets no `hold`, to which the contract gives no meaning there.
     fn window(&self, dice: &mut Dice) -> Window {
         let window = streams::window(dice);
         if self.is_rule {
-            Window { hold: None, every: dice.maybe(75, streams::period), ..window }
+            Window {
+                hold: window.hold.filter(|_| dice.percent(50)),
+                every: dice.maybe(75, streams::period),
+                ..window
+            }
         } else {
             window
         }
@@ -96,10 +117,11 @@ impl Body {
             (1..=6, _) => Summary::Items,
             (7..=8, _) => Summary::Always,
             (9..=11, _) => Summary::Spans,
-            (12..=13, Some(Kind::Number)) => Summary::Linreg {
+            (12..=13, Some(Kind::Number)) => Summary::Predict(Prediction {
+                model: "linreg",
                 fit: dice.maybe(60, streams::length),
                 then: dice.maybe(30, |dice| dice.pick(&["avg", "min", "max"])),
-            },
+            }),
             (14..=17, Some(Kind::Number)) => {
                 Summary::Aggregate(dice.pick(&["min", "max", "sum", "avg", "median", "sd"]))
             }
@@ -116,7 +138,7 @@ impl Body {
         match summary {
             Summary::Aggregate("count" | "count_distinct") => *result = Kind::Number,
             Summary::Aggregate("avg" | "sd") => *result = Kind::Estimate,
-            Summary::Linreg { .. } => {
+            Summary::Predict(_) => {
                 *result = Kind::Estimate;
                 window.range = Range::Future(streams::length(dice));
             }
@@ -142,11 +164,7 @@ impl Body {
         };
         if self.of_kinds(&[Kind::Interval]).contains(&time) || dice.percent(30) {
             let result = self.fresh(Kind::ItemTime);
-            self.literals.push(Literal::Let {
-                result,
-                function: dice.pick(&["start", "end"]),
-                argument: time,
-            });
+            self.literals.push(Literal::Let(result, Expression::call(dice.pick(&["start", "end"]), &[time])));
             time = result;
         }
         let terms = self.terms(dice, &predicate.kinds);
@@ -179,8 +197,8 @@ impl Body {
         let Some(left) = dice.pick_if_any(&alike) else { return };
         let (operator, right) = match kind {
             Kind::Individual => ("!=", Term::Variable(dice.pick(&alike))),
-            _ => (dice.pick(&["=", "!=", "<", "<=", ">", ">="]), Term::Constant(streams::number(dice))),
+            _ => (dice.pick(&OPERATORS), Term::Constant(streams::number(dice))),
         };
-        self.literals.push(Literal::Compare(Term::Variable(left), operator, right));
+        self.literals.push(Literal::Compare(Term::Variable(left).into(), operator, right.into()));
     }
 }

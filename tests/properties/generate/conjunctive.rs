@@ -29,13 +29,10 @@ pub fn certain_answers(dice: &mut Dice) -> Case {
         } else {
             shaped_atoms(dice, &named, longest)
         };
-        Query {
-            rules: vec![rule(dice, body, &variables, &named)],
-            at: dice.maybe(20, streams::time),
-            as_known: false,
-        }
+        let rules = vec![rule(dice, body, &variables, &named)];
+        Query { at: dice.maybe(20, streams::time), ..Query::new(rules) }
     };
-    Case { queries: (0..QUERIES_PER_SCENE).map(query).collect(), scene: Scene { axioms, facts } }
+    Case { queries: (0..QUERIES_PER_SCENE).map(query).collect(), scene: Scene::new(axioms, facts) }
 }
 
 fn fact(dice: &mut Dice) -> Fact {
@@ -150,7 +147,7 @@ fn comparison(dice: &mut Dice, variables: &[Name], named: &[Value]) -> Literal {
     } else {
         Term::Variable(dice.pick(variables))
     };
-    Literal::Compare(Term::Variable(dice.pick(variables)), dice.pick(&["=", "!=", "!="]), other)
+    Literal::Compare(Term::Variable(dice.pick(variables)).into(), dice.pick(&["=", "!=", "!="]), other.into())
 }
 
 fn negation(dice: &mut Dice, variables: &[Name]) -> Literal {

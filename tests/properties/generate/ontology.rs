@@ -1,4 +1,4 @@
-//! Random DL-Lite ontologies. None has a negative axiom, so all facts are consistent with them.
+//! Random DL-Lite axioms. None is negative, so all facts are consistent with them.
 
 use super::Dice;
 use crate::model::{Axiom, CLASSES, Concept, MEASURES, ROLES, Role};

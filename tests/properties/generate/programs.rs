@@ -4,7 +4,9 @@ use itertools::Itertools;
 
 use super::body::{Body, Kind, Predicate};
 use super::{Dice, QUERIES_PER_SCENE, streams};
-use crate::model::{Case, Column, Literal, Name, Query, ROLES, Rule, SECOND, Summary, Term, Value};
+use crate::model::{
+    Case, Column, FOREVER, Literal, Name, Query, ROLES, Range, Rule, SECOND, Summary, Term, Value, Window,
+};
 
 const ALLEN: [Name; 13] = [
     "before",
@@ -60,6 +62,24 @@ pub fn rules(dice: &mut Dice) -> Case {
     })
 }
 
+/// A rule that reads only the last moments, so that its answers have gaps for `hold` to bridge.
+pub fn held_rules(dice: &mut Dice) -> Case {
+    timed_case(dice, |dice| {
+        let source = Predicate::of_vocabulary(dice);
+        let variables = &["x", "y"][..source.kinds.len()];
+        let terms = variables.iter().map(|name| Term::Variable(name)).collect();
+        let recent = Window::over(Range::Past(dice.pick(&[0, 1, 2, 4]) * SECOND / 2));
+        let atom = Literal::Atom(source.name, terms, Some(recent));
+        let mut body = Body::default();
+        body.add_windowed(dice, &Predicate { name: "one", is_rule: true, ..source });
+        if let Literal::Atom(_, _, Some(window)) = &mut body.literals[0] {
+            window.hold = Some(dice.maybe(70, streams::length).unwrap_or(FOREVER));
+            window.every = window.every.filter(|_| dice.percent(60));
+        }
+        vec![Rule { name: "one", head: columns(variables), body: vec![atom] }, showing_variables(dice, body)]
+    })
+}
+
 /// One rule for each relation, so that the answer says which holds for each pair of times.
 pub fn allen(dice: &mut Dice) -> Case {
     timed_case(dice, |dice| {
@@ -85,12 +105,11 @@ pub fn allen(dice: &mut Dice) -> Case {
     })
 }
 
-fn timed_case(dice: &mut Dice, rules: fn(&mut Dice) -> Vec<Rule>) -> Case {
+pub fn timed_case(dice: &mut Dice, rules: fn(&mut Dice) -> Vec<Rule>) -> Case {
     let scene = streams::scene(dice);
-    let query = |_| Query {
-        rules: rules(dice),
-        at: dice.maybe(92, |dice| streams::now(dice, &scene)),
-        as_known: dice.percent(40),
+    let query = |_| {
+        let query = Query::new(rules(dice));
+        Query { at: dice.maybe(92, |dice| streams::now(dice, &scene)), as_known: dice.percent(40), ..query }
     };
     let mut case = Case { queries: (0..QUERIES_PER_SCENE).map(query).collect(), scene };
     // Real clocks leave few of a float's digits for the fractions of a second.
@@ -133,7 +152,7 @@ fn body(dice: &mut Dice, defined: &[Predicate], needed: &[Kind]) -> Body {
     }
 }
 
-fn columns(variables: &[Name]) -> Vec<Column> {
+pub fn columns(variables: &[Name]) -> Vec<Column> {
     variables.iter().map(|name| Column::Term(Term::Variable(name))).collect()
 }
 

@@ -7,11 +7,11 @@ use super::programs::showing_variables;
 use super::{Dice, QUERIES_PER_SCENE, streams};
 use crate::model::{
     CLASSES, Case, Fact, INDIVIDUALS, Literal, Name, Position, Query, Range, SECOND, Scene, Shape, Summary,
-    Term, Time, Value, When, Window,
+    Term, Time, Value, When, Window, rectangle,
 };
 
-const PLACES: [Name; 12] = ["P1", "P2", "P3", "P4", "P5", "P6", "P7", "P8", "P9", "P10", "P11", "P12"];
-const RELATIONS: [Name; 14] = [
+pub const PLACES: [Name; 12] = ["P1", "P2", "P3", "P4", "P5", "P6", "P7", "P8", "P9", "P10", "P11", "P12"];
+pub const RELATIONS: [Name; 14] = [
     "intersects",
     "intersects",
     "inside",
@@ -37,11 +37,7 @@ pub fn spatial_joins(dice: &mut Dice) -> Case {
             let when = dice.maybe(10, |dice| When::At(streams::time(dice))).unwrap_or(When::Static);
             Fact { when, ..placed(place, shape(dice)) }
         }));
-        facts.push(Fact {
-            predicate: dice.pick(&CLASSES[..2]),
-            arguments: vec![Value::Name(place)],
-            when: When::Static,
-        });
+        facts.push(Fact::member(place, dice.pick(&CLASSES[..2])));
     }
     case(dice, facts, |dice| {
         let mut body = Body::default();
@@ -85,14 +81,14 @@ pub fn visits(dice: &mut Dice) -> Case {
     })
 }
 
-fn case(dice: &mut Dice, mut facts: Vec<Fact>, body: fn(&mut Dice) -> Body) -> Case {
+pub fn case(dice: &mut Dice, mut facts: Vec<Fact>, body: fn(&mut Dice) -> Body) -> Case {
     facts.extend(INDIVIDUALS[..3].iter().flat_map(|vehicle| track(dice, vehicle)));
     let query = |_| {
         let body = body(dice);
         let rules = vec![showing_variables(dice, body)];
-        Query { rules, at: dice.maybe(70, streams::time), as_known: dice.percent(30) }
+        Query { at: dice.maybe(70, streams::time), as_known: dice.percent(30), ..Query::new(rules) }
     };
-    Case { scene: Scene { axioms: Vec::new(), facts }, queries: (0..QUERIES_PER_SCENE).map(query).collect() }
+    Case { scene: Scene::new(Vec::new(), facts), queries: (0..QUERIES_PER_SCENE).map(query).collect() }
 }
 
 /// A geometry, or an individual that stands for one, with the atom that binds it.
@@ -116,39 +112,39 @@ fn operand(dice: &mut Dice, body: &mut Body) -> Term {
     terms.pop().expect("an atom has an argument")
 }
 
-fn placed(place: Name, shape: Shape) -> Fact {
-    Fact { predicate: "hasGeo", arguments: vec![Value::Name(place), Value::Shape(shape)], when: When::Static }
+pub fn placed(place: Name, shape: Shape) -> Fact {
+    Fact::about(place, "hasGeo", Value::Shape(shape), When::Static)
 }
 
-fn position(dice: &mut Dice) -> Position {
-    (dice.roll(-2..=4), dice.roll(-2..=4))
+pub fn position(dice: &mut Dice) -> Position {
+    Position::new(dice.roll(-2..=4), dice.roll(-2..=4))
 }
 
-fn shape(dice: &mut Dice) -> Shape {
+pub fn shape(dice: &mut Dice) -> Shape {
     let path = dice.several(2..=3, position).into_iter().dedup().collect_vec();
     if path.len() > 1 && dice.percent(25) { Shape::Line(path) } else { upright_shape(dice) }
 }
 
 /// One that fills its bounding box.
 fn upright_shape(dice: &mut Dice) -> Shape {
-    let (x, y) = position(dice);
+    let corner = position(dice);
+    let at = |x: i32, y: i32| corner + Position::new(x, y);
     let (width, height) = (dice.roll(1..=4), dice.roll(1..=4));
     match dice.roll(1..=8) {
-        1 => Shape::Point((x, y)),
-        2 => Shape::Line(vec![(x, y), (x + width, y)]),
-        3 => Shape::Line(vec![(x, y + height), (x, y)]),
-        _ => Shape::Rectangle((x - 1, y - 1), (x - 1 + width, y - 1 + height)),
+        1 => Shape::Point(corner),
+        2 => Shape::Line(vec![corner, at(width, 0)]),
+        3 => Shape::Line(vec![at(0, height), corner]),
+        _ => Shape::region([rectangle(at(-1, -1), at(width - 1, height - 1))]),
     }
 }
 
 /// Along the axes, with stops and gaps. Each step divides its time, so crossings are whole microseconds.
 fn track(dice: &mut Dice, vehicle: Name) -> Vec<Fact> {
-    let ((mut x, mut y), mut time) = (position(dice), Time::from(dice.roll(-14..=0)) * SECOND);
+    let (mut at, mut time) = (position(dice), Time::from(dice.roll(-14..=0)) * SECOND);
     dice.several(4..=12, |dice| {
-        let along = if dice.percent(50) { &mut x } else { &mut y };
-        *along += dice.pick(&[0, 1, 2, 4, 5]) * if *along > 1 { -1 } else { 1 };
+        let along = if dice.percent(50) { &mut at.x } else { &mut at.y };
+        *along += dice.pick(&[0.0, 1.0, 2.0, 4.0, 5.0]) * if *along > 1.0 { -1.0 } else { 1.0 };
         time += dice.pick(&[1, 2, 2, 4, 4, 6, 10, 11]) * SECOND / 2;
-        let arguments = vec![Value::Name(vehicle), Value::Shape(Shape::Point((x, y)))];
-        Fact { predicate: "pos", arguments, when: When::At(time) }
+        Fact::about(vehicle, "pos", Value::point(at), When::At(time))
     })
 }

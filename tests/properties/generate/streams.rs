@@ -3,7 +3,7 @@
 use super::Dice;
 use super::ontology::{existential_axiom, hierarchy_axiom};
 use crate::model::{
-    Axiom, CLASSES, FOREVER, Fact, INDIVIDUALS, MEASURES, ROLES, Range, Role, SECOND, Scene, Shape, Time,
+    Axiom, CLASSES, FOREVER, Fact, INDIVIDUALS, MEASURES, Position, ROLES, Range, Role, SECOND, Scene, Time,
     Value, When, Window,
 };
 
@@ -11,7 +11,7 @@ pub fn scene(dice: &mut Dice) -> Scene {
     let mut axioms = dice.several(0..=5, hierarchy_axiom);
     axioms.extend(dice.maybe(50, |_| Axiom::SubProperty(Role::named("gpsSpeed"), Role::named("speed"))));
     axioms.extend(dice.maybe(25, existential_axiom));
-    Scene { axioms, facts: dice.several(10..=26, reports).concat() }
+    Scene::new(axioms, dice.several(10..=26, reports).concat())
 }
 
 /// Often at or next to a multiple of 10 s, where the stores cut time into blocks.
@@ -91,7 +91,7 @@ fn reports(dice: &mut Dice) -> Vec<Fact> {
         };
         at += dice.pick(&[0, 1, 2, 2, 4, 6, 10, 20]) * SECOND / 2;
         let value = match predicate {
-            "pos" => Some(Value::Shape(Shape::Point((dice.roll(0..=2), dice.roll(0..=1))))),
+            "pos" => Some(Value::point(Position::new(dice.roll(0..=2), dice.roll(0..=1)))),
             _ if CLASSES.contains(&predicate) => None,
             _ if ROLES.contains(&predicate) => Some(individual(dice)),
             _ if dice.percent(4) => Some(Value::Name(dice.pick(&["Fault", "Off"]))),

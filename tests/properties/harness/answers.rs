@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use wayside::{Cell, Crs, Engine, Question, Sources};
 
-use super::Failure;
+use super::{Failure, Tolerance};
 use crate::common::Folder;
 use crate::model::{Query, Row, Scene, Value, facts_file, seconds, turtle};
 
@@ -15,12 +15,21 @@ pub fn files(scene: &Scene) -> Folder {
 }
 
 pub fn open_files(folder: &Folder) -> Result<Engine, Failure> {
+    open_files_in(folder, Crs::Local)
+}
+
+pub fn open_files_in(folder: &Folder, crs: Crs) -> Result<Engine, Failure> {
     let path = |name| folder.path().join(name);
-    Ok(Engine::open(&Sources::new().ontology(path("scene.ttl")).data(path("scene.facts")).crs(Crs::Local))?)
+    Ok(Engine::open(&Sources::new().ontology(path("scene.ttl")).data(path("scene.facts")).crs(crs))?)
 }
 
 pub fn ask(engine: &mut Engine, query: &Query) -> Result<Rows, Failure> {
-    let mut question = Question::new(query.to_string());
+    ask_text(engine, query, &query.to_string())
+}
+
+/// With `text` in place of the query's rules.
+pub fn ask_text(engine: &mut Engine, query: &Query, text: &str) -> Result<Rows, Failure> {
+    let mut question = Question::new(text);
     if let Some(at) = query.at {
         question = question.at(seconds(at));
     }
@@ -46,11 +55,15 @@ pub fn cells(row: &Row) -> Vec<Cell> {
 
 /// Says whether there were rows.
 pub fn expect_same(got: &Rows, expected: &Rows) -> Result<bool, Failure> {
+    expect_close(got, expected, Tolerance::Exact)
+}
+
+pub fn expect_close(got: &Rows, expected: &Rows, tolerance: Tolerance) -> Result<bool, Failure> {
     let lacking = |rows: &Rows, others: &Rows| {
         let is_among_others = |row: &Vec<Cell>| {
-            others
-                .iter()
-                .any(|other| row.len() == other.len() && row.iter().zip(other).all(|(a, b)| agree(a, b)))
+            others.iter().any(|other| {
+                row.len() == other.len() && row.iter().zip(other).all(|(a, b)| tolerance.admits(a, b))
+            })
         };
         rows.iter().filter(|row| !is_among_others(row)).cloned().collect_vec()
     };
@@ -62,17 +75,6 @@ pub fn expect_same(got: &Rows, expected: &Rows) -> Result<bool, Failure> {
             "missing: {missing:?}\nextra: {extra:?}\nof {} expected",
             expected.len()
         )))
-    }
-}
-
-fn agree(a: &Cell, b: &Cell) -> bool {
-    match (a, b) {
-        (Cell::Number(a) | Cell::Instant(a), Cell::Number(b) | Cell::Instant(b)) => {
-            // A microsecond must show, also on a real clock. The large numbers below those come only
-            // from a line through samples a microsecond apart, and are rough.
-            (a - b).abs() <= if (1e3..1e9).contains(&a.abs()) { 1e-6 * a.abs() } else { 1e-7 }
-        }
-        _ => a == b,
     }
 }
 

@@ -1,9 +1,13 @@
 //! Runs a property over generated cases, and reports the smallest case that breaks it.
 
 mod answers;
+mod program;
 mod shrink;
+mod tolerance;
 
-pub use answers::{Rows, ask, cells, expect_same, files, open_files};
+pub use answers::{Rows, ask, ask_text, cells, expect_close, expect_same, files, open_files, open_files_in};
+pub use program::{ask_repl, json_rows, run};
+pub use tolerance::Tolerance;
 
 use crate::generate::{Dice, Generator};
 use crate::model::{Case, Time, seconds};
@@ -58,10 +62,16 @@ fn setting(name: &str) -> Option<u64> {
 impl Failure {
     /// For properties that ask a query at other instants than its own.
     pub fn at(self, now: Option<Time>) -> Self {
-        let note = now.map(|now| format!("\nwhen asked at {}", seconds(now))).unwrap_or_default();
+        match now {
+            Some(now) => self.noting(&format!("when asked at {}", seconds(now))),
+            None => self,
+        }
+    }
+
+    pub fn noting(self, note: &str) -> Self {
         match self {
-            Self::Refused(text) => Self::Refused(text + &note),
-            Self::Differs(text) => Self::Differs(text + &note),
+            Self::Refused(text) => Self::Refused(format!("{text}\n{note}")),
+            Self::Differs(text) => Self::Differs(format!("{text}\n{note}")),
         }
     }
 }

@@ -31,7 +31,10 @@ pub fn shrink(mut case: Case, mut failure: Failure, test: &impl Fn(&Case) -> Ver
 fn smaller_cases(case: &Case) -> Vec<Case> {
     let mut cases = without_one(case, |case| &mut case.queries);
     cases.extend(without_one(case, |case| &mut case.scene.axioms));
-    cases.extend(without_one(case, |case| &mut case.scene.facts));
+    // With fewer facts, what they were made from would no longer follow from them.
+    if case.scene.truth.is_empty() {
+        cases.extend(without_one(case, |case| &mut case.scene.facts));
+    }
     if let [query] = &case.queries[..] {
         let queries = smaller_queries(query).into_iter().filter(is_valid);
         cases.extend(queries.map(|query| Case { scene: case.scene.clone(), queries: vec![query] }));
@@ -58,7 +61,7 @@ fn without_one<W: Clone, P>(whole: &W, parts: impl Fn(&mut W) -> &mut Vec<P>) ->
 }
 
 fn is_valid(query: &Query) -> bool {
-    let vocabulary = [&CLASSES[..], &ROLES, &MEASURES, &["pos", "hasGeo", "passes"]].concat();
+    let vocabulary = [&CLASSES[..], &ROLES, &MEASURES, &["pos", "hasGeo", "passes", "onLane"]].concat();
     let is_defined = |name| vocabulary.contains(&name) || query.rules.iter().any(|rule| rule.name == name);
     let is_valid = |rule: &Rule| {
         !rule.body.is_empty()

@@ -38,6 +38,10 @@ pub enum Axiom {
     Inverses(Name, Name),
     Symmetric(Name),
     Reflexive(Name),
+    Disjoint(Name, Name),
+    Functional(Role),
+    Irreflexive(Name),
+    Asymmetric(Name),
 }
 
 impl Role {
@@ -56,7 +60,9 @@ pub fn turtle(axioms: &[Axiom]) -> String {
         declare(&CLASSES, "Class"),
         declare(&ROLES, "ObjectProperty"),
         declare(&MEASURES, "DatatypeProperty"),
-        declare(&["pos", "hasGeo"], "DatatypeProperty"),
+        declare(&["pos", "hasGeo", "heading", "centreLine"], "DatatypeProperty"),
+        declare(&["Lane"], "Class"),
+        declare(&["connect"], "ObjectProperty"),
     ];
     format!("{PREFIXES}{}\n{}\n", declarations.join("\n"), axioms.iter().join("\n"))
 }
@@ -95,6 +101,12 @@ impl fmt::Display for Axiom {
             Self::Inverses(left, right) => write!(f, ":{left} owl:inverseOf :{right} ."),
             Self::Symmetric(role) => write!(f, ":{role} a owl:SymmetricProperty ."),
             Self::Reflexive(role) => write!(f, ":{role} a owl:ReflexiveProperty ."),
+            Self::Disjoint(left, right) => write!(f, ":{left} owl:disjointWith :{right} ."),
+            Self::Functional(Role { name, is_inverse }) => {
+                write!(f, ":{name} a owl:{}FunctionalProperty .", if *is_inverse { "Inverse" } else { "" })
+            }
+            Self::Irreflexive(role) => write!(f, ":{role} a owl:IrreflexiveProperty ."),
+            Self::Asymmetric(role) => write!(f, ":{role} a owl:AsymmetricProperty ."),
         }
     }
 }

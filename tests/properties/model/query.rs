@@ -4,7 +4,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::{FOREVER, Name, Time, Value, seconds};
+use super::{Expression, FOREVER, Name, Time, Value, seconds};
 
 /// The head of the last rule is answered.
 #[derive(Clone, Debug)]
@@ -12,6 +12,9 @@ pub struct Query {
     pub rules: Vec<Rule>,
     pub at: Option<Time>,
     pub as_known: bool,
+    /// How much more than `now` is known, if `as_known`.
+    pub delay: Time,
+    pub repair: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -38,19 +41,18 @@ pub enum Term {
 
 #[derive(Clone, Debug)]
 pub enum Literal {
-    /// Of a class, a property, a rule or `passes`.
+    /// Of a class, a property, a rule, `onLane` or `passes`.
     Atom(Name, Vec<Term>, Option<Window>),
     Not(Box<Literal>),
-    Compare(Term, Name, Term),
-    /// `result = function(argument)`.
-    Let {
-        result: Name,
-        function: Name,
-        argument: Name,
-    },
+    Compare(Expression, Name, Expression),
+    /// `variable = expression`.
+    Let(Name, Expression),
     Allen(Name, Term, Term),
     Topology(Name, Term, Term),
     Near(Term, Term, f64),
+    Direction(Name, Term, Term),
+    /// The variable of a path, and its manoeuvre.
+    Match(Name, Term),
 }
 
 #[derive(Clone, Debug)]
@@ -78,7 +80,32 @@ pub enum Summary {
     Aggregate(Name),
     Always,
     Spans,
-    Linreg { fit: Option<Time>, then: Option<Name> },
+    Predict(Prediction),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Prediction {
+    pub model: Name,
+    pub fit: Option<Time>,
+    /// The second aggregate.
+    pub then: Option<Name>,
+}
+
+impl Query {
+    pub fn new(rules: Vec<Rule>) -> Self {
+        Self { rules, at: None, as_known: false, delay: 0, repair: false }
+    }
+
+    /// For the command line, each after a space.
+    pub fn flags(&self) -> String {
+        let flags = [
+            self.at.map(|at| format!(" --at={}", seconds(at))),
+            self.as_known.then(|| " --as-known".into()),
+            (self.delay > 0).then(|| format!(" --delay {}s", seconds(self.delay))),
+            self.repair.then(|| " --repair".into()),
+        ];
+        flags.into_iter().flatten().collect()
+    }
 }
 
 impl Window {
@@ -110,10 +137,13 @@ impl Literal {
             Self::Atom(_, _, Some(Window { range: Range::At(time), .. })) => vec![time],
             Self::Atom(..) => Vec::new(),
             Self::Not(literal) => literal.variables(),
-            Self::Let { argument, .. } => vec![argument],
-            Self::Compare(a, _, b) | Self::Allen(_, a, b) | Self::Topology(_, a, b) | Self::Near(a, b, _) => {
-                [a, b].into_iter().filter_map(Term::variable).collect()
-            }
+            Self::Let(_, value) => value.variables(),
+            Self::Compare(a, _, b) => [a.variables(), b.variables()].concat(),
+            Self::Match(path, _) => vec![path],
+            Self::Direction(_, a, b)
+            | Self::Allen(_, a, b)
+            | Self::Topology(_, a, b)
+            | Self::Near(a, b, _) => [a, b].into_iter().filter_map(Term::variable).collect(),
         }
     }
 
@@ -124,7 +154,7 @@ impl Literal {
                 variables.extend(terms.iter().filter_map(Term::variable));
                 variables.extend(window.as_ref().and_then(|window| window.time));
             }
-            Self::Let { result, .. } => variables.push(result),
+            Self::Let(result, _) | Self::Match(_, Term::Variable(result)) => variables.push(result),
             _ => {}
         }
         variables
@@ -193,8 +223,11 @@ impl fmt::Display for Literal {
             }
             Self::Not(literal) => write!(f, "not {literal}"),
             Self::Compare(a, operator, b) => write!(f, "{a} {operator} {b}"),
-            Self::Let { result, function, argument } => write!(f, "{result} = {function}({argument})"),
-            Self::Allen(relation, a, b) | Self::Topology(relation, a, b) => write!(f, "{relation}({a}, {b})"),
+            Self::Let(result, value) => write!(f, "{result} = {value}"),
+            Self::Match(path, manoeuvre) => write!(f, "match({path}, {manoeuvre})"),
+            Self::Allen(relation, a, b)
+            | Self::Topology(relation, a, b)
+            | Self::Direction(relation, a, b) => write!(f, "{relation}({a}, {b})"),
             Self::Near(a, b, distance) => write!(f, "near({a}, {b}, {distance})"),
         }
     }
@@ -208,9 +241,9 @@ impl fmt::Display for Window {
             Summary::Aggregate(function) => vec![function.into()],
             Summary::Always => vec!["always".into()],
             Summary::Spans => vec!["spans".into()],
-            Summary::Linreg { fit, then } => {
+            Summary::Predict(Prediction { model, fit, then }) => {
                 let fit = fit.map(|fit| format!("fit {}", length(fit)));
-                ["linreg"].into_iter().chain(then).map(String::from).chain(fit).collect()
+                [model].into_iter().chain(then).map(String::from).chain(fit).collect()
             }
         };
         options.push(match self.range {

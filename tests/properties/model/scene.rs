@@ -4,7 +4,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::{Axiom, Name, Query, Row, Time, seconds};
+use super::{Axiom, Name, Query, Row, Time, Value, seconds};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum When {
@@ -25,6 +25,8 @@ pub struct Fact {
 pub struct Scene {
     pub axioms: Vec<Axiom>,
     pub facts: Vec<Fact>,
+    /// What the facts were made from and the engine has to find: the lanes driven, and their middles.
+    pub truth: Vec<Fact>,
 }
 
 /// Loading costs more than asking, so one scene gets many queries.
@@ -44,7 +46,21 @@ impl When {
     }
 }
 
+impl Fact {
+    pub fn member(individual: Name, class: Name) -> Self {
+        Self { predicate: class, arguments: vec![Value::Name(individual)], when: When::Static }
+    }
+
+    pub fn about(subject: Name, property: Name, value: Value, when: When) -> Self {
+        Self { predicate: property, arguments: vec![Value::Name(subject), value], when }
+    }
+}
+
 impl Scene {
+    pub fn new(axioms: Vec<Axiom>, facts: Vec<Fact>) -> Self {
+        Self { axioms, facts, truth: Vec::new() }
+    }
+
     /// The first and the last start of a recorded fact.
     pub fn extent(&self) -> Option<(Time, Time)> {
         self.facts.iter().filter_map(|fact| fact.when.start()).minmax().into_option()
@@ -53,15 +69,23 @@ impl Scene {
 
 impl Case {
     pub fn shift(&mut self, by: Time) {
+        self.map_times(|time| time + by);
+    }
+
+    pub fn round_times(&mut self, step: Time) {
+        self.map_times(|time| (time + step / 2).div_euclid(step) * step);
+    }
+
+    fn map_times(&mut self, map: impl Fn(Time) -> Time) {
         for fact in &mut self.scene.facts {
             fact.when = match fact.when {
                 When::Static => When::Static,
-                When::At(time) => When::At(time + by),
-                When::During(start, end) => When::During(start + by, end + by),
-                When::Forecast { at, issued } => When::Forecast { at: at + by, issued: issued + by },
+                When::At(time) => When::At(map(time)),
+                When::During(start, end) => When::During(map(start), map(end)),
+                When::Forecast { at, issued } => When::Forecast { at: map(at), issued: map(issued) },
             };
         }
-        self.queries.iter_mut().for_each(|query| query.at = query.at.map(|at| at + by));
+        self.queries.iter_mut().for_each(|query| query.at = query.at.map(&map));
     }
 }
 
@@ -86,8 +110,7 @@ impl fmt::Display for Case {
         writeln!(f, "--- ontology\n{}", self.scene.axioms.iter().join("\n"))?;
         write!(f, "--- data\n{}", facts_file(&self.scene.facts))?;
         for query in &self.queries {
-            let at = query.at.map(|at| format!(" --at {}", seconds(at))).unwrap_or_default();
-            writeln!(f, "--- query{at}{}\n{query}", if query.as_known { " --as-known" } else { "" })?;
+            writeln!(f, "--- query{}\n{query}", query.flags())?;
         }
         Ok(())
     }

@@ -3,12 +3,11 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use itertools::Itertools;
+use super::{Position, Shape};
 
 pub type Name = &'static str;
 /// Microseconds, so that the edges of windows are exact.
 pub type Time = i64;
-pub type Position = (i32, i32);
 pub type Row = Vec<Value>;
 
 pub const SECOND: Time = 1_000_000;
@@ -32,18 +31,19 @@ pub enum Value {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Number(pub f64);
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Shape {
-    Point(Position),
-    Line(Vec<Position>),
-    /// The lower left and the upper right corner.
-    Rectangle(Position, Position),
-}
-
 impl Value {
     pub fn number(number: impl Into<f64>) -> Self {
         // Adding zero turns -0 into 0, which the total order would tell apart.
         Self::Number(Number(number.into() + 0.0))
+    }
+
+    /// What is infinite or undefined has no value.
+    pub fn finite(number: f64) -> Option<Self> {
+        number.is_finite().then(|| Self::number(number))
+    }
+
+    pub fn point(position: Position) -> Self {
+        Self::Shape(Shape::Point(position))
     }
 
     /// An instant is the number of its seconds.
@@ -53,6 +53,10 @@ impl Value {
 
     pub fn as_number(&self) -> Option<f64> {
         if let Self::Number(Number(number)) = self { Some(*number) } else { None }
+    }
+
+    pub fn as_position(&self) -> Option<Position> {
+        if let Self::Shape(Shape::Point(position)) = self { Some(*position) } else { None }
     }
 
     pub fn as_instant(&self) -> Option<Time> {
@@ -94,19 +98,6 @@ impl fmt::Display for Value {
             Self::Interval(start, end) => write!(f, "[{}, {}]", seconds(*start), seconds(*end)),
             Self::Shape(shape) => write!(f, "{shape}"),
             Self::Implied(_) => unreachable!("an implied individual is in no fact, query or answer"),
-        }
-    }
-}
-
-impl fmt::Display for Shape {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let list = |positions: &[Position]| positions.iter().map(|(x, y)| format!("{x} {y}")).join(",");
-        match *self {
-            Self::Point(position) => write!(f, "POINT({})", list(&[position])),
-            Self::Line(ref positions) => write!(f, "LINESTRING({})", list(positions)),
-            Self::Rectangle(low, high) => {
-                write!(f, "POLYGON(({}))", list(&[low, (high.0, low.1), high, (low.0, high.1), low]))
-            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::figure;
 use crate::model::{Name, Shape, Value};
 
 /// `values` are in the order of their items.
@@ -9,12 +10,16 @@ pub fn aggregate(function: Name, values: &[Value]) -> Option<Value> {
     let numbers = sorted_numbers(values);
     let count = numbers.len() as f64;
     let sum: f64 = numbers.iter().sum();
+    let positions = values.iter().filter_map(Value::as_position).collect_vec();
     match function {
         "count" => Some(Value::number(values.len() as f64)),
         "count_distinct" => Some(Value::number(values.iter().sorted().dedup().count() as f64)),
         "first" => values.first().cloned(),
         "last" => values.last().cloned(),
-        "line" => line(values),
+        "line" => Shape::path(positions).map(Value::Shape),
+        "area" | "hull" => figure::hull(&positions).map(Value::Shape),
+        "tree" => figure::spanning_tree(&positions).map(Value::Shape),
+        "angle" | "line_angle" => figure::angle(&Shape::path(positions)?).map(Value::number),
         _ if numbers.is_empty() => None,
         "min" => numbers.first().copied().map(Value::number),
         "max" => numbers.last().copied().map(Value::number),
@@ -36,27 +41,6 @@ pub fn percentile(values: &[Value], percent: f64) -> Option<Value> {
     Some(Value::number(below + (above - below) * rank.fract()))
 }
 
-/// The least-squares line through these points, which needs two different `x`.
-pub fn fitted_line(points: &[(f64, f64)]) -> Option<impl Fn(f64) -> f64 + use<>> {
-    if points.iter().map(|(x, _)| x).all_equal() {
-        return None;
-    }
-    let mean = |term: &dyn Fn(&(f64, f64)) -> f64| points.iter().map(term).sum::<f64>() / points.len() as f64;
-    let (mean_x, mean_y) = (mean(&|(x, _)| *x), mean(&|(_, y)| *y));
-    let slope = mean(&|(x, y)| (x - mean_x) * (y - mean_y)) / mean(&|(x, _)| (x - mean_x).powi(2));
-    Some(move |x| mean_y + slope * (x - mean_x))
-}
-
 fn sorted_numbers(values: &[Value]) -> Vec<f64> {
     values.iter().filter_map(Value::as_number).sorted_by(f64::total_cmp).collect()
-}
-
-fn line(values: &[Value]) -> Option<Value> {
-    let position = |value: &Value| if let Value::Shape(Shape::Point(at)) = value { Some(*at) } else { None };
-    let path = values.iter().filter_map(position).dedup().collect_vec();
-    match path[..] {
-        [] => None,
-        [only] => Some(Value::Shape(Shape::Point(only))),
-        _ => Some(Value::Shape(Shape::Line(path))),
-    }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::{Moment, Oracle, condition, head};
+use super::{Moment, Oracle, condition, figure, head, lanes};
 use crate::model::{Column, Literal, Name, Range, Row, Rule, Summary, Term, Value, Window};
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,6 +71,9 @@ impl Oracle<'_> {
             keep(&|binding| test(&binding.value(a).unwrap(), &binding.value(b).unwrap()))
         };
         match literal {
+            Literal::Atom("onLane", terms, window) => {
+                self.join_window(bindings, "onLane", terms, &lanes::lane_window(window.as_ref()), moment)
+            }
             Literal::Atom(name, terms, Some(window)) => {
                 self.join_window(bindings, name, terms, window, moment)
             }
@@ -83,13 +86,26 @@ impl Oracle<'_> {
             Literal::Not(literal) => {
                 keep(&|binding| self.extend(&BTreeSet::from([binding.clone()]), literal, moment).is_empty())
             }
-            Literal::Let { result, function, argument } => {
+            Literal::Let(result, expression) => {
                 let bind = |binding: &Binding| {
-                    binding.clone().bind(result, &condition::apply(function, &binding.values[argument])?)
+                    binding.clone().bind(result, &self.evaluate(expression, binding, moment)?)
                 };
                 bindings.iter().filter_map(bind).collect()
             }
-            Literal::Compare(a, operator, b) => keep_pairs(a, b, &|a, b| condition::compare(a, operator, b)),
+            Literal::Compare(a, operator, b) => keep(&|binding| {
+                let sides = self.evaluate(a, binding, moment).zip(self.evaluate(b, binding, moment));
+                sides.is_some_and(|(a, b)| condition::compare(&a, operator, &b))
+            }),
+            Literal::Match(path, name) => {
+                let bind = |binding: &Binding| {
+                    let Value::Shape(path) = &binding.values[path] else { return None };
+                    binding.matching(std::slice::from_ref(name), &vec![Value::Name(figure::manoeuvre(path)?)])
+                };
+                bindings.iter().filter_map(bind).collect()
+            }
+            Literal::Direction(quarter, a, b) => keep_pairs(a, b, &|a, b| {
+                self.seen_from(a, b, moment).is_some_and(|offset| offset.quarter() == Some(quarter))
+            }),
             Literal::Allen(relation, a, b) => {
                 keep_pairs(a, b, &|a, b| condition::allen(a, b) == Some(relation))
             }

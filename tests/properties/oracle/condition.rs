@@ -1,4 +1,4 @@
-//! Comparisons, Allen's relations and the functions of intervals.
+//! Comparisons and Allen's relations.
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
@@ -36,14 +36,4 @@ pub fn allen(a: &Value, b: &Value) -> Option<Name> {
         (Greater, Greater) if a_start == b_end => "metBy",
         (Greater, Greater) => "overlappedBy",
     })
-}
-
-pub fn apply(function: Name, argument: &Value) -> Option<Value> {
-    let (start, end) = argument.as_interval()?;
-    Some(Value::instant(match function {
-        "start" => start,
-        "end" => end,
-        "duration" => end - start,
-        _ => unreachable!("{function} is not generated"),
-    }))
 }

@@ -19,11 +19,15 @@ pub struct Stream {
 impl Oracle<'_> {
     pub fn stream(&self, predicate: Name, moment: Moment) -> Stream {
         let mut entailed: Vec<(&Fact, &Row)> = Vec::new();
-        for (fact, consequences) in self.scene.facts.iter().zip(self.consequences) {
-            let rows = consequences.rows(predicate).filter(|row| row.iter().all(Value::is_known));
+        for (index, fact) in self.kept_facts() {
+            let rows = self.consequences[index].rows(predicate).filter(|row| row.iter().all(Value::is_known));
             if fact.when.start().is_none_or(|start| moment.knows(start)) {
                 entailed.extend(rows.map(|row| (fact, row)));
             }
+        }
+        if predicate == "onLane" {
+            let true_lanes = self.scene.truth.iter().filter(|fact| fact.predicate == predicate);
+            entailed.extend(true_lanes.map(|fact| (fact, &fact.arguments)));
         }
         let mut stream = Stream::default();
         for &(fact, row) in &entailed {

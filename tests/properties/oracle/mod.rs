@@ -3,9 +3,16 @@
 mod aggregate;
 mod body;
 mod chase;
+mod clashes;
 mod condition;
+mod expression;
+mod figure;
 mod head;
 mod items;
+mod lanes;
+mod pose;
+mod predict;
+mod regions;
 mod space;
 mod window;
 
@@ -16,7 +23,8 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 pub use self::chase::Model;
-use crate::model::{Fact, Literal, Name, Query, ROLES, Row, Rule, Scene, Time, When};
+use self::regions::Samples;
+use crate::model::{Fact, Literal, Name, Query, ROLES, Row, Rule, Scene, Shape, Time, When};
 
 type Relation = BTreeSet<Row>;
 
@@ -25,6 +33,8 @@ struct Moment {
     now: Time,
     /// Nothing later has been recorded or issued; `None` is hindsight.
     known_until: Option<Time>,
+    /// How far knowledge runs ahead of `now`, and of each pulse.
+    delay: Time,
 }
 
 struct Oracle<'a> {
@@ -32,26 +42,38 @@ struct Oracle<'a> {
     rules: &'a [Rule],
     /// What each fact entails on its own.
     consequences: &'a [Model],
-    /// By the number of facts that have started, and by reach.
-    models: &'a RefCell<BTreeMap<(usize, usize), Rc<Model>>>,
+    /// The indices of the facts that a repair leaves out.
+    left_out: BTreeSet<usize>,
+    /// By the facts that they rest on, and by reach.
+    models: &'a RefCell<BTreeMap<(Vec<usize>, usize), Rc<Model>>>,
+    samples: &'a RefCell<BTreeMap<Shape, Rc<Samples>>>,
     relations: RefCell<BTreeMap<(Name, Moment), Relation>>,
 }
 
 /// The answer to each query.
 pub fn answers(scene: &Scene, queries: &[Query]) -> Vec<Relation> {
     let consequences = scene.facts.iter().map(|fact| Model::of(&scene.axioms, &[fact], 0)).collect_vec();
-    let models = RefCell::default();
+    let is_repaired = queries.iter().any(|query| query.repair);
+    let clashes = if is_repaired { clashes::known_since(scene, &consequences) } else { Vec::new() };
+    let (models, samples) = (RefCell::default(), RefCell::default());
     let answer = |query: &Query| {
         let now = query.at.or(scene.extent().map(|(_, last)| last)).unwrap_or_default();
+        let moment =
+            Moment { now, known_until: query.as_known.then_some(now + query.delay), delay: query.delay };
+        // The repair comes first, so a clash known by `now` is also missing from earlier pulses.
+        let is_left_out =
+            |since: &Option<Time>| query.repair && since.is_some_and(|since| moment.knows(since));
         let oracle = Oracle {
             scene,
             rules: &query.rules,
             consequences: &consequences,
+            left_out: clashes.iter().positions(is_left_out).collect(),
             models: &models,
+            samples: &samples,
             relations: RefCell::default(),
         };
         let goal = query.rules.last().expect("a query has a rule").name;
-        oracle.relation(goal, Moment { now, known_until: query.as_known.then_some(now) })
+        oracle.relation(goal, moment)
     };
     queries.iter().map(answer).collect()
 }
@@ -67,7 +89,7 @@ impl Moment {
 
     /// The moment at which a rule is answered for a pulse of a window.
     fn moved_to(self, now: Time) -> Self {
-        Self { now, known_until: self.known_until.map(|until| until.min(now)) }
+        Self { now, known_until: self.known_until.map(|until| until.min(now + self.delay)), ..self }
     }
 }
 
@@ -76,19 +98,24 @@ impl Oracle<'_> {
         self.rules.iter().any(|rule| rule.name == predicate)
     }
 
+    /// The facts that no repair leaves out, with their indices.
+    fn kept_facts(&self) -> impl Iterator<Item = (usize, &Fact)> {
+        self.scene.facts.iter().enumerate().filter(|(index, _)| !self.left_out.contains(index))
+    }
+
     /// What atoms without a window see.
     fn model(&self, moment: Moment) -> Rc<Model> {
-        let has_started = |fact: &&Fact| {
+        let has_started = |(_, fact): &(usize, &Fact)| {
             fact.when == When::Static || fact.when.start().is_some_and(|start| moment.has_seen(start))
         };
-        let facts = self.scene.facts.iter().filter(has_started).collect_vec();
+        let (indices, facts): (Vec<_>, Vec<_>) = self.kept_facts().filter(has_started).unzip();
         let is_role =
             |literal: &&Literal| matches!(literal, Literal::Atom(name, _, None) if ROLES.contains(name));
         // A negated atom reaches one role from a known value.
         let reach =
             self.rules.iter().map(|rule| rule.body.iter().filter(is_role).count()).fold(1, usize::max);
         let chase = || Rc::new(Model::of(&self.scene.axioms, &facts, reach));
-        self.models.borrow_mut().entry((facts.len(), reach)).or_insert_with(chase).clone()
+        self.models.borrow_mut().entry((indices, reach)).or_insert_with(chase).clone()
     }
 
     /// The least fixed point of this head and of those that recur with it.

@@ -1,8 +1,11 @@
 //! Spatial atoms: `geo` on every pair, and visits by clipping each leg of a track.
 
-use geo::{Coord, Distance, Euclidean, Geometry, LineString, Point, Rect, Relate};
+use std::rc::Rc;
+
+use geo::{Coord, Distance, Euclidean, Geometry, LineString, MultiLineString, Point, Polygon, Relate};
 use itertools::Itertools;
 
+use super::regions::Samples;
 use super::window::{Item, TimedRow, runs};
 use super::{Moment, Oracle};
 use crate::model::{Name, Position, SECOND, Shape, Time, Value, Window};
@@ -11,8 +14,11 @@ const LONGEST_LEG: Time = 5 * SECOND;
 
 impl Oracle<'_> {
     pub fn relate(&self, relation: Name, a: &Value, b: &Value, moment: Moment) -> bool {
-        self.any_pair(a, b, moment, |a, b| {
-            let matrix = a.relate(b);
+        self.pairs(a, b, moment).any(|(a, b)| {
+            if relation.starts_with("rcc8") {
+                return self.rcc8(a, b) == Some(relation);
+            }
+            let matrix = geometry(&a).relate(&geometry(&b));
             match relation {
                 "intersects" => matrix.is_intersects(),
                 "disjoint" => matrix.is_disjoint(),
@@ -30,7 +36,27 @@ impl Oracle<'_> {
     }
 
     pub fn near(&self, a: &Value, b: &Value, distance: f64, moment: Moment) -> bool {
-        self.any_pair(a, b, moment, |a, b| Euclidean.distance(a, b) <= distance)
+        self.distance(a, b, moment).is_some_and(|least| least <= distance)
+    }
+
+    pub fn distance(&self, a: &Value, b: &Value, moment: Moment) -> Option<f64> {
+        let distances =
+            self.pairs(a, b, moment).map(|(a, b)| Euclidean.distance(&geometry(&a), &geometry(&b)));
+        distances.min_by(f64::total_cmp)
+    }
+
+    fn rcc8(&self, a: Shape, b: Shape) -> Option<Name> {
+        let samples = |shape: Shape| {
+            let Shape::Region(_) = shape else { return None };
+            Some(
+                self.samples
+                    .borrow_mut()
+                    .entry(shape)
+                    .or_insert_with_key(|it| Rc::new(Samples::of(it)))
+                    .clone(),
+            )
+        };
+        Some(samples(a)?.rcc8(samples(b)?.as_ref()))
     }
 
     /// The rows of `passes(v, place)`.
@@ -49,19 +75,12 @@ impl Oracle<'_> {
         runs(stays.collect())
     }
 
-    fn any_pair(
-        &self,
-        a: &Value,
-        b: &Value,
-        moment: Moment,
-        test: impl Fn(&Geometry, &Geometry) -> bool,
-    ) -> bool {
-        let mut pairs = self.shapes(a, moment).into_iter().cartesian_product(self.shapes(b, moment));
-        pairs.any(|(a, b)| test(&geometry(&a), &geometry(&b)))
+    fn pairs(&self, a: &Value, b: &Value, moment: Moment) -> impl Iterator<Item = (Shape, Shape)> {
+        self.shapes(a, moment).into_iter().cartesian_product(self.shapes(b, moment))
     }
 
     /// An individual stands for each of its `hasGeo`.
-    fn shapes(&self, value: &Value, moment: Moment) -> Vec<Shape> {
+    pub fn shapes(&self, value: &Value, moment: Moment) -> Vec<Shape> {
         let model = self.model(moment);
         let values = model.rows_with("hasGeo", 0, value.clone()).map(|row| &row[1]).chain([value]);
         values
@@ -71,11 +90,13 @@ impl Oracle<'_> {
 }
 
 fn geometry(shape: &Shape) -> Geometry {
-    let coord = |&(x, y): &Position| Coord { x: f64::from(x), y: f64::from(y) };
+    let coord = |&Position { x, y }: &Position| Coord { x, y };
+    let line = |positions: &Vec<Position>| LineString(positions.iter().map(coord).collect());
     match shape {
         Shape::Point(position) => Point(coord(position)).into(),
-        Shape::Line(positions) => LineString(positions.iter().map(coord).collect()).into(),
-        Shape::Rectangle(low, high) => Rect::new(coord(low), coord(high)).to_polygon().into(),
+        Shape::Line(positions) => line(positions).into(),
+        Shape::Region(rings) => Polygon::new(line(&rings[0]), rings[1..].iter().map(line).collect()).into(),
+        Shape::Tree(edges) => MultiLineString(edges.iter().map(line).collect()).into(),
     }
 }
 
@@ -84,19 +105,15 @@ fn stay(from: &Item, to: &Item, shape: &Shape) -> Option<(Time, Time)> {
     let (Value::Shape(Shape::Point(a)), Value::Shape(Shape::Point(b))) = (&from.row[1], &to.row[1]) else {
         unreachable!("a position is a point");
     };
-    let (low, high) = match shape {
-        Shape::Point(position) => (*position, *position),
-        Shape::Line(ends) => (ends[0].min(ends[1]), ends[0].max(ends[1])),
-        Shape::Rectangle(low, high) => (*low, *high),
-    };
+    let (low, high) = shape.bounds();
     let (mut entry, mut exit) = (from.ordered_at, to.ordered_at);
-    for (a, b, low, high) in [(a.0, b.0, low.0, high.0), (a.1, b.1, low.1, high.1)] {
+    for (a, b, low, high) in [(a.x, b.x, low.x, high.x), (a.y, b.y, low.y, high.y)] {
         if a.max(b) < low || a.min(b) > high {
             return None;
         }
         if a != b {
-            let reaches = |edge: i32| {
-                from.ordered_at + (to.ordered_at - from.ordered_at) * Time::from(edge - a) / Time::from(b - a)
+            let reaches = |edge: f64| {
+                from.ordered_at + (to.ordered_at - from.ordered_at) * (edge - a) as Time / (b - a) as Time
             };
             entry = entry.max(reaches(low).min(reaches(high)));
             exit = exit.min(reaches(low).max(reaches(high)));

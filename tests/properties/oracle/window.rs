@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::aggregate::{aggregate, fitted_line};
+use super::aggregate::aggregate;
+use super::items::Stream;
 use super::{Moment, Oracle, Relation};
-use crate::model::{FOREVER, Name, Range, Row, SECOND, Summary, Time, Value, Window, seconds};
+use crate::model::{FOREVER, Name, Range, Row, SECOND, Summary, Time, Value, Window};
 
 /// The order of the fields is the order of items.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +26,7 @@ impl Item {
         Self { ordered_at: time, row, time: Value::instant(time) }
     }
 
-    fn value(&self) -> Value {
+    pub fn value(&self) -> Value {
         self.row.last().expect("an atom has an argument").clone()
     }
 }
@@ -50,11 +51,7 @@ impl Oracle<'_> {
             (Summary::Aggregate(function), ..) => {
                 summarise(items(), |bag| aggregate(function, &bag.iter().map(Item::value).collect_vec()))
             }
-            (Summary::Linreg { fit, then }, ..) => {
-                let Range::Future(ahead) = window.range else { unreachable!("a prediction looks ahead") };
-                let past = Window { range: Range::Past(fit.unwrap_or(ahead)), ..window.clone() };
-                summarise(self.items(predicate, &past, moment), |bag| predict(bag, moment.now, ahead, then))
-            }
+            (Summary::Predict(prediction), ..) => self.predictions(predicate, window, prediction, moment),
             (Summary::Always, ..) => {
                 let pulses = self.pulses(predicate, window, moment);
                 let always = pulses.into_iter().map(|(_, rows)| rows).reduce(|a, b| &a & &b);
@@ -76,14 +73,14 @@ impl Oracle<'_> {
     }
 
     pub fn items(&self, predicate: Name, window: &Window, moment: Moment) -> BTreeSet<Item> {
-        if window.every.is_some() || self.is_rule(predicate) {
+        if window.every.is_some() {
             let pulses = self.pulses(predicate, window, moment).into_iter();
             return pulses
                 .flat_map(|(pulse, rows)| rows.into_iter().map(move |row| Item::at(pulse, row)))
                 .collect();
         }
         let (from, to) = self.bounds(window.range, moment);
-        let stream = self.stream(predicate, moment);
+        let stream = self.source(predicate, window, moment);
         let carried_in = stream.held(from, window.hold.unwrap_or(0)).chain(&stream.statics);
         let mut items: BTreeSet<Item> = carried_in.map(|row| Item::at(from, row.clone())).collect();
         for (time, row) in stream.instants {
@@ -110,40 +107,49 @@ impl Oracle<'_> {
     fn pulses(&self, predicate: Name, window: &Window, moment: Moment) -> Vec<(Time, Relation)> {
         let (from, to) = self.bounds(window.range, moment);
         let period = window.every.unwrap_or(SECOND);
-        let multiples = (from.div_euclid(period)..=to.div_euclid(period)).map(|factor| factor * period);
-        let holding = |pulse| (pulse, self.holding(predicate, pulse, window.hold.unwrap_or(period), moment));
-        multiples.filter(|pulse| *pulse >= from).map(holding).collect()
+        // Answers of a rule are at its pulses, and without `hold` each says nothing about the next.
+        let hold = window.hold.unwrap_or(if self.is_rule(predicate) { 0 } else { period });
+        let stream = self.source(predicate, window, moment);
+        multiples(period, from, to).map(|pulse| (pulse, stream.in_force(pulse, hold))).collect()
     }
 
-    fn holding(&self, predicate: Name, time: Time, hold: Time, moment: Moment) -> Relation {
-        if self.is_rule(predicate) {
-            self.relation(predicate, moment.moved_to(time))
-        } else {
-            self.stream(predicate, moment).in_force(time, hold)
+    /// A rule's stream is its answers at the pulses. `hold` carries in those before the window too, but
+    /// none from before the recording, where there would be no end to them.
+    fn source(&self, predicate: Name, window: &Window, moment: Moment) -> Stream {
+        if !self.is_rule(predicate) {
+            return self.stream(predicate, moment);
         }
+        let (from, to) = self.bounds(window.range, moment);
+        let first = self.scene.extent().map_or(from, |(first, _)| first.min(from));
+        let pulses =
+            multiples(window.every.unwrap_or(SECOND), first.max(from - window.hold.unwrap_or(0)), to);
+        let answers =
+            |pulse| self.relation(predicate, moment.moved_to(pulse)).into_iter().map(move |row| (pulse, row));
+        Stream { instants: pulses.flat_map(answers).collect(), ..Stream::default() }
     }
 }
 
+fn multiples(period: Time, from: Time, to: Time) -> impl Iterator<Item = Time> {
+    let multiples = (from.div_euclid(period)..=to.div_euclid(period)).map(move |factor| factor * period);
+    multiples.filter(move |multiple| *multiple >= from)
+}
+
 /// The earlier arguments group, and the last receives the result.
-fn summarise(items: BTreeSet<Item>, result: impl Fn(&[Item]) -> Option<Value>) -> Vec<TimedRow> {
+pub fn summarise<R: IntoIterator<Item = Value>>(
+    items: BTreeSet<Item>,
+    results: impl Fn(&[Item]) -> R,
+) -> Vec<TimedRow> {
     let mut bags: BTreeMap<Row, Vec<Item>> = BTreeMap::new();
     for item in items {
         bags.entry(item.row[..item.row.len() - 1].to_vec()).or_default().push(item);
     }
-    let row = |(mut row, bag): (Row, Vec<Item>)| {
-        row.push(result(&bag)?);
+    let rows = |(key, bag): (Row, Vec<Item>)| {
         let ends = bag.iter().filter_map(|item| item.time.as_interval()).flat_map(<[Time; 2]>::from);
-        let (start, end) = ends.minmax().into_option()?;
-        Some((row, Value::Interval(start, end)))
+        let (start, end) = ends.minmax().into_option().expect("a bag has an item");
+        let row = |result| ([&key[..], &[result]].concat(), Value::Interval(start, end));
+        results(&bag).into_iter().map(row).collect_vec()
     };
-    bags.into_iter().filter_map(row).collect()
-}
-
-fn predict(bag: &[Item], now: Time, ahead: Time, then: Option<Name>) -> Option<Value> {
-    let point = |item: &Item| Some((seconds(item.ordered_at - now), item.value().as_number()?));
-    let line = fitted_line(&bag.iter().filter_map(point).collect_vec())?;
-    let predictions = (0..=10).map(|step| Value::number(line(seconds(ahead) * f64::from(step) / 10.0)));
-    aggregate(then.unwrap_or("last"), &predictions.collect_vec())
+    bags.into_iter().flat_map(rows).collect()
 }
 
 /// Joins the stretches of one row that touch.
