@@ -61,6 +61,7 @@ impl Knowledge {
             .collect()
     }
 
+    /// Two individuals can have the same example, but differ in their other facts.
     pub fn clashes(&self) -> Vec<Clash> {
         let snapshot = self.store.snapshot();
         let mut clashes = Vec::new();
@@ -117,7 +118,7 @@ impl Knowledge {
                 clashes.extend(check.sweep(name, &claims));
             }
         }
-        clashes.into_iter().unique_by(|clash| (clash.axiom.clone(), clash.example.clone())).collect()
+        clashes
     }
 }
 

@@ -74,7 +74,8 @@ impl Engine {
     pub(crate) fn consistency(&mut self, settings: &Settings) -> Result<(Vec<String>, usize)> {
         let watchdog = Watchdog::new(settings);
         self.provide(&|| watchdog.check(), |knowledge| Ok(((), knowledge.constrained_facts())))?;
-        let clashes = self.knowledge.clashes();
+        let clashes = self.knowledge.clashes().into_iter();
+        let clashes = clashes.unique_by(|clash| (clash.axiom.clone(), clash.example.clone())).collect_vec();
         let mut lines = vec![format!(
             "Consistency: {}",
             if clashes.is_empty() { "no clashes".into() } else { counted(clashes.len(), "clash") }

@@ -62,3 +62,13 @@ fn clashes_through_ranges_roles_and_implied_individuals_are_found() {
         json!([["ok"], ["x"]])
     );
 }
+
+#[test]
+fn a_clash_that_two_individuals_share_hides_none_of_their_others() {
+    let folder = Folder::new()
+        .with("o.ttl", format!("{PREFIXES}:next a owl:SymmetricProperty, owl:AsymmetricProperty ."))
+        .with("d.facts", "next(a, b) @ 1\nnext(b, b) @ 2\nCar(c)");
+    let repaired =
+        folder.query("q(x) : next(x, _)\nq(x) : Car(x)", "--ontology o.ttl --data d.facts --repair");
+    assert_eq!(repaired.rows(), json!([["c"]]));
+}
