@@ -8,7 +8,7 @@ use crate::{generate, oracle};
 
 #[test]
 fn a_repair_leaves_out_exactly_the_facts_in_a_clash() {
-    Property { generators: &[generate::clashes], cases: 24, least_with_rows: 10 }.check(|case| {
+    Property { generators: &[generate::clashes], cases: 20, least_with_rows: 15 }.check(|case| {
         let unrepaired = case.queries.iter().map(|query| Query { repair: false, ..query.clone() });
         let answers =
             oracle::answers(&case.scene, &case.queries.iter().cloned().chain(unrepaired).collect_vec());

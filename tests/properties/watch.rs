@@ -29,8 +29,8 @@ fn watching_equals_asking_as_known_at_each_tick() {
 
 #[test]
 fn a_delay_lets_each_tick_know_that_much_more() {
-    let generators = [generate::windows, generate::rules, generate::held_rules];
-    agrees_with_oracle(&generators, 4, |query| Query { delay: chosen_by(query, &DELAYS), ..query.clone() });
+    let generators = [generate::held_rules, generate::windows, generate::rules];
+    agrees_with_oracle(&generators, 3, |query| Query { delay: chosen_by(query, &DELAYS), ..query.clone() });
 }
 
 #[test]

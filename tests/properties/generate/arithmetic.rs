@@ -59,8 +59,11 @@ fn expression(dice: &mut Dice, body: &Body, depth: u32) -> Expression {
         1..=5 => {
             Expression::Operation(inner(dice).into(), dice.pick(&["+", "-", "*", "/"]), inner(dice).into())
         }
-        6 => Expression::Call(dice.pick(&["abs", "floor", "ceil", "round", "sqrt"]), vec![inner(dice)]),
-        7 => Expression::Call(dice.pick(&["least", "greatest"]), vec![inner(dice), inner(dice)]),
+        6..=7 => Expression::Call(
+            dice.pick(&["abs", "floor", "floor", "ceil", "round", "sqrt"]),
+            vec![inner(dice)],
+        ),
+        8 => Expression::Call(dice.pick(&["least", "greatest"]), vec![inner(dice), inner(dice)]),
         _ => operand(dice, body),
     }
 }
@@ -86,5 +89,7 @@ fn operand(dice: &mut Dice, body: &Body) -> Expression {
         32..=34 => Some(dice.pick(&QUANTITIES.map(|(number, unit)| Expression::Quantity(number, unit)))),
         _ => None,
     };
-    chosen.unwrap_or_else(|| Term::Constant(streams::number(dice)).into())
+    // The ways of rounding part only at fractions, and most at negative ones.
+    let fraction = dice.maybe(35, |dice| Value::number(dice.pick(&[-2.5, -0.5, 1.5])));
+    chosen.unwrap_or_else(|| Term::Constant(fraction.unwrap_or_else(|| streams::number(dice))).into())
 }

@@ -1,20 +1,29 @@
 //! Timed scenes that contradict their ontologies, and queries that ask for a repair.
 
-use super::Dice;
 use super::body::{Body, Predicate};
 use super::programs::{rules, showing_variables};
-use crate::model::{Axiom, CLASSES, Case, MEASURES, Name, ROLES, Role, SECOND};
+use super::{Dice, streams};
+use crate::model::{Axiom, CLASSES, Case, Fact, MEASURES, Name, ROLES, Role, Row, SECOND, Time, Value, When};
+
+struct Constraint {
+    axiom: Axiom,
+    /// Assertions that break it if both hold at one instant.
+    breach: [(Name, Row); 2],
+}
 
 pub fn clashes(dice: &mut Dice) -> Case {
     let mut case = rules(dice);
-    let (axioms, constrained): (Vec<_>, Vec<_>) = dice.several(2..=4, constraint).into_iter().unzip();
-    case.scene.axioms.extend(axioms);
     // A coarser clock makes more facts hold at one instant.
-    case.round_times(dice.pick(&[1, 4, 4, 8]) * SECOND);
-    let last = case.scene.extent().map(|(_, last)| last);
+    case.round_times(dice.pick(&[1, 1, 4]) * SECOND);
+    let first = case.scene.extent().map_or(0, |(first, _)| first);
+    let mut constrained = Vec::new();
+    for Constraint { axiom, breach } in dice.several(2..=4, constraint) {
+        constrained.push(breach[0].0);
+        case.scene.axioms.push(axiom);
+        case.scene.facts.extend(late_clash(dice, breach, first));
+    }
     for query in &mut case.queries {
         query.repair = true;
-        query.at = if dice.percent(40) { last } else { query.at };
         // Single atoms show best which facts are left.
         if dice.percent(80) {
             let (mut body, predicate) = (Body::default(), Predicate::named(dice.pick(&constrained)));
@@ -29,15 +38,32 @@ pub fn clashes(dice: &mut Dice) -> Case {
     case
 }
 
-/// With a class or property that it constrains.
-fn constraint(dice: &mut Dice) -> (Axiom, Name) {
+/// A lasting fact and a later one, which chance seldom gives: until then the first belongs in answers.
+fn late_clash(dice: &mut Dice, [lasting, later]: [(Name, Row); 2], start: Time) -> [Fact; 2] {
+    let end = start + 10 * SECOND + streams::length(dice);
+    let validity = if dice.percent(25) { When::Static } else { When::During(start, end) };
+    let time = end + dice.pick(&[-5 * SECOND, -SECOND, 0, 1]);
+    [(lasting, validity), (later, When::At(time))].map(|((predicate, arguments), when)| Fact {
+        predicate,
+        arguments,
+        when,
+    })
+}
+
+/// Its breach is about individuals that the scene has no other facts on.
+fn constraint(dice: &mut Dice) -> Constraint {
     let (mut classes, measure, role) = (CLASSES, dice.pick(&MEASURES), dice.pick(&ROLES));
     dice.shuffle(&mut classes);
-    match dice.roll(1..=10) {
-        1..=3 => (Axiom::Disjoint(classes[0], classes[1]), classes[0]),
-        4..=6 => (Axiom::Functional(Role::named(measure)), measure),
-        7..=8 => (Axiom::Functional(Role { name: role, is_inverse: dice.percent(50) }), role),
-        9 => (Axiom::Irreflexive(role), role),
-        _ => (Axiom::Asymmetric(role), role),
-    }
+    let link = |from, to| (role, vec![Value::Name(from), Value::Name(to)]);
+    let member = |class| (class, vec![Value::Name("I4")]);
+    let report = |number: i32| (measure, vec![Value::Name("I4"), Value::number(number)]);
+    let (axiom, breach) = match dice.roll(1..=10) {
+        1..=3 => (Axiom::Disjoint(classes[0], classes[1]), [member(classes[0]), member(classes[1])]),
+        4..=6 => (Axiom::Functional(Role::named(measure)), [report(1), report(2)]),
+        7 => (Axiom::Functional(Role::named(role)), [link("I4", "I5"), link("I4", "I4")]),
+        8 => (Axiom::Functional(Role::named(role).inverse()), [link("I4", "I5"), link("I5", "I5")]),
+        9 => (Axiom::Irreflexive(role), [link("I4", "I5"), link("I4", "I4")]),
+        _ => (Axiom::Asymmetric(role), [link("I4", "I5"), link("I5", "I4")]),
+    };
+    Constraint { axiom, breach }
 }

@@ -62,14 +62,14 @@ pub fn rules(dice: &mut Dice) -> Case {
     })
 }
 
-/// A rule that reads only the last moments, so that its answers have gaps for `hold` to bridge.
+/// A rule that reads only the moments around `now`, so that its answers have gaps for `hold` to bridge.
 pub fn held_rules(dice: &mut Dice) -> Case {
     timed_case(dice, |dice| {
         let source = Predicate::of_vocabulary(dice);
         let variables = &["x", "y"][..source.kinds.len()];
         let terms = variables.iter().map(|name| Term::Variable(name)).collect();
-        let recent = Window::over(Range::Past(dice.pick(&[0, 1, 2, 4]) * SECOND / 2));
-        let atom = Literal::Atom(source.name, terms, Some(recent));
+        let range = dice.pick(&[Range::Past, Range::Future])(dice.pick(&[0, 1, 2, 4]) * SECOND / 2);
+        let atom = Literal::Atom(source.name, terms, Some(Window::over(range)));
         let mut body = Body::default();
         body.add_windowed(dice, &Predicate { name: "one", is_rule: true, ..source });
         if let Literal::Atom(_, _, Some(window)) = &mut body.literals[0] {
