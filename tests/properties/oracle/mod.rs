@@ -27,6 +27,8 @@ use self::regions::Samples;
 use crate::model::{Fact, Literal, Name, Query, ROLES, Row, Rule, Scene, Shape, Time, When};
 
 type Relation = BTreeSet<Row>;
+/// By the indices of the facts that they rest on, and by reach.
+type Models = BTreeMap<(Vec<usize>, usize), Rc<Model>>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Moment {
@@ -44,8 +46,7 @@ struct Oracle<'a> {
     consequences: &'a [Model],
     /// The indices of the facts that a repair leaves out.
     left_out: BTreeSet<usize>,
-    /// By the facts that they rest on, and by reach.
-    models: &'a RefCell<BTreeMap<(Vec<usize>, usize), Rc<Model>>>,
+    models: &'a RefCell<Models>,
     samples: &'a RefCell<BTreeMap<Shape, Rc<Samples>>>,
     relations: RefCell<BTreeMap<(Name, Moment), Relation>>,
 }
