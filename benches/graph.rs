@@ -22,13 +22,17 @@ const ROUNDS: usize = 21;
 const NODE_BYTES: usize = 12;
 
 fn main() {
-    println!("| tracks | frames a second | aggregated | complete graphs | saved | slower | pruned graphs | saved | slower |");
+    println!(
+        "| tracks | frames a second | aggregated | complete graphs | saved | slower | pruned graphs | saved | slower |"
+    );
     println!("|{}", " --- |".repeat(9));
     for (count, rate) in [(15, 25), (60, 25), (60, 10)] {
         let frames = Frames { range: 6 * rate..16 * rate + 1, period: 1.0 / rate as f64 };
         let paths = traffic::paths(1, count, 10.0 * count as f64, &frames);
         let Ok(graph) = Graph::new(&paths, frames.clone(), &Operator::ALL, |_| Ok::<_, Infallible>(()));
-        let bytes = graph.edges.iter().map(|edge| size_of_val(edge) + size_of_val(&*edge.words)).sum::<usize>() + count * NODE_BYTES;
+        let bytes =
+            graph.edges.iter().map(|edge| size_of_val(edge) + size_of_val(&*edge.words)).sum::<usize>()
+                + count * NODE_BYTES;
         let (events, milliseconds) = timed(|operator| graph.search(operator, |_| true));
         print!("| {count} | {rate} | {:.1} kB, {milliseconds:.3} ms |", bytes as f64 / 1e3);
         for is_complete in [true, false] {
@@ -36,7 +40,11 @@ fn main() {
             let (same_events, slow) = timed(|operator| each.search(operator, |_| true));
             assert_eq!(events, same_events);
             let saved = 100.0 * (1.0 - bytes as f64 / each.bytes() as f64);
-            print!(" {:.0} kB, {slow:.1} ms | {saved:.1}% | {:.0}× |", each.bytes() as f64 / 1e3, slow / milliseconds);
+            print!(
+                " {:.0} kB, {slow:.1} ms | {saved:.1}% | {:.0}× |",
+                each.bytes() as f64 / 1e3,
+                slow / milliseconds
+            );
         }
         println!();
     }
@@ -46,7 +54,10 @@ fn main() {
 fn timed(search: impl Fn(Operator) -> Vec<Event>) -> (usize, f64) {
     let round = |_| {
         let (started, operators) = (Instant::now(), Operator::ALL.into_iter().cycle().take(QUERIES));
-        (operators.map(|operator| search(black_box(operator)).len()).sum(), started.elapsed().as_secs_f64() * 1e3)
+        (
+            operators.map(|operator| search(black_box(operator)).len()).sum(),
+            started.elapsed().as_secs_f64() * 1e3,
+        )
     };
     let mut rounds: Vec<(usize, f64)> = (0..ROUNDS).map(round).collect();
     rounds.sort_by(|a, b| a.1.total_cmp(&b.1));

@@ -27,7 +27,9 @@ def vehicle_of(scene: Scene, tracks: Path) -> dict[str, str]:
     votes: dict[str, Counter[str]] = defaultdict(Counter)
     for frame, rows in parse(tracks.read_text()).items():
         for found in rows:
-            votes[f"tracks_{found.number}"].update(name for name, box in scene.boxes[frame - 1].items() if overlap(box, found.box) >= 0.5)
+            votes[f"tracks_{found.number}"].update(
+                name for name, box in scene.boxes[frame - 1].items() if overlap(box, found.box) >= 0.5
+            )
     return {name: counts.most_common(1)[0][0] for name, counts in votes.items() if counts}
 
 
@@ -48,7 +50,9 @@ def found_events(command: list[str], vehicles: dict[str, str], threshold: float)
     windows = ("--every", f"{WINDOW}s", "--from", str(WINDOW))
     return {
         "passBy": [(named(a, b), time) for a, b, time in rows("-e", "q(a, b, t) : passBy(a, b)[all] @ t")],
-        "follows": list({(named(a, b), end) for end, a, b in rows("-e", f"q(a, b) : follows(a, b)[{WINDOW}s]", *windows)}),
+        "follows": list(
+            {(named(a, b), end) for end, a, b in rows("-e", f"q(a, b) : follows(a, b)[{WINDOW}s]", *windows)}
+        ),
         "laneChange": changes,
         "high-volume": [((), row[0]) for row in rows("high-volume", f"--set=threshold={threshold}", *windows)],
     }
@@ -65,7 +69,9 @@ def compare(true: list[Event], found: list[Event]) -> Counter[str]:
 
 def cell(counts: Counter[str]) -> str:
     true, found, matched = (counts[key] for key in ("true", "found", "matched"))
-    return f"{matched / max(found, 1):.2f} / {matched / max(true, 1):.2f} / **{2 * matched / max(true + found, 1):.2f}**"
+    return (
+        f"{matched / max(found, 1):.2f} / {matched / max(true, 1):.2f} / **{2 * matched / max(true + found, 1):.2f}**"
+    )
 
 
 def main() -> None:
@@ -83,7 +89,12 @@ def main() -> None:
             # The whole number at which about half of the windows have a high volume.
             threshold = round(statistics.median(truth.averages().values()))
             busy: list[Event] = [((), end) for end, mean in truth.averages().items() if mean > threshold]
-            true = {"passBy": truth.passes(), "follows": truth.following(), "laneChange": truth.lane_changes(True), "high-volume": busy}
+            true = {
+                "passBy": truth.passes(),
+                "follows": truth.following(),
+                "laneChange": truth.lane_changes(True),
+                "high-volume": busy,
+            }
             lone_changes += len(truth.lane_changes(False)) - len(true["laneChange"])
             for is_calibrated in (True, False):
                 command = [args.binary, "query", f"--data={tracks}", f"--fps={FPS}", "--format=json"]

@@ -30,5 +30,7 @@ def overlap(a: Box, b: Box) -> float:
 def track(binary: str, detections: Path, fps: float) -> Path:
     """Runs Wayside's tracker, and writes its tracks beside the detections."""
     tracks = detections.with_name("tracks.txt")
-    tracks.write_bytes(subprocess.run([binary, "track", str(detections), f"--fps={fps}"], check=True, capture_output=True).stdout)
+    tracks.write_bytes(
+        subprocess.run([binary, "track", str(detections), f"--fps={fps}"], check=True, capture_output=True).stdout
+    )
     return tracks

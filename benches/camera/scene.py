@@ -41,7 +41,13 @@ class Camera(NamedTuple):
         xs, ys = zip(*pixels, strict=True)
         whole = (min(xs), min(ys), max(xs), max(ys))
         inside = common(whole, (0, 0, WIDTH, HEIGHT))
-        return inside if area(inside) >= MIN_INSIDE * area(whole) and whole[3] - whole[1] >= MIN_PIXELS and math.dist(self.place[:2], (vehicle.x, vehicle.y)) < 170 else None
+        return (
+            inside
+            if area(inside) >= MIN_INSIDE * area(whole)
+            and whole[3] - whole[1] >= MIN_PIXELS
+            and math.dist(self.place[:2], (vehicle.x, vehicle.y)) < 170
+            else None
+        )
 
 
 SCENES = {
@@ -69,7 +75,9 @@ def area(box: Box) -> float:
 
 def row(frame: int, number: int, box: Box, score: float) -> str:
     """Of class 1, since the evaluation scores no other."""
-    return f"{frame},{number},{box[0]:.2f},{box[1]:.2f},{box[2] - box[0]:.2f},{box[3] - box[1]:.2f},{score:.3f},1,-1,-1\n"
+    return (
+        f"{frame},{number},{box[0]:.2f},{box[1]:.2f},{box[2] - box[0]:.2f},{box[3] - box[1]:.2f},{score:.3f},1,-1,-1\n"
+    )
 
 
 def detections(boxes: list[Box], rng: random.Random) -> list[tuple[Box, float]]:

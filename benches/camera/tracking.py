@@ -28,7 +28,9 @@ def peer(name: str, detections: Path, fps: float) -> Path:
     with tracks.open("w") as out:
         for frame in range(1, max(frames) + 1):
             boxes = np.array([found.box for found in frames[frame]]).reshape(-1, 4)
-            seen = tracker.update(supervision.Detections(boxes, confidence=np.array([found.score for found in frames[frame]])))
+            seen = tracker.update(
+                supervision.Detections(boxes, confidence=np.array([found.score for found in frames[frame]]))
+            )
             numbers = [] if seen.tracker_id is None else seen.tracker_id
             out.writelines(row(frame, n + 1, box, 1) for box, n in zip(seen.xyxy, numbers, strict=True) if n >= 0)
     return tracks
@@ -61,7 +63,10 @@ def main() -> None:
     print("| sequence | Wayside | ByteTrack | OC-SORT |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
         for name, folder, fps in sequences(args.keep or Path(scratch), args):
-            results = [track(args.binary, folder / "det.txt", fps), *(peer(p, folder / "det.txt", fps) for p in ("ByteTrack", "OC-SORT"))]
+            results = [
+                track(args.binary, folder / "det.txt", fps),
+                *(peer(p, folder / "det.txt", fps) for p in ("ByteTrack", "OC-SORT")),
+            ]
             print("|", name, "|", " | ".join(cell(folder / "gt.txt", tracks) for tracks in results), "|", flush=True)
 
 

@@ -52,7 +52,9 @@ def simulate(folder: Path, road: Road, seed: int) -> list[list[Vehicle]]:
         for kind, share, factor in (("car", 0.8, 1.0), ("van", 0.12, 0.95), ("truck", 0.08, 0.75))
     )
     (folder / "edges.xml").write_text(f"<edges>{edges}</edges>")
-    (folder / "routes.xml").write_text(f'<routes><vTypeDistribution id="mix">{types}</vTypeDistribution>{flows}</routes>')
+    (folder / "routes.xml").write_text(
+        f'<routes><vTypeDistribution id="mix">{types}</vTypeDistribution>{flows}</routes>'
+    )
     network = "netconvert -n nodes.xml -e edges.xml -o net.xml --no-turnarounds --offset.disable-normalization -X never"
     run = f"sumo -n net.xml -r routes.xml -X never -W --seed {seed} --end {SECONDS} --step-length {1 / FPS}"
     for command in (network, f"{run} --lanechange.duration 3 --fcd-output fcd.xml"):
@@ -62,7 +64,9 @@ def simulate(folder: Path, road: Road, seed: int) -> list[list[Vehicle]]:
     frames = []
     for _, step in ElementTree.iterparse(folder / "fcd.xml"):
         if step.tag == "timestep":
-            frames.append(parked + [vehicle(element.attrib) for element in step if -60 < float(element.attrib["x"]) < 320])
+            frames.append(
+                parked + [vehicle(element.attrib) for element in step if -60 < float(element.attrib["x"]) < 320]
+            )
             step.clear()
     return frames
 

@@ -16,7 +16,10 @@ Event = tuple[tuple[str, ...], float]
 
 class Truth:
     def __init__(self, scene: Scene) -> None:
-        self.frames = [[v for v in frame if v.lane and v.name in seen] for frame, seen in zip(scene.vehicles, scene.boxes, strict=True)]
+        self.frames = [
+            [v for v in frame if v.lane and v.name in seen]
+            for frame, seen in zip(scene.vehicles, scene.boxes, strict=True)
+        ]
         self.tracks: dict[str, dict[int, Vehicle]] = defaultdict(dict)
         for number, frame in enumerate(self.frames):
             for vehicle in frame:
@@ -49,7 +52,9 @@ class Truth:
         verdicts: dict[Event, list[bool]] = defaultdict(list)
         for number, a, b in self.pairs():
             if lane := self.lane_at(b.name, a.metres, number):
-                verdicts[(a.name, b.name), -(-number // (WINDOW * FPS)) * WINDOW].append(lane == a.lane and a.metres < b.metres)
+                verdicts[(a.name, b.name), -(-number // (WINDOW * FPS)) * WINDOW].append(
+                    lane == a.lane and a.metres < b.metres
+                )
         return [e for e, seen in verdicts.items() if all(seen) and len(seen) >= FOLLOWING * FPS / 2 and e[1] < SECONDS]
 
     def lane_changes(self, with_company: bool) -> list[Event]:
@@ -58,7 +63,9 @@ class Truth:
         for name, track in self.tracks.items():
             for (_, before), (number, after) in pairwise(track.items()):
                 others = (self.lane_at(other, after.metres, number) for other in self.tracks if other != name)
-                if before.lane != after.lane and (not with_company or any(lane in (before.lane, after.lane) for lane in others)):
+                if before.lane != after.lane and (
+                    not with_company or any(lane in (before.lane, after.lane) for lane in others)
+                ):
                     events.append(((name,), number / FPS))
         return events
 

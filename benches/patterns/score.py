@@ -76,9 +76,9 @@ def traffic_checks(truth: Truth) -> dict[str, Check]:
         "red-light-violation": against(
             red_lights, lambda w: first_column(w.events("red-light-violation", "vehicle", "lane")), slack=10
         ),
-        "red-light-risk": against(warnings, risking(any_level), slack=0),
+        "red-light-risk, early=false": against(warnings, risking(any_level, "--set", "early=false"), slack=0),
         "red-light-risk, Likely": against(warnings, risking(("Likely",)), slack=0),
-        "red-light-risk, early": against(warnings, risking(any_level, "--set", "early=true"), slack=0),
+        "red-light-risk": against(warnings, risking(any_level), slack=0),
         "speeding": against(truth.speeding(), lambda w: w.events("speeding", "vehicle")),
         "congestion": against(truth.congestion(), lambda w: w.events("congestion", "lane")),
         "accident, none staged": against(truth.collisions(), lambda w: once_each(w.events("accident", "user"))),

@@ -17,20 +17,34 @@ pub struct Border([f64; 3]);
 impl Border {
     pub fn of(footage: &Footage) -> Self {
         let all = || footage.tracks.iter().flat_map(|track| &track.sightings);
-        Self(SIDES.map(|(edge, sign)| all().map(|seen| sign * seen.rect.edges()[edge]).fold(f64::MIN, f64::max)))
+        Self(
+            SIDES.map(|(edge, sign)| {
+                all().map(|seen| sign * seen.rect.edges()[edge]).fold(f64::MIN, f64::max)
+            }),
+        )
     }
 
     /// Never empty.
     pub fn uncut<'s>(&self, mut sightings: &'s [Sighting]) -> &'s [Sighting] {
         for ((edge, sign), border) in SIDES.into_iter().zip(self.0) {
-            let is_clear = |seen: &Sighting| border - sign * seen.rect.edges()[edge] > MARGIN * seen.rect.size();
+            let is_clear =
+                |seen: &Sighting| border - sign * seen.rect.edges()[edge] > MARGIN * seen.rect.size();
             let opposite = (edge + 2) % 4;
             for is_start in [true, false] {
-                let inward = if is_start { Either::Left(sightings.iter()) } else { Either::Right(sightings.iter().rev()) };
-                let Some((cut, whole)) = inward.clone().enumerate().find(|(_, seen)| is_clear(seen)) else { continue };
-                let outward = |seen: &Sighting, edge: usize| sign * (seen.rect.edges()[edge] - whole.rect.edges()[edge]);
+                let inward = if is_start {
+                    Either::Left(sightings.iter())
+                } else {
+                    Either::Right(sightings.iter().rev())
+                };
+                let Some((cut, whole)) = inward.clone().enumerate().find(|(_, seen)| is_clear(seen)) else {
+                    continue;
+                };
+                let outward = |seen: &Sighting, edge: usize| {
+                    sign * (seen.rect.edges()[edge] - whole.rect.edges()[edge])
+                };
                 if inward.take(cut).any(|seen| outward(seen, edge) < HELD * outward(seen, opposite)) {
-                    sightings = if is_start { &sightings[cut..] } else { &sightings[..sightings.len() - cut] };
+                    sightings =
+                        if is_start { &sightings[cut..] } else { &sightings[..sightings.len() - cut] };
                 }
             }
         }

@@ -12,10 +12,12 @@ const SMOOTHING: [f64; 2] = [0.45, 1.2];
 
 /// `examined` lists the frames that went through the detector.
 pub fn bridge(sightings: &[Sighting], frames: &[f64], examined: &[usize]) -> Vec<Sighting> {
-    let samples = sightings.iter().map(|seen| (frames[seen.frame], Vector4::from(seen.rect.measures()))).collect_vec();
+    let samples =
+        sightings.iter().map(|seen| (frames[seen.frame], Vector4::from(seen.rect.measures()))).collect_vec();
     let smooth = |seen: &Sighting| {
         let time = frames[seen.frame];
-        let pace = fit::<2, 4>(&samples, time, SMOOTHING[1]).map_or(0.0, |fit| fit.rate.xy().norm() / seen.rect.size() + fit.rate.z.abs());
+        let pace = fit::<2, 4>(&samples, time, SMOOTHING[1])
+            .map_or(0.0, |fit| fit.rate.xy().norm() / seen.rect.size() + fit.rate.z.abs());
         let fitted = fit::<3, 4>(&samples, time, (SMOOTHING_SIZES / pace).clamp(SMOOTHING[0], SMOOTHING[1]));
         Sighting { rect: fitted.map_or(seen.rect, |fit| Rect::from_measures(fit.value.into())), ..*seen }
     };
@@ -23,11 +25,18 @@ pub fn bridge(sightings: &[Sighting], frames: &[f64], examined: &[usize]) -> Vec
     let [first, _, ..] = known[..] else { return known };
     // It came and went about halfway between two looks.
     let halfway = |frame: usize, step: isize| {
-        let other = examined.partition_point(|&look| look < frame).checked_add_signed(step).and_then(|at| examined.get(at));
+        let other = examined
+            .partition_point(|&look| look < frame)
+            .checked_add_signed(step)
+            .and_then(|at| examined.get(at));
         other.map_or(0, |other| (other.abs_diff(frame) - 1) / 2)
     };
     let last = known[known.len() - 1];
-    let end = if examined.last() == Some(&last.frame) { frames.len() - 1 } else { last.frame + halfway(last.frame, 1) };
+    let end = if examined.last() == Some(&last.frame) {
+        frames.len() - 1
+    } else {
+        last.frame + halfway(last.frame, 1)
+    };
     let at_frame = |frame: usize| {
         let after = known.partition_point(|seen| seen.frame < frame).clamp(1, known.len() - 1);
         let (from, to) = (known[after - 1], known[after]);

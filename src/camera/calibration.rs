@@ -33,11 +33,18 @@ impl Calibration {
     /// The normalised direct linear transform: least squares where there are more than four pairs.
     pub fn fit(pairs: &[PointPair], crs: Crs) -> Result<Self> {
         if pairs.len() < 4 {
-            return Err(Diagnostic::new(format!("a calibration needs four point pairs, and this has {}", pairs.len())));
+            return Err(Diagnostic::new(format!(
+                "a calibration needs four point pairs, and this has {}",
+                pairs.len()
+            )));
         }
         let plane = Frame::at(crs, mean(pairs.iter().map(|pair| pair.world)));
-        let (pixels, ground): (Vec<Coord>, Vec<Coord>) = pairs.iter().map(|pair| (pair.pixel, plane.project(pair.world))).unzip();
-        let in_line = || Diagnostic::new("the points do not span the ground").hint("give four of which no three lie on one line");
+        let (pixels, ground): (Vec<Coord>, Vec<Coord>) =
+            pairs.iter().map(|pair| (pair.pixel, plane.project(pair.world))).unzip();
+        let in_line = || {
+            Diagnostic::new("the points do not span the ground")
+                .hint("give four of which no three lie on one line")
+        };
         let (from, to) = (normaliser(&pixels).ok_or_else(in_line)?, normaliser(&ground).ok_or_else(in_line)?);
         let mut normal = SMatrix::<f64, 9, 9>::zeros();
         for (pixel, place) in pixels.iter().zip(&ground) {
@@ -48,16 +55,21 @@ impl Calibration {
             }
         }
         let eigen = normal.symmetric_eigen();
-        let order = (0..9).sorted_by(|&a, &b| eigen.eigenvalues[a].total_cmp(&eigen.eigenvalues[b])).collect_vec();
+        let order =
+            (0..9).sorted_by(|&a, &b| eigen.eigenvalues[a].total_cmp(&eigen.eigenvalues[b])).collect_vec();
         let fitted = Matrix3::from_row_iterator(eigen.eigenvectors.column(order[0]).iter().copied());
-        if eigen.eigenvalues[order[1]] < DEGENERATE * eigen.eigenvalues[order[8]] || fitted.determinant().abs() < DEGENERATE {
+        if eigen.eigenvalues[order[1]] < DEGENERATE * eigen.eigenvalues[order[8]]
+            || fitted.determinant().abs() < DEGENERATE
+        {
             return Err(in_line());
         }
         let to_ground = to.try_inverse().ok_or_else(in_line)? * fitted * from;
         // Scaled so that the third coordinate is positive on the ground's side of the horizon.
         let to_ground = to_ground / (to_ground * homogeneous(pixels[0])).z;
         if pixels.iter().any(|pixel| apply(&to_ground, *pixel).is_none()) {
-            let cause = Diagnostic::new("no camera sees the ground like this: the points lie on both sides of the horizon");
+            let cause = Diagnostic::new(
+                "no camera sees the ground like this: the points lie on both sides of the horizon",
+            );
             return Err(cause.hint("look for two rows whose places are swapped"));
         }
         let range = ground.iter().copied().map(norm).fold(0.0, f64::max) + MAX_RANGE;
@@ -98,5 +110,7 @@ fn mean(points: impl ExactSizeIterator<Item = Coord>) -> Coord {
 fn normaliser(points: &[Coord]) -> Option<Matrix3<f64>> {
     let middle = mean(points.iter().copied());
     let scale = points.len() as f64 / points.iter().map(|point| norm(*point - middle)).sum::<f64>();
-    scale.is_normal().then(|| Matrix3::new(scale, 0.0, -scale * middle.x, 0.0, scale, -scale * middle.y, 0.0, 0.0, 1.0))
+    scale
+        .is_normal()
+        .then(|| Matrix3::new(scale, 0.0, -scale * middle.x, 0.0, scale, -scale * middle.y, 0.0, 0.0, 1.0))
 }

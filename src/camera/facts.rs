@@ -34,15 +34,18 @@ impl Camera {
 
     pub fn facts(&self, origin: &str) -> Batch {
         let mut facts = Facts { camera: self, batch: Batch::new(origin) };
-        facts.batch.crs = Some((self.calibration.as_ref().map_or(Crs::Local, |calibration| calibration.crs), 1));
+        facts.batch.crs =
+            Some((self.calibration.as_ref().map_or(Crs::Local, |calibration| calibration.crs), 1));
         facts.batch.has_geometry = true;
         facts.batch.class("Camera", &self.name);
         let camera = facts.batch.names.word(&self.name);
-        let numbers = (0..self.footage.frames.len()).map(|frame| (frame, Value::Number((self.footage.first_number + frame as u64) as f64)));
+        let numbers = (0..self.footage.frames.len())
+            .map(|frame| (frame, Value::Number((self.footage.first_number + frame as u64) as f64)));
         facts.stream("frame", camera, numbers);
 
         let border = Border::of(&self.footage);
-        let tracks = self.footage.tracks.iter().map(|track| (track, border.uncut(&track.sightings))).collect_vec();
+        let tracks =
+            self.footage.tracks.iter().map(|track| (track, border.uncut(&track.sightings))).collect_vec();
         let perspective = Perspective::estimate(&tracks);
         for (track, uncut) in tracks {
             let subject = facts.identity(track);
@@ -63,23 +66,32 @@ struct Facts<'c> {
 
 impl Facts<'_> {
     fn identity(&mut self, track: &Track) -> Name {
-        let (name, since) = (self.camera.track_name(track), Validity::Since(self.camera.time_of(track.sightings[0].frame)));
+        let (name, since) =
+            (self.camera.track_name(track), Validity::Since(self.camera.time_of(track.sightings[0].frame)));
         self.batch.member(track.class.as_deref().unwrap_or("RoadUser"), &name, since);
         for (property, word) in [("seenBy", Some(self.camera.name.as_str())), ("colour", track.colour)] {
             let value = word.map(|word| Value::Name(self.batch.names.word(word)));
             value.into_iter().for_each(|value| self.batch.property(property, &name, value, since));
         }
         let subject = self.batch.names.word(&name);
-        self.stream("confidence", subject, track.sightings.iter().map(|seen| (seen.frame, rounded(seen.confidence, 3))));
+        self.stream(
+            "confidence",
+            subject,
+            track.sightings.iter().map(|seen| (seen.frame, rounded(seen.confidence, 3))),
+        );
         subject
     }
 
     /// Pixels, with `y` the negated row, since local coordinates have `y` up.
     fn in_the_image(&mut self, subject: Name, track: &Track, uncut: &[Sighting], perspective: &Perspective) {
-        let point = |x: f64, row: f64| Coord { x: (x * 100.0).round() / 100.0, y: (-row * 100.0).round() / 100.0 };
+        let point =
+            |x: f64, row: f64| Coord { x: (x * 100.0).round() / 100.0, y: (-row * 100.0).round() / 100.0 };
         let boxes = track.sightings.iter().filter_map(|seen| {
             let [left, top, right, bottom] = seen.rect.edges();
-            Some((seen.frame, polygon([point(left, bottom), point(right, bottom), point(right, top), point(left, top)])?))
+            Some((
+                seen.frame,
+                polygon([point(left, bottom), point(right, bottom), point(right, top), point(left, top)])?,
+            ))
         });
         self.stream("box", subject, boxes);
         let feet = || uncut.iter().map(|seen| (seen.frame, seen.rect.foot()));
@@ -93,9 +105,21 @@ impl Facts<'_> {
         let (Body { length, width }, placed) = place(track, uncut, &self.camera.footage.frames, calibration);
         let world = |metres: Coord| calibration.plane.unproject(metres);
         self.stream("pos", subject, placed.iter().map(|at| (at.frame, Value::Point(world(at.front)))));
-        self.stream("box", subject, placed.iter().filter_map(|at| Some((at.frame, polygon(at.corners.map(world))?))));
-        self.stream("speed", subject, placed.iter().filter_map(|at| Some((at.frame, rounded(at.speed? * 3.6, 2)))));
-        self.stream("heading", subject, placed.iter().filter_map(|at| Some((at.frame, rounded(bearing_of(at.facing?), 2)))));
+        self.stream(
+            "box",
+            subject,
+            placed.iter().filter_map(|at| Some((at.frame, polygon(at.corners.map(world))?))),
+        );
+        self.stream(
+            "speed",
+            subject,
+            placed.iter().filter_map(|at| Some((at.frame, rounded(at.speed? * 3.6, 2)))),
+        );
+        self.stream(
+            "heading",
+            subject,
+            placed.iter().filter_map(|at| Some((at.frame, rounded(bearing_of(at.facing?), 2)))),
+        );
         let name = self.camera.track_name(track);
         let since = Validity::Since(self.camera.time_of(track.sightings[0].frame));
         self.batch.property("vehicleLength", &name, Value::Number(length), since);
@@ -104,7 +128,9 @@ impl Facts<'_> {
 
     fn stream(&mut self, property: &str, subject: Name, items: impl Iterator<Item = (usize, Value)>) {
         let stream = self.batch.stream(property);
-        self.batch.streams[stream].1.extend(items.map(|(frame, value)| (subject, self.camera.time_of(frame), value)));
+        self.batch.streams[stream]
+            .1
+            .extend(items.map(|(frame, value)| (subject, self.camera.time_of(frame), value)));
     }
 }
 

@@ -38,16 +38,26 @@ struct Base {
 }
 
 /// Sightings at the horizon are left out.
-pub(super) fn place(track: &Track, sightings: &[Sighting], frames: &[f64], calibration: &Calibration) -> (Body, Vec<Placed>) {
-    let based = sightings.iter().filter_map(|seen| Some((seen, Base::of(seen.rect, calibration)?))).collect_vec();
+pub(super) fn place(
+    track: &Track,
+    sightings: &[Sighting],
+    frames: &[f64],
+    calibration: &Calibration,
+) -> (Body, Vec<Placed>) {
+    let based =
+        sightings.iter().filter_map(|seen| Some((seen, Base::of(seen.rect, calibration)?))).collect_vec();
     let series = |point: &dyn Fn(usize) -> Coord| {
-        let sample = |index: usize| (frames[based[index].0.frame], Vector2::from(<[f64; 2]>::from(point(index))));
+        let sample =
+            |index: usize| (frames[based[index].0.frame], Vector2::from(<[f64; 2]>::from(point(index))));
         (0..based.len()).map(sample).collect_vec()
     };
-    let (pixels, feet) = (series(&|index| based[index].0.rect.foot()), series(&|index| based[index].1.middle));
+    let (pixels, feet) =
+        (series(&|index| based[index].0.rect.foot()), series(&|index| based[index].1.middle));
     let velocity = |index: usize| {
         let (time, size) = (feet[index].0, based[index].0.rect.size());
-        let moves = |&reach: &f64| fit::<2, 2>(&pixels, time, reach).map(|fit| fit.rate.norm() * reach > JITTER * size);
+        let moves = |&reach: &f64| {
+            fit::<2, 2>(&pixels, time, reach).map(|fit| fit.rate.norm() * reach > JITTER * size)
+        };
         match REACHES.iter().find(|reach| moves(reach) == Some(true)) {
             Some(&reach) => fit::<2, 2>(&feet, time, reach).map(|fit| Coord { x: fit.rate.x, y: fit.rate.y }),
             None => moves(&REACHES[1]).map(|_| Coord::zero()),
@@ -56,23 +66,35 @@ pub(super) fn place(track: &Track, sightings: &[Sighting], frames: &[f64], calib
     let velocities = (0..based.len()).map(velocity).collect_vec();
     // One that stands faces as it last went, or as it first will.
     let least = if track.is_on_foot() { WALKING } else { DRIVING };
-    let direction = |velocity: &Option<Coord>| velocity.filter(|way| norm(*way) > least).map(|way| way / norm(way));
+    let direction =
+        |velocity: &Option<Coord>| velocity.filter(|way| norm(*way) > least).map(|way| way / norm(way));
     let mut facing = velocities.iter().find_map(direction);
     let turn = |velocity| {
         facing = direction(velocity).or(facing);
         facing
     };
     let facings = velocities.iter().map(turn).collect_vec();
-    let fitted = |body: Body| based.iter().zip(&facings).map(move |((seen, base), facing)| base.settle(seen.rect, body, *facing, calibration));
+    let fitted = |body: Body| {
+        based
+            .iter()
+            .zip(&facings)
+            .map(move |((seen, base), facing)| base.settle(seen.rect, body, *facing, calibration))
+    };
     let misfit = |body: &Body| fitted(*body).map(|(_, ratio)| ratio.ln()).sum::<f64>().abs();
-    let body = *track.usual_bodies().iter().min_by(|a, b| misfit(a).total_cmp(&misfit(b))).expect("every class has a size");
-    let placed = izip!(&based, fitted(body), &velocities, &facings).map(|((seen, _), (corners, _), velocity, &facing)| Placed {
-        frame: seen.frame,
-        front: (corners[0] + corners[if facing.is_some() { 3 } else { 2 }]) / 2.0,
-        speed: velocity.map(norm),
-        facing,
-        corners,
-    });
+    let body = *track
+        .usual_bodies()
+        .iter()
+        .min_by(|a, b| misfit(a).total_cmp(&misfit(b)))
+        .expect("every class has a size");
+    let placed = izip!(&based, fitted(body), &velocities, &facings).map(
+        |((seen, _), (corners, _), velocity, &facing)| Placed {
+            frame: seen.frame,
+            front: (corners[0] + corners[if facing.is_some() { 3 } else { 2 }]) / 2.0,
+            speed: velocity.map(norm),
+            facing,
+            corners,
+        },
+    );
     (body, placed.collect())
 }
 
@@ -88,17 +110,31 @@ impl Base {
 
     /// The corners of a body that fills the box, from the front left round to the front right, and
     /// how many times as wide as the box it looks there.
-    fn settle(&self, rect: Rect, body: Body, facing: Option<Coord>, calibration: &Calibration) -> ([Coord; 4], f64) {
+    fn settle(
+        &self,
+        rect: Rect,
+        body: Body,
+        facing: Option<Coord>,
+        calibration: &Calibration,
+    ) -> ([Coord; 4], f64) {
         let forward = facing.unwrap_or(self.away);
-        let (ahead, aside) = (forward * body.length / 2.0, Coord { x: -forward.y, y: forward.x } * body.width / 2.0);
+        let (ahead, aside) =
+            (forward * body.length / 2.0, Coord { x: -forward.y, y: forward.x } * body.width / 2.0);
         // The edge touches the nearest corner, so the middle lies half the body's depth behind it.
         let depth = cross(self.along, ahead).abs() + cross(self.along, aside).abs();
         let middle = self.middle + self.away * depth / cross(self.along, self.away).abs().max(0.5);
-        let corners = [ahead + aside, aside - ahead, -ahead - aside, ahead - aside].map(|corner| middle + corner);
-        let columns = corners.iter().filter_map(|corner| calibration.pixel(calibration.plane.unproject(*corner))).map(|pixel| pixel.x);
-        let Some((left, right)) = columns.minmax().into_option().filter(|(left, right)| left < right) else { return (corners, 1.0) };
+        let corners =
+            [ahead + aside, aside - ahead, -ahead - aside, ahead - aside].map(|corner| middle + corner);
+        let columns = corners
+            .iter()
+            .filter_map(|corner| calibration.pixel(calibration.plane.unproject(*corner)))
+            .map(|pixel| pixel.x);
+        let Some((left, right)) = columns.minmax().into_option().filter(|(left, right)| left < right) else {
+            return (corners, 1.0);
+        };
         // Near corners look larger than far ones, which takes the box's middle off the body's.
-        let seen = calibration.ground(Coord { x: (left + right) / 2.0, y: rect.foot().y }).unwrap_or(self.middle);
+        let seen =
+            calibration.ground(Coord { x: (left + right) / 2.0, y: rect.foot().y }).unwrap_or(self.middle);
         (corners.map(|corner| corner + self.middle - seen), (right - left) / rect.width)
     }
 }

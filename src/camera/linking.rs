@@ -16,7 +16,9 @@ const BEGINNING: f64 = 3.0;
 /// Short gaps are closed first, since longer tracklets tell their motion better.
 pub fn link(mut tracklets: Vec<Tracklet>, frames: &[f64]) -> Vec<Tracklet> {
     tracklets.sort_by_key(Tracklet::first_frame);
-    [0.25, 0.5, 1.0].into_iter().fold(tracklets, |tracklets, share| link_within(tracklets, frames, share * LONGEST_GAP))
+    [0.25, 0.5, 1.0]
+        .into_iter()
+        .fold(tracklets, |tracklets, share| link_within(tracklets, frames, share * LONGEST_GAP))
 }
 
 fn link_within(tracklets: Vec<Tracklet>, frames: &[f64], longest_gap: f64) -> Vec<Tracklet> {
@@ -24,7 +26,8 @@ fn link_within(tracklets: Vec<Tracklet>, frames: &[f64], longest_gap: f64) -> Ve
     let mut links = Vec::new();
     for (earlier, tracklet) in tracklets.iter().enumerate() {
         let gap_to = |later: usize| frames[tracklets[later].first_frame()] - frames[tracklet.last_frame()];
-        let after = tracklets.partition_point(|other| other.first_frame() <= tracklet.last_frame())..tracklets.len();
+        let after =
+            tracklets.partition_point(|other| other.first_frame() <= tracklet.last_frame())..tracklets.len();
         for later in after.take_while(|&later| gap_to(later) <= longest_gap) {
             let half = gap_to(later) / 2.0;
             let surprise = tracklet.motion.after(half).surprise_at_meeting(&beginnings[later].after(half))
@@ -40,7 +43,8 @@ fn link_within(tracklets: Vec<Tracklet>, frames: &[f64], longest_gap: f64) -> Ve
     }
     let mut parts = tracklets.into_iter().map(Some).collect_vec();
     let chain = |first: usize| {
-        let chained = std::iter::successors(Some(first), |&part| next[part]).filter_map(|part| parts[part].take());
+        let chained =
+            std::iter::successors(Some(first), |&part| next[part]).filter_map(|part| parts[part].take());
         chained.reduce(|mut whole, part| {
             whole.append(part);
             whole
@@ -53,7 +57,10 @@ fn link_within(tracklets: Vec<Tracklet>, frames: &[f64], longest_gap: f64) -> Ve
 fn beginning(tracklet: &Tracklet, frames: &[f64]) -> Motion {
     let until = frames[tracklet.first_frame()] + BEGINNING;
     let early = &tracklet.sightings[..tracklet.sightings.partition_point(|seen| frames[seen.frame] <= until)];
-    early.iter().rev().tuple_windows().fold(Motion::new(early[early.len() - 1].rect), |motion, (later, earlier)| {
-        motion.after(frames[later.frame] - frames[earlier.frame]).corrected(earlier.rect)
-    })
+    early.iter().rev().tuple_windows().fold(
+        Motion::new(early[early.len() - 1].rect),
+        |motion, (later, earlier)| {
+            motion.after(frames[later.frame] - frames[earlier.frame]).corrected(earlier.rect)
+        },
+    )
 }

@@ -83,7 +83,9 @@ impl Track {
     /// Without a class, an upright box is taken for a person's.
     fn is_on_foot(&self) -> bool {
         let upright = self.sightings.iter().filter(|seen| seen.rect.height > 1.8 * seen.rect.width);
-        self.class.as_deref().map_or_else(|| 2 * upright.count() > self.sightings.len(), |class| class == "Pedestrian")
+        self.class
+            .as_deref()
+            .map_or_else(|| 2 * upright.count() > self.sightings.len(), |class| class == "Pedestrian")
     }
 
     /// The sizes that are usual for its class or, without one, for what it may be.

@@ -51,8 +51,14 @@ impl Motion {
         let growth = 1.0 / (1.0 - credible_rate * seconds).clamp(0.4, 4.0);
         let units = units(self.rect());
         Self(from_fn(|axis| {
-            let (reach, speed_up) = if axis < 2 { (growth, growth * growth) } else { (growth.sqrt(), growth) };
-            self.0[axis].after(seconds, reach * seconds, speed_up, (DRIFT[axis] * units[axis] * growth).powi(2))
+            let (reach, speed_up) =
+                if axis < 2 { (growth, growth * growth) } else { (growth.sqrt(), growth) };
+            self.0[axis].after(
+                seconds,
+                reach * seconds,
+                speed_up,
+                (DRIFT[axis] * units[axis] * growth).powi(2),
+            )
         }))
     }
 
@@ -69,7 +75,8 @@ impl Motion {
         let of_axis = |axis: usize| {
             let Axis { value, variance, .. } = self.0[axis];
             let squared = (values[axis] - value).powi(2) / (variance + errors[axis]);
-            (DEGREES_OF_FREEDOM + 1.0) * (squared / DEGREES_OF_FREEDOM).ln_1p() + (variance / errors[axis]).ln_1p()
+            (DEGREES_OF_FREEDOM + 1.0) * (squared / DEGREES_OF_FREEDOM).ln_1p()
+                + (variance / errors[axis]).ln_1p()
         };
         (0..4).map(of_axis).sum::<f64>() / 2.0
     }
@@ -80,10 +87,13 @@ impl Motion {
         let of_axis = |axis: usize| {
             let (a, b) = (self.0[axis], backward.0[axis]);
             let (gap, rate_gap) = (b.value - a.value, -b.rate - a.rate);
-            let (variance, covariance) = (a.variance + b.variance + errors[axis], a.covariance - b.covariance);
+            let (variance, covariance) =
+                (a.variance + b.variance + errors[axis], a.covariance - b.covariance);
             let rate_variance = a.rate_variance + b.rate_variance;
             let determinant = variance * rate_variance - covariance * covariance;
-            let squared = (gap * gap * rate_variance - 2.0 * gap * rate_gap * covariance + rate_gap * rate_gap * variance) / determinant;
+            let squared = (gap * gap * rate_variance - 2.0 * gap * rate_gap * covariance
+                + rate_gap * rate_gap * variance)
+                / determinant;
             let spread = determinant / (errors[axis] * (DRIFT[axis] * units[axis]).powi(2));
             (DEGREES_OF_FREEDOM + 2.0) * (squared / DEGREES_OF_FREEDOM).ln_1p() + spread.ln_1p()
         };

@@ -26,11 +26,14 @@ impl Perspective {
     pub fn estimate(tracks: &[(&Track, &[Sighting])]) -> Option<Self> {
         let all = || tracks.iter().flat_map(|(_, sightings)| *sightings);
         let row = median(all().map(|seen| seen.rect.foot().y))?;
-        let focal_length = all().map(|seen| seen.rect.edges()[2].max(seen.rect.edges()[3])).fold(1.0, f64::max);
+        let focal_length =
+            all().map(|seen| seen.rect.edges()[2].max(seen.rect.edges()[3])).fold(1.0, f64::max);
         let mut view = Self { row, scale: 1.0, growth: 0.0, focal_length };
         for _ in 0..ROUNDS {
-            let scales = tracks.iter().map(|(track, sightings)| view.scales_along(track, sightings)).collect_vec();
-            view.growth = median(scales.iter().filter_map(|scales| growth_along(scales, row))).unwrap_or(0.0).max(0.0);
+            let scales =
+                tracks.iter().map(|(track, sightings)| view.scales_along(track, sightings)).collect_vec();
+            view.growth =
+                median(scales.iter().filter_map(|scales| growth_along(scales, row))).unwrap_or(0.0).max(0.0);
             let at_middle_row = |(rect, scale): &(Rect, f64)| scale / view.relative_size(rect.foot().y);
             view.scale = median(scales.iter().filter_map(|scales| median(scales.iter().map(at_middle_row))))?;
         }
@@ -52,11 +55,16 @@ impl Perspective {
     fn scales_along(&self, track: &Track, sightings: &[Sighting]) -> Vec<(Rect, f64)> {
         let (is_on_foot, reach) = (track.is_on_foot(), sightings.len().div_ceil(8));
         let scale = |(index, Sighting { rect, .. }): (usize, &Sighting)| {
-            let step = sightings[(index + reach).min(sightings.len() - 1)].rect.foot() - sightings[index.saturating_sub(reach)].rect.foot();
+            let step = sightings[(index + reach).min(sightings.len() - 1)].rect.foot()
+                - sightings[index.saturating_sub(reach)].rect.foot();
             let pixels = self.pixels_per_metre(rect.foot().y);
             let (across, away) = ((step.x / pixels.x).abs(), (step.y / pixels.y).abs());
             let metres_wide = (CAR.length * across + CAR.width * away) / across.hypot(away);
-            let own = if metres_wide.is_finite() { rect.width / metres_wide } else { rect.width.min(rect.height) / CAR.width };
+            let own = if metres_wide.is_finite() {
+                rect.width / metres_wide
+            } else {
+                rect.width.min(rect.height) / CAR.width
+            };
             (*rect, if is_on_foot { rect.height / PERSON_HEIGHT } else { own })
         };
         sightings.iter().enumerate().map(scale).collect()
@@ -65,7 +73,8 @@ impl Perspective {
 
 /// The relative growth a row, at `row`, of one object that moved up or down by more than its size.
 fn growth_along(scales: &[(Rect, f64)], row: f64) -> Option<f64> {
-    let ((far, small), (near, large)) = scales.iter().minmax_by(|a, b| a.0.foot().y.total_cmp(&b.0.foot().y)).into_option()?;
+    let ((far, small), (near, large)) =
+        scales.iter().minmax_by(|a, b| a.0.foot().y.total_cmp(&b.0.foot().y)).into_option()?;
     let rows = near.foot().y - far.foot().y;
     let slope = (large - small) / rows;
     let scale = small + slope * (row - far.foot().y);

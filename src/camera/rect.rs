@@ -15,7 +15,11 @@ impl Rect {
     pub fn from_edges([left, top, right, bottom]: [f64; 4]) -> Option<Self> {
         let (width, height) = (right - left, bottom - top);
         let centre = Coord { x: left + width / 2.0, y: top + height / 2.0 };
-        (width > 0.0 && height > 0.0 && (width * height).is_normal()).then_some(Self { centre, width, height })
+        (width > 0.0 && height > 0.0 && (width * height).is_normal()).then_some(Self {
+            centre,
+            width,
+            height,
+        })
     }
 
     /// Left, top, right and bottom.

@@ -54,7 +54,9 @@ impl Tracker {
             detections.iter().partition(|detection| detection.confidence >= CONFIDENT);
         let mut taken = Vec::new();
         for (group, gate) in [&mut confident, &mut doubtful].into_iter().zip(GATES) {
-            for (track, index) in self.matches(&waiting, group, gate).into_iter().sorted_by_key(|pair| pair.1).rev() {
+            for (track, index) in
+                self.matches(&waiting, group, gate).into_iter().sorted_by_key(|pair| pair.1).rev()
+            {
                 let detection = group.remove(index);
                 let Some(motion) = waiting[track].take() else { continue };
                 self.open[track].see(motion.corrected(detection.rect), frame, detection);
@@ -87,24 +89,37 @@ impl Tracker {
     }
 
     /// The pairs of a waiting track and a detection that stay furthest below `gate` in all.
-    fn matches(&self, waiting: &[Option<Motion>], detections: &[&Detection], gate: f64) -> Vec<(usize, usize)> {
+    fn matches(
+        &self,
+        waiting: &[Option<Motion>],
+        detections: &[&Detection],
+        gate: f64,
+    ) -> Vec<(usize, usize)> {
         let centres = detections.iter().map(|detection| <[f64; 2]>::from(detection.rect.centre));
-        let index = RTree::bulk_load(centres.zip(0..).map(|(centre, at)| GeomWithData::new(centre, at)).collect());
+        let index =
+            RTree::bulk_load(centres.zip(0..).map(|(centre, at)| GeomWithData::new(centre, at)).collect());
         let mut gains = BTreeMap::new();
-        for (track, motion) in waiting.iter().enumerate().filter_map(|(track, motion)| Some((track, (*motion)?))) {
+        for (track, motion) in
+            waiting.iter().enumerate().filter_map(|(track, motion)| Some((track, (*motion)?)))
+        {
             let [low, high] = motion.search_area();
             for near in index.locate_in_envelope(AABB::from_corners(low, high)) {
                 let detection: &Detection = detections[near.data];
-                let surprise = motion.surprise(detection.rect) + self.open[track].unlikeness(&detection.appearance);
+                let surprise =
+                    motion.surprise(detection.rect) + self.open[track].unlikeness(&detection.appearance);
                 gains.extend((surprise < gate).then_some(((track, near.data), gate - surprise)));
             }
         }
-        let (rows, columns) = (gains.keys().map(|pair| pair.0).dedup().collect_vec(), gains.keys().map(|pair| pair.1).unique().collect_vec());
+        let (rows, columns) = (
+            gains.keys().map(|pair| pair.0).dedup().collect_vec(),
+            gains.keys().map(|pair| pair.1).unique().collect_vec(),
+        );
         let pairs = rows.iter().copied().cartesian_product(columns.iter().copied());
         let matrix = pairs.map(|pair| gains.get(&pair).copied().unwrap_or(0.0)).collect();
         let (chosen_rows, chosen_columns) =
             lsap::solve(rows.len(), columns.len(), &matrix, true).expect("every gain is finite");
-        let chosen = chosen_rows.into_iter().zip(chosen_columns).map(|(row, column)| (rows[row], columns[column]));
+        let chosen =
+            chosen_rows.into_iter().zip(chosen_columns).map(|(row, column)| (rows[row], columns[column]));
         chosen.filter(|pair| gains.contains_key(pair)).collect()
     }
 }

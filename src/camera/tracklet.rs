@@ -72,7 +72,8 @@ impl Tracklet {
 
     /// The surprise that it now looks like this; 0 where there are no pixels to tell by.
     pub fn unlikeness(&self, appearance: &[f32]) -> f64 {
-        let dot = |other: &[f32]| self.appearances[1].iter().zip(other).map(|(a, b)| f64::from(a * b)).sum::<f64>();
+        let dot =
+            |other: &[f32]| self.appearances[1].iter().zip(other).map(|(a, b)| f64::from(a * b)).sum::<f64>();
         let length = dot(&self.appearances[1]).sqrt();
         if length > 0.0 { APPEARANCE_WEIGHT * (1.0 - dot(appearance) / length) } else { 0.0 }
     }

@@ -20,7 +20,9 @@ pub fn check_annotation(_: &Path, _: &Shared) -> Result<()> {
 
 pub fn track(detections: &Path, shared: &Shared) -> Result<()> {
     let (sources, mut warnings) = (Sources { data: vec![detections.into()], ..shared.sources() }, Vec::new());
-    let footage = while_reading(&sources, || source::track(detections, &sources.cameras, &console::reading_progress(), &mut warnings));
+    let footage = while_reading(&sources, || {
+        source::track(detections, &sources.cameras, &console::reading_progress(), &mut warnings)
+    });
     warn(warnings);
     let footage = footage?;
     print(|out| source::write_mot(&footage, out))

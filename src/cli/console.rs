@@ -48,7 +48,8 @@ pub fn reading_progress() -> ProgressBar {
 }
 
 pub fn open(sources: &Sources) -> Result<Engine> {
-    let mut engine = super::camera::while_reading(sources, || Engine::open_showing(sources, &reading_progress()))?;
+    let mut engine =
+        super::camera::while_reading(sources, || Engine::open_showing(sources, &reading_progress()))?;
     warn(engine.take_warnings());
     Ok(engine)
 }

@@ -30,8 +30,12 @@ pub fn main() -> ExitCode {
     let Arguments { command, shared } = Arguments::parse();
     let is_graph = matches!(command, Command::Graph { .. });
     match shared.printer().format {
-        Format::Dot if !is_graph => wrong_usage(ErrorKind::InvalidValue, "--format dot is for `wayside graph`"),
-        Format::Csv | Format::Geojson if is_graph => wrong_usage(ErrorKind::InvalidValue, "a graph prints as dot or json"),
+        Format::Dot if !is_graph => {
+            wrong_usage(ErrorKind::InvalidValue, "--format dot is for `wayside graph`")
+        }
+        Format::Csv | Format::Geojson if is_graph => {
+            wrong_usage(ErrorKind::InvalidValue, "a graph prints as dot or json")
+        }
         _ => {}
     }
     match run(command, &shared) {
@@ -62,8 +66,15 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
         }
         Command::Track { detections } => camera::track(&detections, shared),
         Command::Graph { window, every } => {
-            let drawing = warned(&mut open_with_facts(shared)?, |engine| engine.event_graph(window, every, &settings))?;
-            print(|out| if shared.printer().format == Format::Json { write_graph_json(&drawing, out) } else { write_dot(&drawing, out) })
+            let drawing =
+                warned(&mut open_with_facts(shared)?, |engine| engine.event_graph(window, every, &settings))?;
+            print(|out| {
+                if shared.printer().format == Format::Json {
+                    write_graph_json(&drawing, out)
+                } else {
+                    write_dot(&drawing, out)
+                }
+            })
         }
         Command::Query { query, every, range, events, key, annotate } => {
             let query = query.read(shared)?;
@@ -159,7 +170,8 @@ fn ingest(shared: &Shared, files: Vec<PathBuf>) -> Result<()> {
         wrong_usage(ErrorKind::MissingRequiredArgument, "ingest needs --db URL, or the variable WAYSIDE_DB")
     };
     let mut warnings = Vec::new();
-    let progress = [console::reading_progress(), console::progress("Writing", "{human_pos} of {human_len} facts")];
+    let progress =
+        [console::reading_progress(), console::progress("Writing", "{human_pos} of {human_len} facts")];
     let outcome = camera::while_reading(&sources, || engine::ingest(url, &sources, &progress, &mut warnings));
     warn(warnings);
     let report = outcome?;

@@ -20,11 +20,22 @@ pub struct Drawing {
 }
 
 impl Engine {
-    pub(crate) fn event_graph(&mut self, length: Duration, period: Duration, settings: &Settings) -> Result<Drawing> {
+    pub(crate) fn event_graph(
+        &mut self,
+        length: Duration,
+        period: Duration,
+        settings: &Settings,
+    ) -> Result<Drawing> {
         let watchdog = Watchdog::new(settings);
         let (span, sources) = self.provide(&|| watchdog.check(), |knowledge| {
-            let now = settings.at.or(knowledge.store.snapshot().extent.map(|extent| extent.end)).unwrap_or_default();
-            let (span, sources) = (Interval::new(now - length, now), BuiltinSources::new(&knowledge.ontology, &knowledge.names));
+            let now = settings
+                .at
+                .or(knowledge.store.snapshot().extent.map(|extent| extent.end))
+                .unwrap_or_default();
+            let (span, sources) = (
+                Interval::new(now - length, now),
+                BuiltinSources::new(&knowledge.ontology, &knowledge.names),
+            );
             let mut needs = sources.graph_needs(span);
             needs.extend(settings.repair.then(|| knowledge.constrained_facts()).into_iter().flatten());
             Ok(((span, sources), needs))
@@ -34,7 +45,9 @@ impl Engine {
         let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
         let context = Context::new(&snapshot, &knowledge.names, guard);
         let events = EventGraph::new(GraphWindow { span, period }, &Operator::ALL, &sources, &context)?;
-        let label = |(name, _): &(_, _)| knowledge.ontology.vocabulary.label(*name, Usage::Individual, &knowledge.names).to_owned();
+        let label = |(name, _): &(_, _)| {
+            knowledge.ontology.vocabulary.label(*name, Usage::Individual, &knowledge.names).to_owned()
+        };
         Ok(Drawing { labels: events.nodes.iter().map(label).collect_vec(), events })
     }
 }

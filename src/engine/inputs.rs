@@ -105,7 +105,13 @@ impl Inputs {
         }
         let data_documents = documents.drain(data_range).collect();
         let ontologies = documents.into_iter().unique_by(|document| document.text.clone()).collect();
-        Ok(Self { ontologies, documents: data_documents, batches: data.batches, recordings: data.recordings, crs: sources.crs })
+        Ok(Self {
+            ontologies,
+            documents: data_documents,
+            batches: data.batches,
+            recordings: data.recordings,
+            crs: sources.crs,
+        })
     }
 }
 

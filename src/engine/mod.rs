@@ -61,14 +61,14 @@ impl Engine {
         let mut warnings = Vec::new();
         let Some(url) = &sources.database else {
             let mut inputs = Inputs::read(sources, None, progress, &mut warnings)?;
-let recordings = std::mem::take(&mut inputs.recordings);
+            let recordings = std::mem::take(&mut inputs.recordings);
             let knowledge = Knowledge::in_memory(inputs, &mut warnings)?;
             return Ok(Self { knowledge, remote: None, warnings, recordings });
         };
         let mut database = Database::connect(url)?;
         let catalog = database.reading(stored_catalog)?;
         let mut inputs = Inputs::read(sources, Some(&catalog), progress, &mut warnings)?;
-let recordings = std::mem::take(&mut inputs.recordings);
+        let recordings = std::mem::take(&mut inputs.recordings);
         let (knowledge, cache) = Knowledge::over_database(inputs.clone(), &catalog, &mut warnings)?;
         Ok(Self { knowledge, remote: Some(Remote { database, cache, inputs }), warnings, recordings })
     }

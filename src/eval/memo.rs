@@ -31,7 +31,8 @@ struct Shelf {
 
 impl Memo {
     pub fn new(plan: &Plan, snapshot: &Snapshot) -> Self {
-        let atoms = plan.relations.iter().flat_map(|relation| &relation.rules).flat_map(|(rule, _)| rule.all_atoms());
+        let atoms =
+            plan.relations.iter().flat_map(|relation| &relation.rules).flat_map(|(rule, _)| rule.all_atoms());
         let windowed: HashSet<RelationId> = atoms
             .filter_map(|atom| match atom.source {
                 Source::Derived(used) if atom.window.is_some() => Some(used),
@@ -44,7 +45,12 @@ impl Memo {
             answers: BTreeMap::new(),
         };
         Self {
-            shelves: Pace::all(plan, snapshot).into_iter().zip(plan.lookbacks()).enumerate().map(shelf).collect(),
+            shelves: Pace::all(plan, snapshot)
+                .into_iter()
+                .zip(plan.lookbacks())
+                .enumerate()
+                .map(shelf)
+                .collect(),
             map_is_timeless: map_is_timeless(plan, snapshot),
             recent: VecDeque::new(),
             recent_values: 0,

@@ -46,7 +46,8 @@ impl Pace {
             Self::Steps(edges) if edges.is_empty() => Moment::new(Time::MIN, Duration::ZERO),
             // A moment that knows less, a pulse ahead of the outer `now`, hands that on to its own pulses.
             Self::Steps(edges) if moment.known == moment.now + moment.delay => {
-                let met = edges.iter().map(|edge| (moment.now + edge.offset).floor(edge.period) - edge.offset);
+                let met =
+                    edges.iter().map(|edge| (moment.now + edge.offset).floor(edge.period) - edge.offset);
                 Moment::new(met.max().unwrap_or(moment.now), moment.delay)
             }
             _ => moment,

@@ -56,8 +56,14 @@ impl Frames {
 
 impl Graph {
     /// `check` gets the number of edges so far, now and then, and can stop the work.
-    pub fn new<E: Send>(paths: &[Path], frames: Frames, operators: &[Operator], check: impl Fn(usize) -> Result<(), E> + Sync) -> Result<Self, E> {
-        let is_needed = |relation: &Relation| operators.iter().any(|operator| operator.relations().contains(relation));
+    pub fn new<E: Send>(
+        paths: &[Path],
+        frames: Frames,
+        operators: &[Operator],
+        check: impl Fn(usize) -> Result<(), E> + Sync,
+    ) -> Result<Self, E> {
+        let is_needed =
+            |relation: &Relation| operators.iter().any(|operator| operator.relations().contains(relation));
         let relations: Vec<Relation> = Relation::ALL.into_iter().filter(is_needed).collect();
         let index = neighbours::Index::new(paths, &frames);
         let count = AtomicUsize::new(0);
@@ -66,14 +72,19 @@ impl Graph {
             let edges: Vec<Edge> = index.meetings(node).into_iter().filter_map(edge).collect();
             check(count.fetch_add(edges.len(), Ordering::Relaxed)).map(|()| edges)
         };
-        let by_node: Vec<Vec<Edge>> = (0..paths.len()).into_par_iter().map(edges_of).collect::<Result<_, E>>()?;
+        let by_node: Vec<Vec<Edge>> =
+            (0..paths.len()).into_par_iter().map(edges_of).collect::<Result<_, E>>()?;
         Ok(Self { frames, relations, edges: by_node.into_iter().flatten().collect() })
     }
 
     /// The relation of `edge.nodes[subject]` to the other node. It must be one of the graph's.
     #[inline]
     pub fn series<'g>(&self, edge: &'g Edge, subject: usize, relation: Relation) -> Series<'g> {
-        let place = self.relations.iter().position(|own| *own == relation).expect("the graph was built for this operator");
+        let place = self
+            .relations
+            .iter()
+            .position(|own| *own == relation)
+            .expect("the graph was built for this operator");
         let length = edge.words.len() / (2 * self.relations.len());
         let words = &edge.words[(subject * self.relations.len() + place) * length..][..length];
         Series { first_word: edge.first_word as usize, words }
@@ -82,7 +93,13 @@ impl Graph {
 
 impl Edge {
     /// `None` if nothing is ever known of the pair.
-    fn new(paths: &[Path], nodes: [usize; 2], during: Range<usize>, frames: &Frames, relations: &[Relation]) -> Option<Self> {
+    fn new(
+        paths: &[Path],
+        nodes: [usize; 2],
+        during: Range<usize>,
+        frames: &Frames,
+        relations: &[Relation],
+    ) -> Option<Self> {
         let first_word = during.start / BITS;
         let length = during.end.div_ceil(BITS) - first_word;
         let mut words = vec![Word::default(); 2 * relations.len() * length];
@@ -90,7 +107,9 @@ impl Edge {
             let mut held = [None; Relation::ALL.len()];
             for frame in during.clone() {
                 let found = readings(&paths[nodes[subject]], &paths[nodes[1 - subject]], frame, frames);
-                for ((relation, series), held) in relations.iter().zip(all_series.chunks_mut(length)).zip(&mut held) {
+                for ((relation, series), held) in
+                    relations.iter().zip(all_series.chunks_mut(length)).zip(&mut held)
+                {
                     *held = match found[*relation as usize] {
                         Reading::Is(truth) => Some(truth),
                         Reading::AsBefore => *held,

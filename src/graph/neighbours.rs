@@ -24,7 +24,9 @@ pub struct Index<'p> {
 
 impl<'p> Index<'p> {
     pub fn new(paths: &'p [Path], frames: &'p Frames) -> Self {
-        let of_path = |(node, path)| pieces(path, frames).map(move |(low, high)| Piece::new(Rectangle::from_corners(low, high), node));
+        let of_path = |(node, path)| {
+            pieces(path, frames).map(move |(low, high)| Piece::new(Rectangle::from_corners(low, high), node))
+        };
         Self { paths, frames, pieces: RTree::bulk_load(paths.iter().enumerate().flat_map(of_path).collect()) }
     }
 
@@ -34,7 +36,10 @@ impl<'p> Index<'p> {
         for (low, high) in pieces(path, self.frames) {
             for near in self.pieces.locate_in_envelope_intersecting(AABB::from_corners(low, high)) {
                 let (from, to) = (low[2].min(near.geom().lower()[2]), high[2].max(near.geom().upper()[2]));
-                let (start, end) = ((from as usize).max(self.frames.range.start), (to as usize + 1).min(self.frames.range.end));
+                let (start, end) = (
+                    (from as usize).max(self.frames.range.start),
+                    (to as usize + 1).min(self.frames.range.end),
+                );
                 if near.data > node && self.paths[near.data].plane == path.plane && start < end {
                     let during: &mut Range<usize> = meetings.entry(near.data).or_insert(start..end);
                     *during = during.start.min(start)..during.end.max(end);
@@ -55,6 +60,11 @@ fn pieces(path: &Path, frames: &Frames) -> impl Iterator<Item = ([f64; 3], [f64;
             let (low, high) = (state.position - reach, state.position + reach);
             ([low.x, low.y, frame as f64 - half_headway], [high.x, high.y, frame as f64 + half_headway])
         });
-        boxes.reduce(|a, b| (std::array::from_fn(|axis| a.0[axis].min(b.0[axis])), std::array::from_fn(|axis| a.1[axis].max(b.1[axis]))))
+        boxes.reduce(|a, b| {
+            (
+                std::array::from_fn(|axis| a.0[axis].min(b.0[axis])),
+                std::array::from_fn(|axis| a.1[axis].max(b.1[axis])),
+            )
+        })
     })
 }

@@ -61,7 +61,8 @@ impl Graph {
                 match operator {
                     Operator::PassBy => self.passes(edge, subject, found),
                     Operator::LaneChange => self.lane_changes(edge, subject, found),
-                    Operator::Follows => events.extend(self.following(edge, subject, least).map(|frames| Event { nodes, frames })),
+                    Operator::Follows => events
+                        .extend(self.following(edge, subject, least).map(|frames| Event { nodes, frames })),
                 }
             }
         }
@@ -76,21 +77,25 @@ impl Graph {
     }
 
     fn lane_changes(&self, edge: &Edge, subject: usize, mut found: impl FnMut(usize)) {
-        let [left, right, swerves] = [Relation::Left, Relation::Right, Relation::Swerves].map(|relation| self.series(edge, subject, relation));
+        let [left, right, swerves] = [Relation::Left, Relation::Right, Relation::Swerves]
+            .map(|relation| self.series(edge, subject, relation));
         for (index, word) in swerves.words.iter().enumerate() {
-            left.frames(index, (left.changes(index) | right.changes(index)) & word.truth).for_each(&mut found);
+            left.frames(index, (left.changes(index) | right.changes(index)) & word.truth)
+                .for_each(&mut found);
         }
     }
 
     fn following(&self, edge: &Edge, subject: usize, least: usize) -> Option<[usize; 2]> {
-        let [behind, left, right] = [Relation::Behind, Relation::Left, Relation::Right].map(|relation| self.series(edge, subject, relation));
+        let [behind, left, right] = [Relation::Behind, Relation::Left, Relation::Right]
+            .map(|relation| self.series(edge, subject, relation));
         let (mut count, mut first, mut last) = (0, usize::MAX, 0);
         for (index, word) in behind.words.iter().enumerate() {
             let (left, right) = (left.words[index], right.words[index]);
             if word.falsehood() | word.truth & (left.truth | right.truth) != 0 {
                 return None;
             }
-            let (in_line, start) = (word.truth & left.known & right.known, (behind.first_word + index) * BITS);
+            let (in_line, start) =
+                (word.truth & left.known & right.known, (behind.first_word + index) * BITS);
             if in_line != 0 {
                 count += in_line.count_ones() as usize;
                 first = first.min(start + in_line.trailing_zeros() as usize);

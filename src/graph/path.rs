@@ -18,7 +18,7 @@ const MIN_SIGNIFICANCE: f64 = 4.0;
 const MIN_JOURNEY: f64 = 2.5;
 /// Seconds to either side of the chord that a bend is measured from, and that a swerve takes.
 const CHORD_REACH: f64 = 1.5;
-const SWERVE_REACH: f64 = 2.0;
+const SWERVE_REACH: f64 = 1.3;
 
 #[derive(Clone, Copy)]
 pub struct Sample {
@@ -45,7 +45,7 @@ pub(super) struct State {
     pub direction: Coord,
     /// Metres since its first frame.
     pub travelled: f64,
-    /// Metres by which it bends first one way and then the other about now. A steady curve has none.
+    /// Metres by which it bends left before now and right after, as in a move to the left. A steady curve has none.
     pub swerve: f64,
     pub is_seen: bool,
     pub is_moving: bool,
@@ -57,16 +57,20 @@ impl Path {
         let first = samples.first().map_or(0, |sample| sample.frame.ceil() as usize);
         let end = samples.last().map_or(0, |sample| sample.frame as usize + 1).min(frames.range.end);
         let mut states = (first..end).map(|frame| sampled(samples, frame as f64, frames)).collect_vec();
-        for stretch in states.chunk_by_mut(|a, b| a.is_seen == b.is_seen).filter(|stretch| stretch[0].is_seen) {
+        for stretch in states.chunk_by_mut(|a, b| a.is_seen == b.is_seen).filter(|stretch| stretch[0].is_seen)
+        {
             smooth(stretch, frames);
             measure_swerves(stretch, frames);
         }
-        let goes_somewhere = states.iter().any(|state| (state.position - states[0].position).magnitude() * state.scale.x >= MIN_JOURNEY);
+        let goes_somewhere = states
+            .iter()
+            .any(|state| (state.position - states[0].position).magnitude() * state.scale.x >= MIN_JOURNEY);
         let mut before = states.iter().copied().find(|state| state.is_moving).unwrap_or_default();
         for state in &mut states {
             state.is_moving &= goes_somewhere;
             state.direction = if state.is_moving { state.direction } else { before.direction };
-            state.travelled = before.travelled + state.metres(state.position - before.position).dot_product(state.direction);
+            state.travelled = before.travelled
+                + state.metres(state.position - before.position).dot_product(state.direction);
             before = *state;
         }
         Self { plane, first, states }
@@ -100,7 +104,12 @@ fn sampled(samples: &[Sample], frame: f64, frames: &Frames) -> State {
     let length = to.frame - from.frame;
     let is_seen = from.frame == frame || length * frames.period <= MAX_GAP;
     let share = if is_seen && length > 0.0 { (frame - from.frame) / length } else { 0.0 };
-    State { position: from.position + (to.position - from.position) * share, scale: from.scale, is_seen, ..State::default() }
+    State {
+        position: from.position + (to.position - from.position) * share,
+        scale: from.scale,
+        is_seen,
+        ..State::default()
+    }
 }
 
 fn smooth(stretch: &mut [State], frames: &Frames) {
@@ -120,7 +129,8 @@ fn fit_line(points: &[Coord], index: usize, reach: usize) -> (Coord, Coord, f64)
     let first = index.saturating_sub(reach);
     let near = points[first..points.len().min(index + reach + 1)].iter().map(|point| *point - points[index]);
     let count = near.len() as f64;
-    let (middle, spread) = ((count - 1.0) / 2.0, (count * (count * count - 1.0) / 12.0).max(f64::MIN_POSITIVE));
+    let (middle, spread) =
+        ((count - 1.0) / 2.0, (count * (count * count - 1.0) / 12.0).max(f64::MIN_POSITIVE));
     let (mut mean, mut step, mut squares) = (Coord::zero(), Coord::zero(), 0.0);
     for (point, place) in near.zip(0..) {
         mean = mean + point / count;
@@ -139,12 +149,18 @@ fn measure_swerves(stretch: &mut [State], frames: &Frames) {
     let bend = |(index, state): (usize, &State)| {
         let (before, after) = (chord.min(index), chord.min(last - index));
         let (from, to) = (stretch[index - before].position, stretch[index + after].position);
-        let way = state.metres(to - from).try_normalize().filter(|_| state.is_moving && 3 * before.min(after) >= chord)?;
-        Some(way.wedge_product(state.metres(state.position - from)) * (chord * chord) as f64 / (before * after) as f64)
+        let way = state
+            .metres(to - from)
+            .try_normalize()
+            .filter(|_| state.is_moving && 3 * before.min(after) >= chord)?;
+        Some(
+            way.wedge_product(state.metres(state.position - from)) * (chord * chord) as f64
+                / (before * after) as f64,
+        )
     };
     let bends = stretch.iter().enumerate().map(bend).collect_vec();
     for (index, state) in stretch.iter_mut().enumerate() {
-        let near = bends[index.saturating_sub(reach)..=last.min(index + reach)].iter().flatten();
-        state.swerve = near.minmax().into_option().map_or(0.0, |(low, high)| high - low);
+        let mut near = bends[index.saturating_sub(reach)..=last.min(index + reach)].iter().flatten();
+        state.swerve = near.next().zip(near.next_back()).map_or(0.0, |(before, after)| after - before);
     }
 }

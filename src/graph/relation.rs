@@ -23,6 +23,8 @@ const PARALLEL: f64 = 0.94;
 /// Metres that it must move sideways within so many seconds to either side. Slower drift is an error of position.
 const MIN_SHIFT: f64 = 1.2;
 const SHIFT_REACH: f64 = 1.5;
+/// Metres. A whole lane change has over one.
+const MIN_SWERVE: f64 = 0.15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
@@ -58,15 +60,23 @@ pub fn readings(subject: &Path, other: &Path, frame: usize, frames: &Frames) -> 
 
 fn compare(subject: &Path, other: &Path, frame: usize, frames: &Frames) -> Option<[Reading; 4]> {
     let Placement { own, abreast, ahead, left, alignment } = place(subject, other, frame, frames)?;
-    let beyond = |value: f64, low: f64, high: f64| if (low..=high).contains(&value) { Reading::AsBefore } else { Reading::Is(value > high) };
-    let behind = other.state(frame).filter(|now| now.is_moving).map_or(Reading::DontCare, |now| beyond(now.travelled - abreast.travelled - ahead, -LEVEL, LEVEL));
-    let side = |metres| if alignment < PARALLEL { Reading::AsBefore } else { beyond(metres, IN_LINE, ASIDE) };
-    let shift = || {
+    let beyond = |value: f64, low: f64, high: f64| {
+        if (low..=high).contains(&value) { Reading::AsBefore } else { Reading::Is(value > high) }
+    };
+    let behind = other
+        .state(frame)
+        .filter(|now| now.is_moving)
+        .map_or(Reading::DontCare, |now| beyond(now.travelled - abreast.travelled - ahead, -LEVEL, LEVEL));
+    let side =
+        |metres| if alignment >= PARALLEL { beyond(metres, IN_LINE, ASIDE) } else { Reading::AsBefore };
+    let swerves = || {
         let reach = frames.count(SHIFT_REACH);
         let left_at = |frame: usize| place(subject, other, frame, frames).map_or(left, |then| then.left);
-        (left_at((frame + reach).min(subject.end() - 1)) - left_at(frame.saturating_sub(reach).max(subject.first))).abs()
+        let shift = left_at((frame + reach).min(subject.end() - 1))
+            - left_at(frame.saturating_sub(reach).max(subject.first));
+        shift.abs() > MIN_SHIFT && own.swerve * shift.signum() > (-abreast.swerve * shift.signum()).max(0.0)
     };
-    Some([behind, side(left), side(-left), Reading::Is(own.swerve > abreast.swerve && shift() > MIN_SHIFT)])
+    Some([behind, side(left), side(-left), Reading::Is(own.swerve.abs() > MIN_SWERVE && swerves())])
 }
 
 struct Placement<'p> {
@@ -84,13 +94,17 @@ struct Placement<'p> {
 fn place<'p>(subject: &'p Path, other: &'p Path, frame: usize, frames: &Frames) -> Option<Placement<'p>> {
     let own = subject.state(frame).filter(|own| own.is_moving && subject.plane == other.plane)?;
     let headway = frames.count(HEADWAY);
-    let (first, end) = (frame.saturating_sub(headway).max(other.first), (frame + headway + 1).min(other.end()));
+    let (first, end) =
+        (frame.saturating_sub(headway).max(other.first), (frame + headway + 1).min(other.end()));
     let trail = other.states.get(first - other.first..end.checked_sub(other.first)?)?;
-    let passed = trail.partition_point(|then| then.metres(own.position - then.position).dot_product(then.direction) >= 0.0);
+    let passed = trail
+        .partition_point(|then| then.metres(own.position - then.position).dot_product(then.direction) >= 0.0);
     // A path goes on straight for a little where the track ends, but not where the headway does.
     let is_beyond_headway = passed == 0 && first > other.first || passed == trail.len() && end < other.end();
-    let abreast = trail.get(passed.saturating_sub(1)).filter(|abreast| abreast.is_moving && !is_beyond_headway)?;
-    let (offset, alignment) = (own.metres(own.position - abreast.position), own.direction.dot_product(abreast.direction));
+    let abreast =
+        trail.get(passed.saturating_sub(1)).filter(|abreast| abreast.is_moving && !is_beyond_headway)?;
+    let (offset, alignment) =
+        (own.metres(own.position - abreast.position), own.direction.dot_product(abreast.direction));
     (offset.magnitude_squared() <= REACH * REACH && alignment >= SAME_DIRECTION).then(|| Placement {
         own,
         abreast,

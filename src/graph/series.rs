@@ -37,7 +37,8 @@ impl Series<'_> {
     /// the XNOR of the series with itself a frame later.
     #[inline]
     pub(super) fn changes(self, index: usize) -> u64 {
-        let (word, before) = (self.words[index], index.checked_sub(1).map_or(Word::default(), |before| self.words[before]));
+        let (word, before) =
+            (self.words[index], index.checked_sub(1).map_or(Word::default(), |before| self.words[before]));
         let shifted = |own: u64, before: u64| own << 1 | before >> (BITS - 1);
         let same = !(word.truth ^ shifted(word.truth, before.truth));
         word.known & shifted(word.known, before.known) & !same
@@ -47,6 +48,7 @@ impl Series<'_> {
     #[inline]
     pub(super) fn frames(self, index: usize, bits: u64) -> impl Iterator<Item = usize> {
         let rest = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
-        rest.take_while(|bits| *bits != 0).map(move |bits| (self.first_word + index) * BITS + bits.trailing_zeros() as usize)
+        rest.take_while(|bits| *bits != 0)
+            .map(move |bits| (self.first_word + index) * BITS + bits.trailing_zeros() as usize)
     }
 }

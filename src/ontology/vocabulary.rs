@@ -78,7 +78,8 @@ impl Vocabulary {
     /// is the only IRI of that name.
     pub fn iris(&self, word: &str, usage: Usage) -> Vec<Name> {
         let namesakes = self.iris_by_local.get(word).map_or(&[][..], Vec::as_slice);
-        let first_choice = |all: &mut dyn Iterator<Item = Name>| all.min_set_by_key(|&name| self.notes_on(name).yields);
+        let first_choice =
+            |all: &mut dyn Iterator<Item = Name>| all.min_set_by_key(|&name| self.notes_on(name).yields);
         match first_choice(&mut namesakes.iter().copied())[..] {
             [only] if usage == Usage::Individual => vec![only],
             _ => first_choice(&mut namesakes.iter().copied().filter(|&name| self.is(name, usage))),

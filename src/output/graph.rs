@@ -17,12 +17,21 @@ pub fn write_graph_json(drawing: &Drawing, out: &mut impl Write) -> io::Result<(
         json!({"name": label(node), "seen": graph.frames.range.clone().map(|frame| digit(Some(path.is_seen(frame)))).collect::<String>()})
     };
     let edge = |edge: &Edge| {
-        let all = |subject| graph.relations.iter().map(|&relation| (relation.name().to_owned(), json!(series(drawing, edge, subject, relation).collect::<String>()))).collect::<serde_json::Map<_, _>>();
+        let all = |subject| {
+            graph
+                .relations
+                .iter()
+                .map(|&relation| {
+                    (
+                        relation.name().to_owned(),
+                        json!(series(drawing, edge, subject, relation).collect::<String>()),
+                    )
+                })
+                .collect::<serde_json::Map<_, _>>()
+        };
         json!({"source": label(edge.nodes[0]), "target": label(edge.nodes[1]), "forward": all(0), "backward": all(1)})
     };
-    let event = |(operator, Event { nodes, frames }): (Operator, Event)| {
-        json!({"operator": operator.name(), "subject": label(nodes[0]), "object": label(nodes[1]), "start": seconds(frames[0]), "end": seconds(frames[1])})
-    };
+    let event = |(operator, Event { nodes, frames }): (Operator, Event)| json!({"operator": operator.name(), "subject": label(nodes[0]), "object": label(nodes[1]), "start": seconds(frames[0]), "end": seconds(frames[1])});
     let whole = json!({
         "start": seconds(graph.frames.range.start),
         "period": graph.frames.period,
@@ -36,10 +45,17 @@ pub fn write_graph_json(drawing: &Drawing, out: &mut impl Write) -> io::Result<(
 
 /// An edge with an event is red, and lists it. Its tooltip has the series.
 pub fn write_dot(drawing: &Drawing, out: &mut impl Write) -> io::Result<()> {
-    let label = |node: u32| drawing.labels[node as usize].replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, " ");
+    let label = |node: u32| {
+        drawing.labels[node as usize]
+            .replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('&', "&amp;")
+            .replace(char::is_control, " ")
+    };
     writeln!(out, "graph events {{\n  node [shape=box, style=rounded];")?;
     nodes(drawing).try_for_each(|node| writeln!(out, "  n{node} [label=\"{}\"];", label(node)))?;
-    let by_pair = events(drawing).into_group_map_by(|(_, Event { nodes: [a, b], .. })| [*a.min(b), *a.max(b)]);
+    let by_pair =
+        events(drawing).into_group_map_by(|(_, Event { nodes: [a, b], .. })| [*a.min(b), *a.max(b)]);
     for edge in &drawing.events.graph.edges {
         let found = by_pair.get(&edge.nodes).map_or(&[][..], Vec::as_slice);
         let mut lines = found.iter().map(|(operator, Event { nodes: [a, b], frames })| {
@@ -47,11 +63,24 @@ pub fn write_dot(drawing: &Drawing, out: &mut impl Write) -> io::Result<()> {
             format!("{}({}, {}) @ {times}", operator.name(), label(*a), label(*b))
         });
         let mut all_series = (0..2).cartesian_product(Relation::ALL).map(|(subject, relation)| {
-            let runs = series(drawing, edge, subject, relation).dedup_with_count().map(|(count, digit)| format!("{digit}×{count}")).join(" ");
-            format!("{}({}, {}): {runs}", relation.name(), label(edge.nodes[subject]), label(edge.nodes[1 - subject]))
+            let runs = series(drawing, edge, subject, relation)
+                .dedup_with_count()
+                .map(|(count, digit)| format!("{digit}×{count}"))
+                .join(" ");
+            format!(
+                "{}({}, {}): {runs}",
+                relation.name(),
+                label(edge.nodes[subject]),
+                label(edge.nodes[1 - subject])
+            )
         });
         let ([a, b], colour) = (edge.nodes, if found.is_empty() { "grey" } else { "red" });
-        writeln!(out, "  n{a} -- n{b} [color={colour}, label=\"{}\", tooltip=\"{}\"];", lines.join("\\n"), all_series.join("\\n"))?;
+        writeln!(
+            out,
+            "  n{a} -- n{b} [color={colour}, label=\"{}\", tooltip=\"{}\"];",
+            lines.join("\\n"),
+            all_series.join("\\n")
+        )?;
     }
     writeln!(out, "}}")
 }
@@ -64,7 +93,9 @@ fn nodes(drawing: &Drawing) -> impl Iterator<Item = u32> {
 }
 
 fn events(drawing: &Drawing) -> impl Iterator<Item = (Operator, Event)> {
-    Operator::ALL.into_iter().flat_map(|operator| drawing.events.graph.search(operator, |_| true).into_iter().map(move |event| (operator, event)))
+    Operator::ALL.into_iter().flat_map(|operator| {
+        drawing.events.graph.search(operator, |_| true).into_iter().map(move |event| (operator, event))
+    })
 }
 
 fn series(drawing: &Drawing, edge: &Edge, subject: usize, relation: Relation) -> impl Iterator<Item = char> {

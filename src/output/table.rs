@@ -42,7 +42,10 @@ pub fn write_change(change: &Change, zone: &TimeZone, out: &mut impl Write) -> i
 /// `row` may lack the answer's first columns.
 pub fn line(answer: &Answer, row: &[Value], zone: &TimeZone) -> String {
     let columns = &answer.columns()[answer.columns().len() - row.len()..];
-    let cells = columns.iter().zip(row).map(|(column, value)| format!("{}={}", printable(column), cell(value, answer, zone)));
+    let cells = columns
+        .iter()
+        .zip(row)
+        .map(|(column, value)| format!("{}={}", printable(column), cell(value, answer, zone)));
     format!("{}({})", answer.query, cells.format(", "))
 }
 

@@ -21,7 +21,9 @@ pub use decompose::{Bag, BagSource, Step};
 pub use explain::{RowCounts, explain};
 pub use program::*;
 pub use resolve::Request;
-pub use sources::{BuiltinSources, FRAME_PERIOD, with_lead_in, MATCH_LOOKAHEAD, POSE_MEMORY, Uses, matching_start};
+pub use sources::{
+    BuiltinSources, FRAME_PERIOD, MATCH_LOOKAHEAD, POSE_MEMORY, Uses, matching_start, with_lead_in,
+};
 pub use unfold::Members;
 pub use window::{Aggregate, Model, Range, Summary, Window};
 
@@ -86,6 +88,10 @@ impl Plan {
     pub fn operators(&self) -> Vec<Operator> {
         let rules = self.relations.iter().flat_map(|relation| &relation.rules);
         let atoms = rules.flat_map(|(rule, _)| rule.all_atoms());
-        atoms.filter_map(|atom| if let Source::Operator(operator) = atom.source { Some(operator) } else { None }).collect()
+        atoms
+            .filter_map(
+                |atom| if let Source::Operator(operator) = atom.source { Some(operator) } else { None },
+            )
+            .collect()
     }
 }

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::{
-    Atom, BuiltinSources, with_lead_in, ConditionKind, Expr, Function, MATCH_LOOKAHEAD, Members, POSE_MEMORY, Plan, RelationId, Rule,
-    Source, Term, Test, Uses, Window, matching_start,
+    Atom, BuiltinSources, ConditionKind, Expr, Function, MATCH_LOOKAHEAD, Members, POSE_MEMORY, Plan,
+    RelationId, Rule, Source, Term, Test, Uses, Window, matching_start, with_lead_in,
 };
 use crate::model::{Duration, HashSet, Interval, Predicate, Side, Time};
 use crate::snapshot::{Need, Part};
@@ -36,10 +36,14 @@ impl BuiltinSources {
     /// What the event graphs of windows within `span` read.
     pub fn graph_needs(&self, span: Interval) -> Vec<Need> {
         let (recent, past) = (with_lead_in(span), Interval::new(Time::MIN, span.end));
-        let tracks = [&self.pos, &self.columns_per_metre, &self.rows_per_metre].map(|members| (members, Part::Instants(recent)));
+        let tracks = [&self.pos, &self.columns_per_metre, &self.rows_per_metre]
+            .map(|members| (members, Part::Instants(recent)));
         let cameras = [Part::Instants(past), Part::Intervals(past)].map(|part| (&self.seen_by, part));
         let all = tracks.into_iter().chain(cameras);
-        all.flat_map(|(members, part)| members.tables.iter().map(move |&(predicate, _)| Need { predicate, part })).collect()
+        all.flat_map(|(members, part)| {
+            members.tables.iter().map(move |&(predicate, _)| Need { predicate, part })
+        })
+        .collect()
     }
 }
 
@@ -82,7 +86,9 @@ impl Collector<'_> {
                     Interval::new(span.start.min(nows.start) - window.hold.unwrap_or_default(), span.end),
                 );
             }
-            (Source::Operator(_), Some(window)) => self.needs.extend(self.plan.sources.graph_needs(reach(window, rule, nows))),
+            (Source::Operator(_), Some(window)) => {
+                self.needs.extend(self.plan.sources.graph_needs(reach(window, rule, nows)))
+            }
             (source, Some(window)) => {
                 let (span, sources) = (reach(window, rule, nows), &self.plan.sources);
                 if atom.is_matched() {

@@ -57,7 +57,10 @@ pub struct ForCamera<T> {
 impl<T> ForCamera<T> {
     fn parse(text: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Self> {
         let named = text.split_once('=').filter(|(camera, _)| !camera.contains('/'));
-        Ok(Self { camera: named.map(|(camera, _)| camera.into()), value: parse(named.map_or(text, |(_, value)| value))? })
+        Ok(Self {
+            camera: named.map(|(camera, _)| camera.into()),
+            value: parse(named.map_or(text, |(_, value)| value))?,
+        })
     }
 
     pub fn pick<'v>(all: &'v [Self], camera: &str) -> Option<&'v T> {
@@ -68,12 +71,23 @@ impl<T> ForCamera<T> {
 
 pub fn frame_rate(text: &str) -> Result<f64> {
     let (frames, seconds) = text.split_once('/').unwrap_or((text, "1"));
-    let rate = frames.trim().parse::<f64>().ok().zip(seconds.trim().parse::<f64>().ok()).map(|(frames, seconds)| frames / seconds);
-    rate.filter(|rate| (0.01..=1000.0).contains(rate))
-        .ok_or_else(|| Diagnostic::new("a frame rate is a number from 0.01 to 1000, such as 25 or 30000/1001"))
+    let rate = frames
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(seconds.trim().parse::<f64>().ok())
+        .map(|(frames, seconds)| frames / seconds);
+    rate.filter(|rate| (0.01..=1000.0).contains(rate)).ok_or_else(|| {
+        Diagnostic::new("a frame rate is a number from 0.01 to 1000, such as 25 or 30000/1001")
+    })
 }
 
 fn share(text: &str) -> Result<f64> {
-    let share = text.strip_suffix('%').map_or_else(|| text.parse(), |percent| percent.parse().map(|percent: f64| percent / 100.0));
-    share.ok().filter(|share| (0.0..=1.0).contains(share)).ok_or_else(|| Diagnostic::new("write a share from 0 to 1, or a percentage such as 90%"))
+    let share = text
+        .strip_suffix('%')
+        .map_or_else(|| text.parse(), |percent| percent.parse().map(|percent: f64| percent / 100.0));
+    share
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or_else(|| Diagnostic::new("write a share from 0 to 1, or a percentage such as 90%"))
 }

@@ -50,7 +50,9 @@ impl Feed {
     pub fn origin(&self) -> String {
         match self {
             Self::Clip(path) | Self::Device(path) => path.display().to_string(),
-            Self::Stream(url) => format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPath]),
+            Self::Stream(url) => {
+                format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPath])
+            }
         }
     }
 }
@@ -65,9 +67,12 @@ impl CameraInput {
 
     /// The file's stem, MOTChallenge's sequence, or the stream's host and path, as one word.
     fn name(&self) -> String {
-        let stem = |path: &Path| path.with_extension("").file_name().map(|stem| stem.to_string_lossy().into_owned());
+        let stem =
+            |path: &Path| path.with_extension("").file_name().map(|stem| stem.to_string_lossy().into_owned());
         let text = match self {
-            Self::Video(Feed::Stream(url)) => Some(format!("{}{}", url.host_str().unwrap_or_default(), url.path().trim_end_matches('/'))),
+            Self::Video(Feed::Stream(url)) => {
+                Some(format!("{}{}", url.host_str().unwrap_or_default(), url.path().trim_end_matches('/')))
+            }
             Self::Video(Feed::Clip(path) | Feed::Device(path)) => stem(path),
             Self::Boxes(file) => {
                 let path = Path::new(file.name.trim_end_matches(".gz"));
@@ -88,9 +93,15 @@ pub fn read(
 ) -> Result<Vec<Recording>> {
     let names = inputs.iter().map(CameraInput::name).collect_vec();
     check_names(&names, options)?;
-    let calibrate = |name: &String| ForCamera::pick(&options.calibration, name).map(|path| calibration::read(path, crs, warnings)).transpose();
+    let calibrate = |name: &String| {
+        ForCamera::pick(&options.calibration, name)
+            .map(|path| calibration::read(path, crs, warnings))
+            .transpose()
+    };
     let calibrations: Vec<_> = names.iter().map(calibrate).try_collect()?;
-    let feeds = inputs.iter().filter_map(|input| if let CameraInput::Video(feed) = input { Some(feed.clone()) } else { None });
+    let feeds = inputs
+        .iter()
+        .filter_map(|input| if let CameraInput::Video(feed) = input { Some(feed.clone()) } else { None });
     let mut filmed = film(&feeds.collect_vec(), options, progress, warnings)?.into_iter();
     let mut recordings = Vec::new();
     for ((input, name), calibration) in inputs.into_iter().zip(names).zip(calibrations) {
@@ -98,7 +109,9 @@ pub fn read(
         let clip = if let CameraInput::Video(Feed::Clip(path)) = &input { Some(path.clone()) } else { None };
         let (footage, began) = match input {
             CameraInput::Video(_) => filmed.next().expect("each feed is filmed"),
-            CameraInput::Boxes(file) => (mot::read(file, Path::new(&origin), options.fps, warnings)?.into_footage(warnings)?, None),
+            CameraInput::Boxes(file) => {
+                (mot::read(file, Path::new(&origin), options.fps, warnings)?.into_footage(warnings)?, None)
+            }
         };
         let start = ForCamera::pick(&options.start, &name).copied().or(began).unwrap_or_default();
         recordings.push(Recording { camera: Camera { name, start, calibration, footage }, origin, clip });
@@ -107,7 +120,12 @@ pub fn read(
 }
 
 /// The tracks that the tracker finds in a file of detections, or in a video.
-pub fn track(path: &Path, options: &CameraOptions, progress: &ProgressBar, warnings: &mut Vec<Diagnostic>) -> Result<Footage> {
+pub fn track(
+    path: &Path,
+    options: &CameraOptions,
+    progress: &ProgressBar,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Footage> {
     let feed = match Feed::live(path) {
         Some(feed) => feed,
         None => match identify(path, progress)? {
@@ -121,14 +139,19 @@ pub fn track(path: &Path, options: &CameraOptions, progress: &ProgressBar, warni
 
 fn check_names(names: &[String], options: &CameraOptions) -> Result<()> {
     if let Some(name) = names.iter().duplicates().next() {
-        return Err(Diagnostic::new(format!("two cameras are called `{name}`")).hint("a camera is named after its file, so rename one"));
+        return Err(Diagnostic::new(format!("two cameras are called `{name}`"))
+            .hint("a camera is named after its file, so rename one"));
     }
     let calibrated = options.calibration.iter().map(|given| ("--calibration", &given.camera));
     for (flag, camera) in calibrated.chain(options.start.iter().map(|given| ("--start", &given.camera))) {
         let cause = match camera {
-            _ if names.is_empty() => return Err(Diagnostic::new(format!("{flag} is for a camera, and --data has none"))),
+            _ if names.is_empty() => {
+                return Err(Diagnostic::new(format!("{flag} is for a camera, and --data has none")));
+            }
             Some(camera) if !names.contains(camera) => format!("{flag} names `{camera}`, which is no camera"),
-            None if flag == "--calibration" && names.len() > 1 => "with several cameras, write --calibration CAMERA=FILE".into(),
+            None if flag == "--calibration" && names.len() > 1 => {
+                "with several cameras, write --calibration CAMERA=FILE".into()
+            }
             _ => continue,
         };
         return Err(Diagnostic::new(cause).hint(format!("the cameras are {}", names.join(", "))));

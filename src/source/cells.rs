@@ -14,7 +14,8 @@ pub fn split(line: &str) -> Vec<&str> {
 
 /// A comma that is left in a cell after `split` is a decimal one.
 pub fn number(cell: &str) -> Result<f64> {
-    let parsed = fast_float2::parse::<f64, _>(cell).or_else(|_| fast_float2::parse(cell.replace('−', "-").replacen(',', ".", 1)));
+    let parsed = fast_float2::parse::<f64, _>(cell)
+        .or_else(|_| fast_float2::parse(cell.replace('−', "-").replacen(',', ".", 1)));
     parsed.ok().filter(|number| number.abs() <= 1e12).ok_or_else(|| match cell {
         "" => Diagnostic::new("a cell is empty"),
         _ => Diagnostic::new(format!("`{}` is not a number of a size that can be meant", excerpt(cell))),
@@ -25,5 +26,6 @@ pub fn number(cell: &str) -> Result<f64> {
 pub fn lines(text: &str) -> impl Iterator<Item = (u64, Vec<&str>)> {
     let numbered = (1..).zip(text.split(if text.contains('\n') { '\n' } else { '\r' }));
     let kept = numbered.filter(|(_, line)| !line.trim_start().starts_with('#'));
-    kept.map(|(number, line)| (number, split(line))).filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
+    kept.map(|(number, line)| (number, split(line)))
+        .filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
 }

@@ -38,7 +38,10 @@ pub fn tell(file: &SourceFile, path: &Path) -> FileKind {
     let is_named =
         |endings: &[&str]| endings.iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending));
     if is_named(&[".mp4", ".mkv", ".mov", ".avi", ".webm", ".m4v"]) {
-        return unknown("this is not a video, whatever its name says", "it does not start as MP4, Matroska, AVI or MPEG does");
+        return unknown(
+            "this is not a video, whatever its name says",
+            "it does not start as MP4, Matroska, AVI or MPEG does",
+        );
     }
     if text.is_empty() {
         return FileKind::Empty;

@@ -26,12 +26,12 @@ pub use self::cameras::Filmed;
 #[cfg(not(feature = "video"))]
 pub use self::cameras::no_video;
 pub use self::cameras::{Feed, Recording, track};
-pub use self::mot::write as write_mot;
 pub use self::demo::demo_scene;
 use self::file::SourceFile;
 pub use self::file::read_text;
 pub use self::imports::add_imports;
 use self::kind::FileKind;
+pub use self::mot::write as write_mot;
 use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::model::{Batch, Crs};
 use crate::ontology::Document;
@@ -128,7 +128,9 @@ fn list_folder(
     let is_camera = |(_, kind): &(SourceFile, FileKind)| matches!(kind, FileKind::Video | FileKind::Mot);
     if !files.iter().all(is_camera) {
         let left_out = files.extract_if(.., |found| is_camera(found));
-        warnings.extend(left_out.map(|(file, _)| Diagnostic::new("skipped: beside other data, a camera must be named itself").within(file.name)));
+        warnings.extend(left_out.map(|(file, _)| {
+            Diagnostic::new("skipped: beside other data, a camera must be named itself").within(file.name)
+        }));
     }
     if files.is_empty() {
         return Err(Diagnostic::new("no file in this folder holds facts")

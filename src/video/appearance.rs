@@ -11,7 +11,15 @@ use crate::camera::Detection;
 const SIDE: usize = 16;
 const MIDDLE: f64 = 0.7;
 /// Each with the hue, in degrees, at which it ends.
-const HUES: [(f32, &str); 7] = [(18.0, "Red"), (42.0, "Orange"), (70.0, "Yellow"), (175.0, "Green"), (260.0, "Blue"), (325.0, "Purple"), (360.0, "Red")];
+const HUES: [(f32, &str); 7] = [
+    (18.0, "Red"),
+    (42.0, "Orange"),
+    (70.0, "Yellow"),
+    (175.0, "Green"),
+    (260.0, "Blue"),
+    (325.0, "Purple"),
+    (360.0, "Red"),
+];
 /// Each with the brightness, of 255, at which it ends.
 const SHADES: [(u8, &str); 3] = [(95, "Black"), (195, "Grey"), (255, "White")];
 /// The difference between a pixel's strongest and weakest channel from which it has a hue.
@@ -20,10 +28,23 @@ const MIN_CHROMA: u32 = 28;
 const HUED_SHARE: f64 = 0.2;
 
 pub fn describe(image: &Mat, detection: &mut Detection) -> opencv::Result<()> {
-    let (centre, width, height) = (detection.rect.centre, detection.rect.width * MIDDLE, detection.rect.height * MIDDLE);
-    let middle = Region::new((centre.x - width / 2.0) as i32, (centre.y - height / 2.0) as i32, (width as i32).max(1), (height as i32).max(1));
+    let (centre, width, height) =
+        (detection.rect.centre, detection.rect.width * MIDDLE, detection.rect.height * MIDDLE);
+    let middle = Region::new(
+        (centre.x - width / 2.0) as i32,
+        (centre.y - height / 2.0) as i32,
+        (width as i32).max(1),
+        (height as i32).max(1),
+    );
     let (mut small, mut hsv) = (Mat::default(), Mat::default());
-    imgproc::resize(&image.roi(middle)?, &mut small, Size::new(SIDE as i32, SIDE as i32), 0.0, 0.0, imgproc::INTER_LINEAR)?;
+    imgproc::resize(
+        &image.roi(middle)?,
+        &mut small,
+        Size::new(SIDE as i32, SIDE as i32),
+        0.0,
+        0.0,
+        imgproc::INTER_LINEAR,
+    )?;
     imgproc::cvt_color_def(&small, &mut hsv, imgproc::COLOR_BGR2HSV)?;
     let pixels = hsv.data_typed::<Vec3b>()?;
     detection.appearance = histogram(pixels);
@@ -49,12 +70,17 @@ fn histogram(pixels: &[Vec3b]) -> Vec<f32> {
 }
 
 fn colour(pixels: &[Vec3b]) -> &'static str {
-    let named = pixels.iter().filter_map(hue).filter_map(|hue| HUES.iter().find(|(end, _)| hue <= *end)).map(|(_, name)| *name);
+    let named = pixels
+        .iter()
+        .filter_map(hue)
+        .filter_map(|hue| HUES.iter().find(|(end, _)| hue <= *end))
+        .map(|(_, name)| *name);
     match named.counts().into_iter().max_by_key(|&(name, count)| (count, name)) {
         Some((name, count)) if count as f64 >= HUED_SHARE * pixels.len() as f64 => name,
         _ => {
             // The paint is among the brighter pixels.
-            let brightness = pixels.iter().map(|pixel| pixel[2]).sorted().nth(pixels.len() * 7 / 10).unwrap_or(0);
+            let brightness =
+                pixels.iter().map(|pixel| pixel[2]).sorted().nth(pixels.len() * 7 / 10).unwrap_or(0);
             SHADES.iter().find(|(end, _)| brightness <= *end).map_or("White", |(_, name)| name)
         }
     }

@@ -42,7 +42,12 @@ impl Capture {
     /// `rate` replaces the source's own times.
     pub fn open(feed: &Feed, rate: Option<f64>) -> Result<Self> {
         set_log_level(LogLevel::LOG_LEVEL_SILENT).map_err(opencv_failed)?;
-        let timeouts = Vector::from_slice(&[videoio::CAP_PROP_OPEN_TIMEOUT_MSEC, TIMEOUT, videoio::CAP_PROP_READ_TIMEOUT_MSEC, TIMEOUT]);
+        let timeouts = Vector::from_slice(&[
+            videoio::CAP_PROP_OPEN_TIMEOUT_MSEC,
+            TIMEOUT,
+            videoio::CAP_PROP_READ_TIMEOUT_MSEC,
+            TIMEOUT,
+        ]);
         let (video, cause, hint) = match feed {
             // An absolute path, so that FFmpeg takes no part of it for a protocol.
             Feed::Clip(path) => (
@@ -61,7 +66,10 @@ impl Capture {
                 "is it plugged in, not in use, and are you in the group `video`?",
             ),
         };
-        let video = video.ok().filter(|video| video.is_opened().unwrap_or(false)).ok_or_else(|| Diagnostic::new(cause).hint(hint))?;
+        let video = video
+            .ok()
+            .filter(|video| video.is_opened().unwrap_or(false))
+            .ok_or_else(|| Diagnostic::new(cause).hint(hint))?;
         let stated = |property| video.get(property).map_err(opencv_failed);
         let own_rate = Some(stated(videoio::CAP_PROP_FPS)?).filter(|rate| (0.01..=1000.0).contains(rate));
         Ok(Self {
@@ -83,8 +91,13 @@ impl Capture {
         }
         let stamp = self.video.get(videoio::CAP_PROP_POS_MSEC)? / 1000.0;
         let clock = || Time(jiff::Timestamp::now().as_microsecond());
-        let first = *self.first.get_or_insert_with(|| FirstFrame { stamp, arrival: Instant::now(), clock: clock() });
-        let own = if matches!(self.feed, Feed::Device(_)) { first.arrival.elapsed().as_secs_f64() } else { stamp - first.stamp };
+        let first =
+            *self.first.get_or_insert_with(|| FirstFrame { stamp, arrival: Instant::now(), clock: clock() });
+        let own = if matches!(self.feed, Feed::Device(_)) {
+            first.arrival.elapsed().as_secs_f64()
+        } else {
+            stamp - first.stamp
+        };
         // The last frames of a clip can come with the time 0.
         let is_sound = !self.has_given_rate && own > self.seconds + 1e-4 && own < self.seconds + 86_400.0;
         if self.frames_read > 0 {

@@ -47,28 +47,50 @@ impl Detector {
     pub fn load(options: &CameraOptions) -> Result<Self> {
         let path = hub::locate(options.model.as_deref())?;
         let (session, device) = runtime::open_session(&path)?;
-        Self::examine(session, device, &options.labels).map_err(|cause| cause.within(options.model.as_ref().unwrap_or(&path).display()))
+        Self::examine(session, device, &options.labels)
+            .map_err(|cause| cause.within(options.model.as_ref().unwrap_or(&path).display()))
     }
 
     fn examine(session: Session, device: &'static str, given_labels: &[String]) -> Result<Self> {
-        let shapes = session.inputs().iter().filter_map(|input| Some((input.name().to_owned(), input.dtype().tensor_type()?, input.dtype().tensor_shape()?.to_vec())));
+        let shapes = session.inputs().iter().filter_map(|input| {
+            Some((
+                input.name().to_owned(),
+                input.dtype().tensor_type()?,
+                input.dtype().tensor_shape()?.to_vec(),
+            ))
+        });
         let (masks, others): (Vec<_>, Vec<_>) = shapes.partition(|(name, ..)| name == "pixel_mask");
         let (image_input, height, width) = match &others[..] {
-            [(name, TensorElementType::Float32, shape)] if let [-1 | 1, -1 | 3, height @ ..=8192, width @ ..=8192] = shape[..] => (name.clone(), height, width),
+            [(name, TensorElementType::Float32, shape)]
+                if let [-1 | 1, -1 | 3, height @ ..=8192, width @ ..=8192] = shape[..] =>
+            {
+                (name.clone(), height, width)
+            }
             _ => {
-                let listed = others.iter().map(|(name, kind, shape)| format!("{name} {kind} {shape:?}")).join(", ");
-                return Err(Diagnostic::new(format!("this model does not take one image as f32 [1, 3, height, width], but {listed}")).hint(EXPECTED));
+                let listed =
+                    others.iter().map(|(name, kind, shape)| format!("{name} {kind} {shape:?}")).join(", ");
+                return Err(Diagnostic::new(format!(
+                    "this model does not take one image as f32 [1, 3, height, width], but {listed}"
+                ))
+                .hint(EXPECTED));
             }
         };
-        let own_labels = session.metadata().ok().and_then(|metadata| metadata.custom("names")).map(|names| labels::from_metadata(&names));
+        let own_labels = session
+            .metadata()
+            .ok()
+            .and_then(|metadata| metadata.custom("names"))
+            .map(|names| labels::from_metadata(&names));
         let labels = own_labels.filter(|_| given_labels.is_empty()).unwrap_or_else(|| given_labels.to_vec());
         let fixed_size = (height > 0 && width > 0).then(|| Size::new(width as i32, height as i32));
-        let mut network = Network { session, image_input, mask_shape: masks.into_iter().next().map(|(.., shape)| shape) };
+        let mut network =
+            Network { session, image_input, mask_shape: masks.into_iter().next().map(|(.., shape)| shape) };
         let size = fixed_size.unwrap_or(Size::new(8 * GRID, 6 * GRID));
         let (layout, count) = network.run(vec![0.0; 3 * size.area() as usize], size, |outputs| {
             Layout::recognise(outputs, size, labels.len()).ok_or_else(|| {
-                let listed = outputs.iter().map(|output| format!(", but {} {:?}", output.name, output.shape)).join("");
-                Diagnostic::new(format!("this model does not give boxes with class scores{listed}")).hint(EXPECTED)
+                let listed =
+                    outputs.iter().map(|output| format!(", but {} {:?}", output.name, output.shape)).join("");
+                Diagnostic::new(format!("this model does not give boxes with class scores{listed}"))
+                    .hint(EXPECTED)
             })
         })??;
         Ok(Self { network, layout, classes: labels::classes(&labels, count)?, fixed_size, device })
@@ -77,36 +99,56 @@ impl Detector {
     /// `longer_side` is that of the image as the model gets it, unless its size is fixed.
     pub fn detect(&mut self, image: &Mat, longer_side: i32) -> Result<Vec<Detection>> {
         let (width, height) = (f64::from(image.cols()), f64::from(image.rows()));
-        let scaled = |factor: f64| Size::new(((width * factor).round() as i32).max(1), ((height * factor).round() as i32).max(1));
+        let scaled = |factor: f64| {
+            Size::new(((width * factor).round() as i32).max(1), ((height * factor).round() as i32).max(1))
+        };
         let (fitted, size) = match self.fixed_size {
-            Some(size) => (scaled((f64::from(size.width) / width).min(f64::from(size.height) / height)), size),
+            Some(size) => {
+                (scaled((f64::from(size.width) / width).min(f64::from(size.height) / height)), size)
+            }
             None => {
-                let (fitted, padded) = (scaled(f64::from(longer_side) / width.max(height)), |side: i32| (side + GRID - 1) / GRID * GRID);
+                let (fitted, padded) = (scaled(f64::from(longer_side) / width.max(height)), |side: i32| {
+                    (side + GRID - 1) / GRID * GRID
+                });
                 (fitted, Size::new(padded(fitted.width), padded(fitted.height)))
             }
         };
         let fitted = if self.layout.is_padded() { fitted } else { size };
         let (layout, count) = (self.layout, self.classes.len());
         let input = planes(image, fitted, size, layout).map_err(opencv_failed)?;
-        let candidates = self.network.run(input, size, |outputs| layout.candidates(outputs, size, count, LEAST_SCORE))?;
-        let (sides, factors) = ([width, height], [width / f64::from(fitted.width), height / f64::from(fitted.height)]);
-        let detections = candidates.into_iter().sorted_by(|a, b| b.score.total_cmp(&a.score)).filter_map(|candidate| {
-            let edges = [0, 1, 2, 3].map(|edge| (f64::from(candidate.edges[edge]) * factors[edge % 2]).clamp(0.0, sides[edge % 2]));
-            let plain = Detection::plain(Rect::from_edges(edges)?, candidate.score.min(1.0).into());
-            Some(Detection { class: Some(self.classes[candidate.class].clone()?), ..plain })
-        });
+        let candidates =
+            self.network.run(input, size, |outputs| layout.candidates(outputs, size, count, LEAST_SCORE))?;
+        let (sides, factors) =
+            ([width, height], [width / f64::from(fitted.width), height / f64::from(fitted.height)]);
+        let detections =
+            candidates.into_iter().sorted_by(|a, b| b.score.total_cmp(&a.score)).filter_map(|candidate| {
+                let edges = [0, 1, 2, 3].map(|edge| {
+                    (f64::from(candidate.edges[edge]) * factors[edge % 2]).clamp(0.0, sides[edge % 2])
+                });
+                let plain = Detection::plain(Rect::from_edges(edges)?, candidate.score.min(1.0).into());
+                Some(Detection { class: Some(self.classes[candidate.class].clone()?), ..plain })
+            });
         Ok(distinct(detections.take(MAX_CANDIDATES)))
     }
 }
 
 impl Network {
     fn run<T>(&mut self, planes: Vec<f32>, size: Size, read: impl FnOnce(&[Output]) -> T) -> Result<T> {
-        let failed = |error: ort::Error| Diagnostic::new(format!("the model fails on an image of {} by {}: {error}", size.width, size.height));
+        let failed = |error: ort::Error| {
+            Diagnostic::new(format!(
+                "the model fails on an image of {} by {}: {error}",
+                size.width, size.height
+            ))
+        };
         let (height, width) = (i64::from(size.height), i64::from(size.width));
         let image = Tensor::from_array((vec![1, 3, height, width], planes)).map_err(failed)?;
         let mut inputs: Vec<(&str, SessionInputValue)> = vec![(&self.image_input, image.into())];
         if let Some(stated) = &self.mask_shape {
-            let shape = stated.iter().zip([1, height, width]).map(|(&stated, own)| if stated > 0 { stated } else { own }).collect_vec();
+            let shape = stated
+                .iter()
+                .zip([1, height, width])
+                .map(|(&stated, own)| if stated > 0 { stated } else { own })
+                .collect_vec();
             let ones = vec![1_i64; shape.iter().product::<i64>() as usize];
             inputs.push(("pixel_mask", Tensor::from_array((shape, ones)).map_err(failed)?.into()));
         }
@@ -138,17 +180,26 @@ fn planes(image: &Mat, fitted: Size, size: Size, layout: Layout) -> opencv::Resu
 
 /// One box an object, from boxes in descending order of confidence.
 fn distinct(detections: impl Iterator<Item = Detection>) -> Vec<Detection> {
-    let is = |detection: &Detection, classes: &[&str]| detection.class.as_deref().is_some_and(|class| classes.contains(&class));
+    let is = |detection: &Detection, classes: &[&str]| {
+        detection.class.as_deref().is_some_and(|class| classes.contains(&class))
+    };
     let mut kept: Vec<Detection> = Vec::new();
     for new in detections {
-        let is_same = |old: &Detection| is(old, &["Pedestrian"]) == is(&new, &["Pedestrian"]) && old.rect.overlap(new.rect) > SAME_OBJECT;
+        let is_same = |old: &Detection| {
+            is(old, &["Pedestrian"]) == is(&new, &["Pedestrian"]) && old.rect.overlap(new.rect) > SAME_OBJECT
+        };
         if !kept.iter().any(is_same) {
             kept.push(new);
         }
     }
-    let mounts = kept.iter().filter(|mount| is(mount, &["Bicycle", "Motorcycle"]) && mount.confidence >= CONFIDENT).map(|mount| mount.rect).collect_vec();
+    let mounts = kept
+        .iter()
+        .filter(|mount| is(mount, &["Bicycle", "Motorcycle"]) && mount.confidence >= CONFIDENT)
+        .map(|mount| mount.rect)
+        .collect_vec();
     let rides = |person: Rect, mount: &Rect| {
-        person.foot().y < mount.foot().y && person.intersection(*mount).is_some_and(|common| common.area() > RIDING * mount.area())
+        person.foot().y < mount.foot().y
+            && person.intersection(*mount).is_some_and(|common| common.area() > RIDING * mount.area())
     };
     kept.retain(|found| !is(found, &["Pedestrian"]) || !mounts.iter().any(|mount| rides(found.rect, mount)));
     kept

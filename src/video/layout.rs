@@ -41,15 +41,25 @@ impl Layout {
             let has_no_object = logits.shape[1] == if labels > 0 { labels + 1 } else { 92 };
             // RT-DETR and its successors have 80 classes, and take colours from 0 to 1.
             let is_normalised = has_no_object || logits.shape[1] == 91;
-            return Some((Self::Detr { has_no_object, is_normalised }, logits.shape[1] - usize::from(has_no_object)));
+            return Some((
+                Self::Detr { has_no_object, is_normalised },
+                logits.shape[1] - usize::from(has_no_object),
+            ));
         }
         let Output { shape: [rows, columns], values, .. } = *outputs.first()?;
-        let fits = |count: usize, each: usize| [3, 4].into_iter().any(|levels| cells(size, levels).count() * each == count);
+        let fits = |count: usize, each: usize| {
+            [3, 4].into_iter().any(|levels| cells(size, levels).count() * each == count)
+        };
         Some(match (rows, columns) {
-            (_, 6..) if fits(rows, 1) => (Self::Yolox { is_decoded: values.iter().step_by(columns).any(|x| *x > 16.0) }, columns - 5),
+            // The last cell is at the far right, which shows only in a decoded box.
+            (_, 6..) if fits(rows, 1) => {
+                (Self::Yolox { is_decoded: values[(rows - 1) * columns] > 16.0 }, columns - 5)
+            }
             (_, 6..) if fits(rows, 3) => (Self::Anchored, columns - 5),
             // A model that also segments has more rows than classes.
-            (5.., _) if fits(columns, 1) => (Self::Columns, if labels > 0 && outputs.len() > 1 { labels.min(rows - 4) } else { rows - 4 }),
+            (5.., _) if fits(columns, 1) => {
+                (Self::Columns, if labels > 0 && outputs.len() > 1 { labels.min(rows - 4) } else { rows - 4 })
+            }
             (_, 6) => (Self::Final, if labels > 0 { labels } else { 80 }),
             _ => return None,
         })
@@ -64,9 +74,11 @@ impl Layout {
     pub fn channels(self) -> [(usize, f32, f32); 3] {
         [0, 1, 2].map(|channel| match self {
             Self::Yolox { .. } => (channel, 1.0, 0.0),
-            Self::Detr { is_normalised: true, .. } => {
-                (2 - channel, 1.0 / 255.0 / IMAGENET_DEVIATION[channel], -IMAGENET_MEAN[channel] / IMAGENET_DEVIATION[channel])
-            }
+            Self::Detr { is_normalised: true, .. } => (
+                2 - channel,
+                1.0 / 255.0 / IMAGENET_DEVIATION[channel],
+                -IMAGENET_MEAN[channel] / IMAGENET_DEVIATION[channel],
+            ),
             _ => (2 - channel, 1.0 / 255.0, 0.0),
         })
     }
@@ -82,25 +94,58 @@ impl Layout {
         let all: Vec<Candidate> = match self {
             Self::Yolox { is_decoded: false } => {
                 let likely = rows.zip(cells(size, 4)).filter(|(row, _)| row[4] >= least);
-                likely.map(|(row, [x, y, stride])| scored(row, [row[0] + x, row[1] + y, row[2].exp(), row[3].exp()].map(|value| value * stride))).collect()
+                likely
+                    .map(|(row, [x, y, stride])| {
+                        scored(
+                            row,
+                            [row[0] + x, row[1] + y, row[2].exp(), row[3].exp()].map(|value| value * stride),
+                        )
+                    })
+                    .collect()
             }
-            Self::Yolox { .. } | Self::Anchored => rows.filter(|row| row[4] >= least).map(|row| scored(row, [row[0], row[1], row[2], row[3]])).collect(),
+            Self::Yolox { .. } | Self::Anchored => rows
+                .filter(|row| row[4] >= least)
+                .map(|row| scored(row, [row[0], row[1], row[2], row[3]]))
+                .collect(),
             Self::Columns => (0..columns)
                 .map(|cell| {
                     let (class, score) = best((4..4 + classes).map(|row| values[row * columns + cell]));
-                    Candidate { edges: edges([0, 1, 2, 3].map(|row| values[row * columns + cell])), score, class }
+                    Candidate {
+                        edges: edges([0, 1, 2, 3].map(|row| values[row * columns + cell])),
+                        score,
+                        class,
+                    }
                 })
                 .collect(),
-            Self::Final => rows.map(|row| Candidate { edges: [row[0], row[1], row[2], row[3]], score: row[4], class: row[5] as usize }).collect(),
+            Self::Final => rows
+                .map(|row| Candidate {
+                    edges: [row[0], row[1], row[2], row[3]],
+                    score: row[4],
+                    class: row[5] as usize,
+                })
+                .collect(),
             Self::Detr { has_no_object, .. } => {
                 let Some([logits, boxes]) = detr_outputs(outputs) else { return Vec::new() };
                 let sides = [size.width as f32, size.height as f32];
                 let query = |(logits, shares): (&[f32], &[f32])| {
                     let (class, logit) = best(logits[..classes].iter().copied());
-                    let odds = if has_no_object { logits.iter().map(|other| (other - logit).exp()).sum() } else { 1.0 + (-logit).exp() };
-                    Candidate { edges: edges([0, 1, 2, 3].map(|axis| shares[axis] * sides[axis % 2])), score: 1.0 / odds, class }
+                    let odds = if has_no_object {
+                        logits.iter().map(|other| (other - logit).exp()).sum()
+                    } else {
+                        1.0 + (-logit).exp()
+                    };
+                    Candidate {
+                        edges: edges([0, 1, 2, 3].map(|axis| shares[axis] * sides[axis % 2])),
+                        score: 1.0 / odds,
+                        class,
+                    }
                 };
-                logits.values.chunks_exact(logits.shape[1]).zip(boxes.values.chunks_exact(4)).map(query).collect()
+                logits
+                    .values
+                    .chunks_exact(logits.shape[1])
+                    .zip(boxes.values.chunks_exact(4))
+                    .map(query)
+                    .collect()
             }
         };
         all.into_iter().filter(|candidate| candidate.score >= least && candidate.class < classes).collect()
@@ -109,15 +154,22 @@ impl Layout {
 
 /// The logits and the boxes. Names decide where both have four columns.
 fn detr_outputs<'o>(outputs: &'o [Output<'o>]) -> Option<[&'o Output<'o>; 2]> {
-    let boxes = outputs.iter().filter(|output| output.shape[1] == 4).max_by_key(|output| output.name.contains("box"))?;
-    let others = outputs.iter().filter(|output| output.name != boxes.name && output.shape[0] == boxes.shape[0] && output.shape[1] > 0);
+    let boxes = outputs
+        .iter()
+        .filter(|output| output.shape[1] == 4)
+        .max_by_key(|output| output.name.contains("box"))?;
+    let others = outputs.iter().filter(|output| {
+        output.name != boxes.name && output.shape[0] == boxes.shape[0] && output.shape[1] > 0
+    });
     Some([others.min_by_key(|output| !output.name.contains("logits"))?, boxes])
 }
 
 /// The column, row and stride of each cell of the grids with strides 8, 16, 32 and so on.
 fn cells(size: Size, levels: u32) -> impl Iterator<Item = [f32; 3]> {
     (0..levels).map(|level| 8 << level).flat_map(move |stride| {
-        (0..size.height / stride).cartesian_product(0..size.width / stride).map(move |(y, x)| [x as f32, y as f32, stride as f32])
+        (0..size.height / stride)
+            .cartesian_product(0..size.width / stride)
+            .map(move |(y, x)| [x as f32, y as f32, stride as f32])
     })
 }
 

@@ -22,7 +22,12 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::source::{CameraOptions, Feed, Filmed};
 
 /// Clips are read in turn, and live cameras at once, so that they cover the same time.
-pub fn film(feeds: &[Feed], options: &CameraOptions, progress: &ProgressBar, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Filmed>> {
+pub fn film(
+    feeds: &[Feed],
+    options: &CameraOptions,
+    progress: &ProgressBar,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Filmed>> {
     let film_one = |feed: &Feed| {
         let open = || Capture::open(feed, options.fps).map_err(|cause| cause.within(feed.origin()));
         // A bad clip is refused before a download, and a live camera does not queue up during one.
@@ -34,7 +39,10 @@ pub fn film(feeds: &[Feed], options: &CameraOptions, progress: &ProgressBar, war
         Ok((filmed.map_err(in_feed)?, warnings.into_iter().map(in_feed).collect_vec()))
     };
     let outcomes: Vec<Result<_>> = std::thread::scope(|scope| {
-        let live = feeds.iter().map(|feed| (!matches!(feed, Feed::Clip(_))).then(|| scope.spawn(|| film_one(feed)))).collect_vec();
+        let live = feeds
+            .iter()
+            .map(|feed| (!matches!(feed, Feed::Clip(_))).then(|| scope.spawn(|| film_one(feed))))
+            .collect_vec();
         feeds.iter().zip(live).map(|(feed, live)| live.map_or_else(|| film_one(feed), joined)).collect()
     });
     let keep_warnings = |(filmed, more)| {

@@ -37,16 +37,25 @@ struct Step<T> {
 /// `None` for a still frame.
 type Picture = Option<(Mat, Histogram)>;
 
-pub fn run(mut capture: Capture, detector: Detector, options: &CameraOptions, progress: &ProgressBar, warnings: &mut Vec<Diagnostic>) -> Result<Filmed> {
+pub fn run(
+    mut capture: Capture,
+    detector: Detector,
+    options: &CameraOptions,
+    progress: &ProgressBar,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Filmed> {
     let (started, device, waiting) = (Instant::now(), detector.device, AtomicUsize::new(0));
     let ((pictures_in, pictures_out), (detections_in, detections_out)) = (sync_channel(QUEUE), channel());
     let mut tracker = Tracker::default();
     let (decoded, detected) = std::thread::scope(|scope| {
-        let decoding = scope.spawn(|| decode(&mut capture, options, progress, &waiting, pictures_in).map_err(opencv_failed));
+        let decoding = scope
+            .spawn(|| decode(&mut capture, options, progress, &waiting, pictures_in).map_err(opencv_failed));
         let detecting = scope.spawn(|| detect(detector, options, pictures_out, &waiting, detections_in));
         for Step { bridged, first } in detections_out {
             bridged.into_iter().for_each(|seconds| tracker.skip(seconds));
-            first.into_iter().for_each(|(seconds, detections): (f64, Vec<Detection>)| tracker.step(seconds, &detections));
+            first
+                .into_iter()
+                .for_each(|(seconds, detections): (f64, Vec<Detection>)| tracker.step(seconds, &detections));
         }
         (joined(decoding), joined(detecting))
     });
@@ -54,10 +63,14 @@ pub fn run(mut capture: Capture, detector: Detector, options: &CameraOptions, pr
     let (sides, trouble) = match (detected, decoded) {
         (Ok(sides), Ok(trouble)) => (sides, trouble),
         (Err(cause), _) | (_, Err(cause)) if footage.frames.is_empty() => return Err(cause),
-        (Err(cause), _) | (_, Err(cause)) => (BTreeMap::new(), vec![cause.hint("the facts up to there are kept")]),
+        (Err(cause), _) | (_, Err(cause)) => {
+            (BTreeMap::new(), vec![cause.hint("the facts up to there are kept")])
+        }
     };
     if footage.frames.is_empty() {
-        return Err(Diagnostic::new("not one frame can be decoded").hint("it may be truncated, or hold only sound"));
+        return Err(
+            Diagnostic::new("not one frame can be decoded").hint("it may be truncated, or hold only sound")
+        );
     }
     warnings.extend(trouble);
     warnings.push(Diagnostic::note(format!(
@@ -71,7 +84,13 @@ pub fn run(mut capture: Capture, detector: Detector, options: &CameraOptions, pr
 }
 
 /// Gives what went wrong with the source.
-fn decode(capture: &mut Capture, options: &CameraOptions, progress: &ProgressBar, waiting: &AtomicUsize, out: SyncSender<Step<Picture>>) -> opencv::Result<Vec<Diagnostic>> {
+fn decode(
+    capture: &mut Capture,
+    options: &CameraOptions,
+    progress: &ProgressBar,
+    waiting: &AtomicUsize,
+    out: SyncSender<Step<Picture>>,
+) -> opencv::Result<Vec<Diagnostic>> {
     let mut windows = Windows::new(options.latency.map_or(LATENCY, Duration::seconds), !options.detect_still);
     let (mut image, mut bridged, mut trouble, mut late) = (Mat::default(), Vec::new(), Vec::new(), 0);
     let bytes_a_frame = capture.bytes_a_frame();
@@ -96,24 +115,35 @@ fn decode(capture: &mut Capture, options: &CameraOptions, progress: &ProgressBar
             Role::Key(histogram) => Some((std::mem::take(&mut image), histogram)),
         };
         waiting.fetch_add(1, Ordering::Relaxed);
-        if out.send(Step { bridged: std::mem::take(&mut bridged), first: Some((seconds, picture)) }).is_err() {
+        if out.send(Step { bridged: std::mem::take(&mut bridged), first: Some((seconds, picture)) }).is_err()
+        {
             break;
         }
     }
     // If nobody listens, the detector has failed, and says why.
     let _ = out.send(Step { bridged, first: None });
     if late * 4 > capture.frames_read {
-        let cause = Diagnostic::new(format!("the detector was behind for {late} of {} frames", capture.frames_read));
+        let cause =
+            Diagnostic::new(format!("the detector was behind for {late} of {} frames", capture.frames_read));
         trouble.push(cause.hint("use a smaller model or --detect-width"));
     }
     Ok(trouble)
 }
 
 /// Gives how many frames were detected at each side.
-fn detect(mut detector: Detector, options: &CameraOptions, pictures: Receiver<Step<Picture>>, waiting: &AtomicUsize, out: Sender<Step<Vec<Detection>>>) -> Result<BTreeMap<i32, usize>> {
+fn detect(
+    mut detector: Detector,
+    options: &CameraOptions,
+    pictures: Receiver<Step<Picture>>,
+    waiting: &AtomicUsize,
+    out: Sender<Step<Vec<Detection>>>,
+) -> Result<BTreeMap<i32, usize>> {
     let mut pyramid = match detector.fixed_size {
         Some(size) => Pyramid::new(size.width.max(size.height), 1.0),
-        None => Pyramid::new(options.detect_width.unwrap_or(FULL_SIDE).into(), options.accuracy.unwrap_or(ACCURACY)),
+        None => Pyramid::new(
+            options.detect_width.unwrap_or(FULL_SIDE).into(),
+            options.accuracy.unwrap_or(ACCURACY),
+        ),
     };
     let (mut detections, mut sides) = (Vec::new(), BTreeMap::new());
     for Step { bridged, first } in pictures {
@@ -121,7 +151,10 @@ fn detect(mut detector: Detector, options: &CameraOptions, pictures: Receiver<St
         if let Some((seconds, Some((image, histogram)))) = first {
             let side;
             (detections, side) = pyramid.detect(seconds, histogram, |side| detector.detect(&image, side))?;
-            detections.iter_mut().try_for_each(|detection| appearance::describe(&image, detection)).map_err(opencv_failed)?;
+            detections
+                .iter_mut()
+                .try_for_each(|detection| appearance::describe(&image, detection))
+                .map_err(opencv_failed)?;
             *sides.entry(side).or_default() += 1;
         }
         waiting.fetch_sub(usize::from(time.is_some()), Ordering::Relaxed);

@@ -39,14 +39,29 @@ struct Level {
 impl Pyramid {
     /// With an accuracy of 1 there is only the full side.
     pub fn new(full: i32, accuracy: f64) -> Self {
-        let sides = LEVELS.iter().map(|share| (f64::from(full) * share / f64::from(GRID)).round() as i32 * GRID).dedup();
-        let lower = sides.filter(|side| accuracy < 1.0 && (2 * GRID..full).contains(side)).map(|side| Level { side, boxes: 0.0, agreed: 0.0 });
+        let sides = LEVELS
+            .iter()
+            .map(|share| (f64::from(full) * share / f64::from(GRID)).round() as i32 * GRID)
+            .dedup();
+        let lower = sides
+            .filter(|side| accuracy < 1.0 && (2 * GRID..full).contains(side))
+            .map(|side| Level { side, boxes: 0.0, agreed: 0.0 });
         Self { full, lower: lower.collect(), accuracy, scene: None, next_check: 0.0 }
     }
 
     /// The detections of a key frame, and the side that they were found at.
-    pub fn detect(&mut self, seconds: f64, histogram: Histogram, mut detect: impl FnMut(i32) -> Result<Vec<Detection>>) -> Result<(Vec<Detection>, i32)> {
-        let likeness = self.scene.as_ref().map(|scene| scene.correlation(&histogram)).transpose().map_err(opencv_failed)?;
+    pub fn detect(
+        &mut self,
+        seconds: f64,
+        histogram: Histogram,
+        mut detect: impl FnMut(i32) -> Result<Vec<Detection>>,
+    ) -> Result<(Vec<Detection>, i32)> {
+        let likeness = self
+            .scene
+            .as_ref()
+            .map(|scene| scene.correlation(&histogram))
+            .transpose()
+            .map_err(opencv_failed)?;
         if likeness.is_none_or(|likeness| likeness < SAME_SCENE) {
             self.lower.iter_mut().for_each(|level| (level.boxes, level.agreed) = (0.0, 0.0));
             (self.scene, self.next_check) = (Some(histogram), seconds);
@@ -76,7 +91,10 @@ impl Pyramid {
     }
 
     fn side(&self) -> i32 {
-        let proven = self.lower.iter().take_while(|level| level.boxes >= EVIDENCE && level.agreed >= self.accuracy * level.boxes);
+        let proven = self
+            .lower
+            .iter()
+            .take_while(|level| level.boxes >= EVIDENCE && level.agreed >= self.accuracy * level.boxes);
         proven.last().map_or(self.full, |level| level.side)
     }
 }
@@ -84,8 +102,13 @@ impl Pyramid {
 impl Level {
     /// `agreed / boxes` is the F-score.
     fn compare(&mut self, reference: &[Detection], own: &[Detection]) {
-        let found_in = |others: &[Detection], one: &Detection| confident(others).any(|other| other.rect.overlap(one.rect) >= SAME_BOX);
-        let verdicts = confident(reference).map(|one| found_in(own, one)).chain(confident(own).map(|one| found_in(reference, one))).collect_vec();
+        let found_in = |others: &[Detection], one: &Detection| {
+            confident(others).any(|other| other.rect.overlap(one.rect) >= SAME_BOX)
+        };
+        let verdicts = confident(reference)
+            .map(|one| found_in(own, one))
+            .chain(confident(own).map(|one| found_in(reference, one)))
+            .collect_vec();
         self.boxes = MEMORY * self.boxes + verdicts.len() as f64;
         self.agreed = MEMORY * self.agreed + verdicts.iter().filter(|agrees| **agrees).count() as f64;
     }

@@ -27,7 +27,9 @@ pub fn open_session(model: &Path) -> Result<(Session, &'static str)> {
         ("Core ML", ep::CoreML::is_available(), ep::CoreML::default().build()),
         ("DirectML", ep::DirectML::is_available(), ep::DirectML::default().build()),
     ];
-    let chosen = providers.into_iter().find(|(_, built_in, provider)| matches!(built_in, Ok(true)) && provider.register(&mut builder).is_ok());
+    let chosen = providers.into_iter().find(|(_, built_in, provider)| {
+        matches!(built_in, Ok(true)) && provider.register(&mut builder).is_ok()
+    });
     let session = builder.commit_from_file(model).map_err(|error| failed(&error))?;
     Ok((session, chosen.map_or("the CPU", |(name, ..)| name)))
 }
@@ -48,7 +50,8 @@ fn load() -> Result<Environment> {
 fn library() -> PathBuf {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     variable("ORT_DYLIB_PATH").unwrap_or_else(|| {
-        let data = variable("XDG_DATA_HOME").unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".local/share"));
+        let data = variable("XDG_DATA_HOME")
+            .unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".local/share"));
         data.join("wayside/onnxruntime").join(format!("libonnxruntime{}", std::env::consts::DLL_SUFFIX))
     })
 }

@@ -45,7 +45,8 @@ impl Windows {
     pub fn place(&mut self, image: &Mat, seconds: f64) -> opencv::Result<Role> {
         let histogram = Histogram::of(image)?;
         // A frame that is due to within a rounding error is due.
-        if let Some((_, first)) = self.first.as_ref().filter(|(start, _)| seconds - start < self.latency - 1e-4)
+        if let Some((_, first)) =
+            self.first.as_ref().filter(|(start, _)| seconds - start < self.latency - 1e-4)
             && first.correlation(&histogram)? >= SIMILAR
         {
             return Ok(Role::Member);
@@ -67,10 +68,21 @@ impl Windows {
 impl Histogram {
     fn of(image: &Mat) -> opencv::Result<Self> {
         let (mut hsv, mut counts) = (Mat::default(), Mat::default());
-        imgproc::cvt_color_def(&shrunk(image, HISTOGRAM_WIDTH, imgproc::INTER_NEAREST)?, &mut hsv, imgproc::COLOR_BGR2HSV)?;
+        imgproc::cvt_color_def(
+            &shrunk(image, HISTOGRAM_WIDTH, imgproc::INTER_NEAREST)?,
+            &mut hsv,
+            imgproc::COLOR_BGR2HSV,
+        )?;
         let (channels, bins) = (Vector::from_slice(&[0, 1, 2]), Vector::from_slice(&[8, 4, 4]));
         let ranges = Vector::from_slice(&[0.0, 180.0, 0.0, 256.0, 0.0, 256.0]);
-        imgproc::calc_hist_def(&Vector::<Mat>::from_iter([hsv]), &channels, &core::no_array(), &mut counts, &bins, &ranges)?;
+        imgproc::calc_hist_def(
+            &Vector::<Mat>::from_iter([hsv]),
+            &channels,
+            &core::no_array(),
+            &mut counts,
+            &bins,
+            &ranges,
+        )?;
         Ok(Self(counts))
     }
 
@@ -81,12 +93,20 @@ impl Histogram {
 
 fn shrunk(image: &Mat, width: i32, method: i32) -> opencv::Result<Mat> {
     let mut small = Mat::default();
-    imgproc::resize(image, &mut small, Size::new(width, (width * image.rows() / image.cols()).max(1)), 0.0, 0.0, method)?;
+    imgproc::resize(
+        image,
+        &mut small,
+        Size::new(width, (width * image.rows() / image.cols()).max(1)),
+        0.0,
+        0.0,
+        method,
+    )?;
     Ok(small)
 }
 
 fn is_still(before: &Mat, after: &Mat) -> opencv::Result<bool> {
     let (before, after) = (before.data_bytes()?, after.data_bytes()?);
     let has_changed = |(a, b): &(&[u8], &[u8])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > NOISE);
-    Ok(before.len() == after.len() && before.chunks(3).zip(after.chunks(3)).filter(has_changed).count() <= STILL_PIXELS)
+    Ok(before.len() == after.len()
+        && before.chunks(3).zip(after.chunks(3)).filter(has_changed).count() <= STILL_PIXELS)
 }

@@ -33,7 +33,8 @@ impl FrameGraphs {
         let graph = |frame: usize| {
             let edge = |(a, b): (usize, usize)| {
                 let found = readings(&paths[a], &paths[b], frame, frames);
-                let is_kept = found != [Reading::DontCare; 4] || is_complete && paths[a].is_seen(frame) && paths[b].is_seen(frame);
+                let is_kept = found != [Reading::DontCare; 4]
+                    || is_complete && paths[a].is_seen(frame) && paths[b].is_seen(frame);
                 (a != b && is_kept).then_some(([a as u32, b as u32], found))
             };
             FrameGraph {
@@ -41,11 +42,18 @@ impl FrameGraphs {
                 edges: (0..paths.len()).cartesian_product(0..paths.len()).filter_map(edge).collect(),
             }
         };
-        Self { frames: frames.clone(), node_count: paths.len(), graphs: frames.range.clone().map(graph).collect() }
+        Self {
+            frames: frames.clone(),
+            node_count: paths.len(),
+            graphs: frames.range.clone().map(graph).collect(),
+        }
     }
 
     pub fn bytes(&self) -> usize {
-        self.graphs.iter().map(|graph| size_of_val(graph) + size_of_val(&*graph.nodes) + size_of_val(&*graph.edges)).sum()
+        self.graphs
+            .iter()
+            .map(|graph| size_of_val(graph) + size_of_val(&*graph.nodes) + size_of_val(&*graph.edges))
+            .sum()
     }
 
     pub fn search(&self, operator: Operator, is_wanted: impl Fn(u32) -> bool) -> Vec<Event> {
@@ -66,7 +74,9 @@ impl FrameGraphs {
                 let differs = |a: Option<bool>, b: Option<bool>| a.zip(b).is_some_and(|(a, b)| a != b);
                 let happens = match operator {
                     Operator::PassBy => was_behind == Some(true) && behind == Some(false),
-                    Operator::LaneChange => swerves == Some(true) && (differs(was_left, left) || differs(was_right, right)),
+                    Operator::LaneChange => {
+                        swerves == Some(true) && (differs(was_left, left) || differs(was_right, right))
+                    }
                     Operator::Follows => {
                         if memory.note_following(frame, [behind, left, right]) {
                             followers.insert(place, nodes);
@@ -79,7 +89,8 @@ impl FrameGraphs {
         }
         for (place, nodes) in followers {
             let Memory { following, has_strayed, .. } = memories[place];
-            let long_enough = following.filter(|(_, count)| !has_strayed && *count >= self.frames.least_following());
+            let long_enough =
+                following.filter(|(_, count)| !has_strayed && *count >= self.frames.least_following());
             events.extend(long_enough.map(|(frames, _)| Event { nodes, frames }));
         }
         events
@@ -94,7 +105,9 @@ impl Memory {
                 let ([first, _], count) = self.following.unwrap_or(([frame; 2], 0));
                 return self.following.replace(([first, frame], count + 1)).is_none();
             }
-            [Some(false), ..] | [Some(true), Some(true), _] | [Some(true), _, Some(true)] => self.has_strayed = true,
+            [Some(false), ..] | [Some(true), Some(true), _] | [Some(true), _, Some(true)] => {
+                self.has_strayed = true
+            }
             _ => {}
         }
         false

@@ -25,7 +25,11 @@ fn the_aggregated_graph_equals_the_graphs_of_all_frames() {
         for (operator, found) in Operator::ALL.into_iter().zip(&mut found) {
             let expected = each.search(operator, |_| true).into_iter().sorted().collect_vec();
             for graph in [&all, &built(&paths, &frames, &[operator])] {
-                assert_eq!(graph.search(operator, |_| true).into_iter().sorted().collect_vec(), expected, "{operator:?}, seed {seed}");
+                assert_eq!(
+                    graph.search(operator, |_| true).into_iter().sorted().collect_vec(),
+                    expected,
+                    "{operator:?}, seed {seed}"
+                );
             }
             let of_some = expected.iter().copied().filter(|event| event.nodes[0] % 3 == 0);
             assert!(all.search(operator, |node| node % 3 == 0).into_iter().sorted().eq(of_some));

@@ -21,10 +21,13 @@ fn each_operator_finds_its_event_and_nothing_else() {
     let rows = |body: &str| folder.query(&format!("q(a, b, t) : {body}"), SCENE).rows();
     assert_eq!(rows("passBy(a, b)[all] @ at, t = floor(at)"), json!([["fast", "slow", 12]]));
     assert_eq!(rows("laneChange(a, b)[all] @ at, t = floor(at)"), json!([["fast", "slow", 7]]));
-    assert_eq!(rows("follows(a, b)[4s, at 5] @ t"), json!([["fast", "slow", [1, 5]]]));
+    assert_eq!(rows("follows(a, b)[2s, at 5] @ t"), json!([["fast", "slow", [3, 5]]]));
     assert_eq!(rows("follows(a, b)[all] @ t"), json!([]));
     assert_eq!(rows("passBy(a, b)[5s] @ t"), json!([]));
-    assert_eq!(rows("Car(a), b = 0, t = 0, not passBy(a, _)[all], not passBy(_, a)[all]"), json!([["oncoming", 0, 0], ["parked", 0, 0]]));
+    assert_eq!(
+        rows("Car(a), b = 0, t = 0, not passBy(a, _)[all], not passBy(_, a)[all]"),
+        json!([["oncoming", 0, 0], ["parked", 0, 0]])
+    );
 }
 
 #[test]
@@ -47,10 +50,15 @@ fn turning_off_is_no_lane_change() {
 #[test]
 fn watching_and_postgis_give_the_same_events() {
     let (folder, database) = (overtaking(), Database::new());
-    folder.write("q.cq", "q(a, 1) : passBy(a, _)[4s]\nq(a, 2) : laneChange(a, _)[4s]\nq(a, 3) : follows(a, _)[4s]");
+    folder.write(
+        "q.cq",
+        "q(a, 1) : passBy(a, _)[4s]\nq(a, 2) : laneChange(a, _)[4s]\nq(a, 3) : follows(a, _)[4s]",
+    );
     folder.run(&format!("ingest --db {} {SCENE}", database.url)).succeeded();
-    let changes = |source: &str| folder.run(&format!("watch q.cq {source} --from 4 --every 1s --format json")).lines();
-    let added: Vec<_> = changes(SCENE).iter().flat_map(|line| line["added"].as_array().unwrap().clone()).collect();
+    let changes =
+        |source: &str| folder.run(&format!("watch q.cq {source} --from 4 --every 1s --format json")).lines();
+    let added: Vec<_> =
+        changes(SCENE).iter().flat_map(|line| line["added"].as_array().unwrap().clone()).collect();
     assert_eq!(added, [json!(["fast", 3]), json!(["fast", 2]), json!(["fast", 1])]);
     assert_eq!(changes(&format!("--db {}", database.url)), changes(SCENE));
 }
@@ -58,13 +66,29 @@ fn watching_and_postgis_give_the_same_events() {
 #[test]
 fn the_graph_is_exported_with_one_edge_for_the_pair_that_matters() {
     let folder = overtaking().with("odd.facts", "pos(\"a\\\"];b\", POINT(0 99)) @ 12");
-    let graph = folder.run(&format!("graph {SCENE} --at 14 --window 4s --every 500ms --format json")).lines().remove(0);
-    assert_eq!((&graph["start"], &graph["frames"], graph["nodes"].as_array().unwrap().len()), (&json!(10.0), &json!(9), 4));
+    let graph = folder
+        .run(&format!("graph {SCENE} --at 14 --window 4s --every 500ms --format json"))
+        .lines()
+        .remove(0);
+    assert_eq!(
+        (&graph["start"], &graph["frames"], graph["nodes"].as_array().unwrap().len()),
+        (&json!(10.0), &json!(9), 4)
+    );
     let [edge] = &graph["edges"].as_array().unwrap()[..] else { panic!("{graph}") };
-    assert_eq!([&edge["source"], &edge["forward"]["behind"], &edge["forward"]["left"]], ["fast", "111110000", "111111111"]);
-    assert_eq!(graph["events"], json!([{"operator": "passBy", "subject": "fast", "object": "slow", "start": 12.5, "end": 12.5}]));
+    assert_eq!(
+        [&edge["source"], &edge["forward"]["behind"], &edge["forward"]["left"]],
+        ["fast", "11111000X", "11111111X"]
+    );
+    assert_eq!(
+        graph["events"],
+        json!([{"operator": "passBy", "subject": "fast", "object": "slow", "start": 12.5, "end": 12.5}])
+    );
     let dot = folder.run(&format!("graph {SCENE} --data odd.facts --at 14")).succeeded().stdout;
-    assert!(dot.contains(r#"n0 [label="a\"];b"];"#) && dot.contains("n1 -- n4 [color=red, label=\"passBy(fast, slow) @ 12."), "{dot}");
+    assert!(
+        dot.contains(r#"n0 [label="a\"];b"];"#)
+            && dot.contains("n1 -- n4 [color=red, label=\"passBy(fast, slow) @ 12."),
+        "{dot}"
+    );
 }
 
 #[test]

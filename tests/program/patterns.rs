@@ -50,12 +50,10 @@ fn only_the_car_that_turns_on_the_red_arrow_is_accused() {
 fn an_announced_red_puts_the_car_at_risk_that_will_not_be_through() {
     let scene = Scene::crossroads().with("hasState(main, Stop) @ 12 issued 1\nhasState(main, Stop) @ 12");
     let folder = scene.straight("through", 0.0).straight("late", 3.0).folder();
-    finds(&folder, "red-light-risk", 3, &["late west2 Likely"]);
-    finds(&folder, "red-light-risk --set early=true", 3, &["late west2 Likely", "late west2 Possible"]);
+    finds(&folder, "red-light-risk --set early=false", 3, &["late west2 Likely"]);
+    finds(&folder, "red-light-risk", 3, &["late west2 Likely", "late west2 Possible"]);
     assert_eq!(
-        folder
-            .run(&format!("query red-light-risk {SCENE} --set early=true --at 10 --as-known --format json"))
-            .rows(),
+        folder.run(&format!("query red-light-risk {SCENE} --at 10 --as-known --format json")).rows(),
         json!([["late", "west2", "Possible"]])
     );
 }
@@ -74,9 +72,9 @@ fn a_car_that_waits_over_the_line_may_go_on_only_if_it_came_in_time() {
         Scene::crossroads().with(&format!("hasState(main, Stop) @ {time}")).car("c", &waits).folder()
     };
     finds(&red_from(1), "red-light-violation", 2, &["c west2"]);
-    finds(&red_from(1), "red-light-risk", 3, &["c west2 Possible"]);
+    finds(&red_from(1), "red-light-risk --set early=false", 3, &["c west2 Possible"]);
     finds(&red_from(10), "red-light-violation", 2, &[]);
-    finds(&red_from(10), "red-light-risk", 3, &[]);
+    finds(&red_from(10), "red-light-risk --set early=false", 3, &[]);
 }
 
 #[test]

@@ -15,7 +15,9 @@ pub const BLUE: Scalar = Scalar::new(240.0, 40.0, 20.0, 0.0);
 /// 640 by 360 at 25 frames a second. `blobs` gets the frame's index.
 pub fn write(path: &Path, frames: i32, blobs: impl Fn(i32) -> Vec<(Rect, Scalar)>) {
     let size = Size::new(640, 360);
-    let mut writer = VideoWriter::new_with_backend(path, CAP_FFMPEG, i32::from_le_bytes(*b"mp4v"), 25.0, size, true).unwrap();
+    let mut writer =
+        VideoWriter::new_with_backend(path, CAP_FFMPEG, i32::from_le_bytes(*b"mp4v"), 25.0, size, true)
+            .unwrap();
     assert!(writer.is_opened().unwrap());
     for frame in 0..frames {
         let mut image = Mat::new_size_with_default(size, CV_8UC3, Scalar::all(100.0)).unwrap();
@@ -44,10 +46,17 @@ pub fn folder(name: &str, frames: i32, blobs: impl Fn(i32) -> Vec<(Rect, Scalar)
 
 /// In each frame, whether there is a yellow pixel in this part.
 pub fn has_yellow(path: &Path, part: impl Fn(i32) -> Rect) -> Vec<bool> {
-    let (mut video, mut image, mut found) = (VideoCapture::from_file(path, CAP_FFMPEG).unwrap(), Mat::default(), Vec::new());
+    let (mut video, mut image, mut found) =
+        (VideoCapture::from_file(path, CAP_FFMPEG).unwrap(), Mat::default(), Vec::new());
     while video.read(&mut image).unwrap() {
         let pixels = image.roi(part(found.len() as i32)).unwrap().clone_pointee();
-        found.push(pixels.data_typed::<Vec3b>().unwrap().iter().any(|pixel| pixel[0] < 80 && pixel[1] > 170 && pixel[2] > 200));
+        found.push(
+            pixels
+                .data_typed::<Vec3b>()
+                .unwrap()
+                .iter()
+                .any(|pixel| pixel[0] < 80 && pixel[1] > 170 && pixel[2] > 200),
+        );
     }
     found
 }

@@ -6,11 +6,19 @@ use std::time::Duration;
 
 /// The lines of one request.
 fn request(connection: &TcpStream) -> Vec<String> {
-    BufReader::with_capacity(1, connection).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect()
+    BufReader::with_capacity(1, connection)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect()
 }
 
 fn header<'r>(request: &'r [String], name: &str) -> Option<&'r str> {
-    request.iter().filter_map(|line| line.split_once(": ")).find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    request
+        .iter()
+        .filter_map(|line| line.split_once(": "))
+        .find(|(key, _)| key.eq_ignore_ascii_case(name))
+        .map(|(_, value)| value)
 }
 
 /// Sends an MPEG transport stream to one viewer, `rounds` times, and hangs up. Gives its port.
@@ -23,7 +31,10 @@ pub fn camera(stream: Vec<u8>, rounds: usize) -> u16 {
             let asked = request(&viewer);
             let description = "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=-\r\nt=0 0\r\nm=video 0 RTP/AVP 33\r\na=control:video\r\n";
             let rest = match asked[0].split(' ').next().unwrap() {
-                "DESCRIBE" => format!("Content-Type: application/sdp\r\nContent-Length: {}\r\n\r\n{description}", description.len()),
+                "DESCRIBE" => format!(
+                    "Content-Type: application/sdp\r\nContent-Length: {}\r\n\r\n{description}",
+                    description.len()
+                ),
                 "SETUP" => "Session: 1\r\nTransport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n\r\n".into(),
                 _ => "\r\n".into(),
             };
@@ -35,7 +46,10 @@ pub fn camera(stream: Vec<u8>, rounds: usize) -> u16 {
         let payloads = stream.chunks(7 * 188);
         for (payload, number) in payloads.clone().cycle().take(rounds * payloads.len()).zip(0_u16..) {
             let (length, number) = ((12 + payload.len() as u16).to_be_bytes(), number.to_be_bytes());
-            if viewer.write_all(&[&[b'$', 0][..], &length, &[0x80, 33], &number, &[0; 8], payload].concat()).is_err() {
+            if viewer
+                .write_all(&[&[b'$', 0][..], &length, &[0x80, 33], &number, &[0; 8], payload].concat())
+                .is_err()
+            {
                 return;
             }
             std::thread::sleep(Duration::from_millis(20));
@@ -51,15 +65,24 @@ pub fn hub(model: Vec<u8>) -> String {
     std::thread::spawn(move || {
         for mut client in listener.incoming().map_while(Result::ok) {
             let asked = request(&client);
-            let listing = br#"{"sha": "abc", "siblings": [{"rfilename": "README.md"}, {"rfilename": "small.onnx"}]}"#;
+            let listing =
+                br#"{"sha": "abc", "siblings": [{"rfilename": "README.md"}, {"rfilename": "small.onnx"}]}"#;
             let (status, body) = match asked[0].split(' ').nth(1).unwrap() {
                 "/api/models/makers/blobs/revision/main" => (200, &listing[..]),
-                "/makers/blobs/resolve/main/small.onnx" if header(&asked, "Range") == Some("bytes=0-0") => (206, &model[..1]),
+                "/makers/blobs/resolve/main/small.onnx" if header(&asked, "Range") == Some("bytes=0-0") => {
+                    (206, &model[..1])
+                }
                 "/makers/blobs/resolve/main/small.onnx" => (200, &model[..]),
                 _ => (404, &[][..]),
             };
-            let about = format!("ETag: \"e\"\r\nX-Repo-Commit: abc\r\nContent-Range: bytes 0-0/{}", model.len());
-            write!(client, "HTTP/1.1 {status} \r\n{about}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len()).unwrap();
+            let about =
+                format!("ETag: \"e\"\r\nX-Repo-Commit: abc\r\nContent-Range: bytes 0-0/{}", model.len());
+            write!(
+                client,
+                "HTTP/1.1 {status} \r\n{about}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+                body.len()
+            )
+            .unwrap();
             client.write_all(body).unwrap();
             if body == model {
                 return;

@@ -12,15 +12,13 @@ use miette::Severity;
 
 use self::command::{Command, HELP};
 use super::args::Shared;
-use super::interrupt;
 use super::console::{self, note, open, print, print_lines, warned};
+use super::interrupt;
 use crate::diagnostic::Result;
 use crate::engine::{Engine, Query, Settings, Sources};
 use crate::output::{Format, write_error};
 use crate::source::is_ontology;
 use crate::syntax::is_incomplete;
-
-
 
 struct Repl<'s> {
     shared: &'s Shared,

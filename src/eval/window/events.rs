@@ -37,14 +37,27 @@ pub struct EventGraph {
 impl Evaluator<'_> {
     pub(in crate::eval) fn events(&mut self, operator: Operator, reading: &Reading) -> Result<Rows> {
         let span = Interval::new(reading.span.start, reading.span.end.min(reading.moment.known));
-        let found = self.event_graph(GraphWindow { span, period: reading.window.every.unwrap_or(FRAME_PERIOD) })?;
+        let found =
+            self.event_graph(GraphWindow { span, period: reading.window.every.unwrap_or(FRAME_PERIOD) })?;
         let name = |node: u32| found.nodes[node as usize].0;
-        let events = found.graph.search(operator, |node| reading.wanted.is_none_or(|wanted| wanted.binary_search(&name(node)).is_ok()));
+        let events = found.graph.search(operator, |node| {
+            reading.wanted.is_none_or(|wanted| wanted.binary_search(&name(node)).is_ok())
+        });
         let mut rows = Rows::new(reading.width());
         for event in events.into_iter().dedup_by(|a, b| a.nodes == b.nodes && !reading.has_time()) {
             let [start, end] = event.frames.map(|frame| found.time_of(frame));
-            let time = if operator == Operator::Follows { Value::Interval(Interval::new(start, end)) } else { Value::Instant(start) };
-            rows.push(event.nodes.map(|node| Value::Name(name(node))).into_iter().chain(reading.has_time().then_some(time)));
+            let time = if operator == Operator::Follows {
+                Value::Interval(Interval::new(start, end))
+            } else {
+                Value::Instant(start)
+            };
+            rows.push(
+                event
+                    .nodes
+                    .map(|node| Value::Name(name(node)))
+                    .into_iter()
+                    .chain(reading.has_time().then_some(time)),
+            );
         }
         Ok(rows)
     }
@@ -54,7 +67,8 @@ impl Evaluator<'_> {
         if let Some(known) = self.graphs.iter().find(|known| known.window == window) {
             return Ok(known.clone());
         }
-        let built = Arc::new(EventGraph::new(window, &self.plan.operators(), &self.plan.sources, &self.context)?);
+        let built =
+            Arc::new(EventGraph::new(window, &self.plan.operators(), &self.plan.sources, &self.context)?);
         self.graphs.truncate(KEPT - 1);
         self.graphs.insert(0, built.clone());
         Ok(built)
@@ -62,22 +76,29 @@ impl Evaluator<'_> {
 }
 
 impl EventGraph {
-    pub fn new(window: GraphWindow, operators: &[Operator], sources: &BuiltinSources, context: &Context) -> Result<Self> {
+    pub fn new(
+        window: GraphWindow,
+        operators: &[Operator],
+        sources: &BuiltinSources,
+        context: &Context,
+    ) -> Result<Self> {
         let GraphWindow { span, period } = window;
         let read = with_lead_in(span);
         Guard::check_pulses(read, period)?;
         let origin = read.start.floor(period);
         let frame = |time: Time| (time - origin).0 as f64 / period.0 as f64;
         let first = frame(span.start.ceil(period)) as usize;
-        let frames = Frames { range: first..first + span.pulse_count(period) as usize, period: period.seconds() };
+        let frames =
+            Frames { range: first..first + span.pulse_count(period) as usize, period: period.seconds() };
 
         let subjects = subjects_in(&sources.pos, context.snapshot, read, None);
-        let cameras: HashMap<Name, Name> = pairs(&sources.seen_by, context.snapshot, span.end, Some(&subjects))
-            .filter_map(|(track, camera)| Some((track, camera.name()?)))
-            .into_grouping_map()
-            .min_by(|_, a, b| context.names.compare(*a, *b))
-            .into_iter()
-            .collect();
+        let cameras: HashMap<Name, Name> =
+            pairs(&sources.seen_by, context.snapshot, span.end, Some(&subjects))
+                .filter_map(|(track, camera)| Some((track, camera.name()?)))
+                .into_grouping_map()
+                .min_by(|_, a, b| context.names.compare(*a, *b))
+                .into_iter()
+                .collect();
         let track = |&subject: &Name| {
             let (samples, is_in_image) = samples(subject, read, sources, context, frame);
             let plane = cameras.get(&subject).filter(|_| is_in_image).map_or(0, |camera| camera.0 + 1);
@@ -85,9 +106,12 @@ impl EventGraph {
         };
         let mut tracks: Vec<_> = subjects.par_iter().filter_map(track).collect();
         tracks.sort_by(|a, b| context.names.compare(a.0, b.0));
-        context.guard.check(tracks.iter().map(|(_, all, _)| (all[all.len() - 1].frame - all[0].frame) as usize).sum())?;
+        context.guard.check(
+            tracks.iter().map(|(_, all, _)| (all[all.len() - 1].frame - all[0].frame) as usize).sum(),
+        )?;
 
-        let paths: Vec<Path> = tracks.par_iter().map(|(_, samples, plane)| Path::new(samples, *plane, &frames)).collect();
+        let paths: Vec<Path> =
+            tracks.par_iter().map(|(_, samples, plane)| Path::new(samples, *plane, &frames)).collect();
         let graph = Graph::new(&paths, frames, operators, |edges| context.guard.check(edges))?;
         let nodes = tracks.into_iter().map(|(subject, ..)| subject).zip(paths).collect();
         Ok(Self { graph, nodes, origin, window })
@@ -99,8 +123,15 @@ impl EventGraph {
 }
 
 /// A track, and whether it is in a camera's pixels.
-fn samples(subject: Name, span: Interval, sources: &BuiltinSources, context: &Context, frame: impl Fn(Time) -> f64) -> (Vec<Sample>, bool) {
-    let [columns, rows] = [&sources.columns_per_metre, &sources.rows_per_metre].map(|members| series(members, context, subject, span));
+fn samples(
+    subject: Name,
+    span: Interval,
+    sources: &BuiltinSources,
+    context: &Context,
+    frame: impl Fn(Time) -> f64,
+) -> (Vec<Sample>, bool) {
+    let [columns, rows] = [&sources.columns_per_metre, &sources.rows_per_metre]
+        .map(|members| series(members, context, subject, span));
     let metres_a_pixel = |items: &[(Time, Value)], time: Time| {
         let (_, pixels) = items.get(items.partition_point(|(then, _)| *then <= time).saturating_sub(1))?;
         pixels.number().filter(|pixels| *pixels > 1e-9).map(f64::recip)
@@ -108,7 +139,14 @@ fn samples(subject: Name, span: Interval, sources: &BuiltinSources, context: &Co
     let sample = |(time, value): (Time, Value)| {
         let Value::Point(position) = value else { return None };
         let in_image = metres_a_pixel(&columns, time).zip(metres_a_pixel(&rows, time)).map(Coord::from);
-        Some(Sample { frame: frame(time), position, scale: in_image.unwrap_or_else(|| Frame::at(context.crs(), position).metres_per_unit) })
+        Some(Sample {
+            frame: frame(time),
+            position,
+            scale: in_image.unwrap_or_else(|| Frame::at(context.crs(), position).metres_per_unit),
+        })
     };
-    (series(&sources.pos, context, subject, span).into_iter().filter_map(sample).collect(), !columns.is_empty())
+    (
+        series(&sources.pos, context, subject, span).into_iter().filter_map(sample).collect(),
+        !columns.is_empty(),
+    )
 }

@@ -31,10 +31,12 @@ impl RuleResolver<'_, '_> {
             }
             let builtin = BuiltinAtom::named(word);
             let has_facts = builtin.is_some() && self.is_property_with_facts(word);
-            let is_known = |usage| !self.program.ontology.vocabulary.meanings(word, usage, self.program.names).is_empty();
-            if let Some((builtin, form)) = builtin
-                .filter(|(builtin, _)| !builtin.yields(is_known(Usage::Property) || is_known(Usage::Class), has_facts))
-            {
+            let is_known = |usage| {
+                !self.program.ontology.vocabulary.meanings(word, usage, self.program.names).is_empty()
+            };
+            if let Some((builtin, form)) = builtin.filter(|(builtin, _)| {
+                !builtin.yields(is_known(Usage::Property) || is_known(Usage::Class), has_facts)
+            }) {
                 check_arity(word, form, arguments.len(), &place)?;
                 if has_facts {
                     let warning =
@@ -161,7 +163,9 @@ impl RuleResolver<'_, '_> {
                     .hint("aggregate its rows in the head of a rule"));
             }
             _ if let Source::Operator(operator) = source
-                && window.as_ref().is_none_or(|window| window.summary != Summary::Items || window.hold.is_some()) =>
+                && window
+                    .as_ref()
+                    .is_none_or(|window| window.summary != Summary::Items || window.hold.is_some()) =>
             {
                 let name = operator.name();
                 return Err(place
@@ -276,7 +280,9 @@ impl RuleResolver<'_, '_> {
             BuiltinAtom::Match if literal.negated => (Test::Match, self.manoeuvre(literal, written)?),
             BuiltinAtom::Match => (Test::Compare(Comparison::Equal), self.manoeuvre(literal, written)?),
             BuiltinAtom::Direction(direction) => (Test::Direction(direction), terms(written)?),
-            BuiltinAtom::Operator(operator) => return self.atom(literal, Source::Operator(operator), 2, written),
+            BuiltinAtom::Operator(operator) => {
+                return self.atom(literal, Source::Operator(operator), 2, written);
+            }
             BuiltinAtom::Passes | BuiltinAtom::OnLane => {
                 let tracks = Members::of_word("pos", self.program.ontology, self.program.names);
                 let source = if matches!(builtin, BuiltinAtom::Passes) {

@@ -97,12 +97,22 @@ impl<'a> Resolver<'a> {
         let written = self.written[head].clone();
         let (arity, place) = (written[0].head.len(), written[0].scope.place(written[0].head_span));
         let is_a = |usage| !self.ontology.vocabulary.meanings(head, usage, self.names).is_empty();
-        if is_a(Usage::Class) {
+        let vocabulary = &self.ontology.vocabulary;
+        let classes = vocabulary.meanings(head, Usage::Class, self.names);
+        if classes
+            .into_iter()
+            .map(|class| vocabulary.notes_on(class))
+            .any(|notes| !notes.yields || notes.has_facts)
+        {
             return Err(place
                 .error(format!("`{head}` is a class, so no rule can have that name"))
                 .hint("rename the head, or state the inclusion in the ontology"));
         }
-        if is_a(Usage::Property) || BuiltinAtom::named(head).is_some() {
+        // A head of another arity cannot be mistaken for an operator.
+        let is_builtin = BuiltinAtom::named(head).is_some_and(|(builtin, form)| {
+            !matches!(builtin, BuiltinAtom::Operator(_)) || form.len() == arity
+        });
+        if is_a(Usage::Property) || is_builtin {
             let hidden = if is_a(Usage::Property) { "property" } else { "built-in" };
             self.warnings.push(place.error(format!("this rule hides the {hidden} `{head}`")));
         }

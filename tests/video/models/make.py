@@ -82,7 +82,11 @@ def ultralytics(version: int) -> str:
         text += one_hot(f"{name}_class", label, 2) + floats(f"{name}_label", [label])
         parts = {5: "#, #_score, #_class", 8: "#, #_scores", 10: "#_edges, #_score, #_label"}[version]
         text += f"#_scores = Mul(#_class, #_score)  #_row = Concat<axis = 0>({parts})\n".replace("#", name)
-    ending = {5: padded(3) + "result = Identity(table)", 8: padded(1) + "result = Transpose(table)", 10: "result = Identity(both)"}
+    ending = {
+        5: padded(3) + "result = Identity(table)",
+        8: padded(1) + "result = Transpose(table)",
+        10: "result = Identity(both)",
+    }
     return text + stacked("both", "car_row", "person_row") + ending[version] + "\noutput = Unsqueeze(result, first)"
 
 
@@ -97,7 +101,9 @@ def detr() -> str:
     return text + "logits = Unsqueeze(scores, first)  pred_boxes = Unsqueeze(shares, first)"
 
 
-def write(name: str, body: str, inputs: str = "float[1, 3, H, W] image", outputs: str = "float[1, A, B] output") -> None:
+def write(
+    name: str, body: str, inputs: str = "float[1, 3, H, W] image", outputs: str = "float[1, A, B] output"
+) -> None:
     model = parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> blobs ({inputs}) => ({outputs}) {{{body}}}')
     if name.startswith("yolov"):
         model.metadata_props.add(key="names", value="{0: 'car', 1: 'person'}")
@@ -110,5 +116,10 @@ if __name__ == "__main__":
     write("yolov5", CONSTANTS + ultralytics(5))
     write("yolov8", CONSTANTS + ultralytics(8), "float[1, 3, 320, 320] image")
     write("yolov10", CONSTANTS + ultralytics(10))
-    write("detr", CONSTANTS + detr(), "float[1, 3, H, W] image, int64[1, H, W] pixel_mask", "float[1, 2, 92] logits, float[1, 2, 4] pred_boxes")
+    write(
+        "detr",
+        CONSTANTS + detr(),
+        "float[1, 3, H, W] image, int64[1, H, W] pixel_mask",
+        "float[1, 2, 92] logits, float[1, 2, 4] pred_boxes",
+    )
     write("classifier", "output = ReduceMean<axes = [2, 3], keepdims = 0>(image)", outputs="float[1, 3] output")
