@@ -40,7 +40,6 @@ impl Diagnostic {
         Self(Box::new(Details { message: message.into(), hint: None, place: None, is_note: false }))
     }
 
-    #[cfg_attr(not(feature = "video"), allow(dead_code))]
     pub(crate) fn note(message: impl Into<String>) -> Self {
         let mut note = Self::new(message);
         note.0.is_note = true;

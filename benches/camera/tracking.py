@@ -38,6 +38,7 @@ def peer(name: str, detections: Path, fps: float) -> Path:
 
 def cell(true: Path, tracks: Path) -> str:
     scores = evaluate_mot_sequence(true, tracks, metrics=["HOTA", "Identity"])
+    assert scores.HOTA and scores.Identity
     return f"{100 * scores.HOTA.HOTA:.1f} / {100 * scores.Identity.IDF1:.1f}"
 
 

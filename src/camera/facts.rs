@@ -36,7 +36,7 @@ impl Camera {
         let mut facts = Facts { camera: self, batch: Batch::new(origin) };
         facts.batch.crs =
             Some((self.calibration.as_ref().map_or(Crs::Local, |calibration| calibration.crs), 1));
-        facts.batch.has_geometry = true;
+        (facts.batch.has_geometry, facts.batch.is_in_pixels) = (true, self.calibration.is_none());
         facts.batch.class("Camera", &self.name);
         let camera = facts.batch.names.word(&self.name);
         let numbers = (0..self.footage.frames.len())

@@ -10,7 +10,7 @@ use crate::engine::{Arrangement, Query, Settings, Sources};
 use crate::model::{Crs, Duration, Time};
 use crate::output::{Format, Printer};
 use crate::plan::FRAME_PERIOD;
-use crate::source::CameraOptions;
+use crate::source::{CameraOptions, ColumnChoice, Placement, ReadOptions};
 use crate::syntax::parse_duration;
 
 /// Answers questions about traffic that mix an ontology, time windows and geometry.
@@ -72,6 +72,26 @@ pub enum Command {
         /// Let each tick know this much of what follows it
         #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "0s")]
         delay: Duration,
+    },
+    /// Say what each file holds, and what was skipped in it
+    Inspect {
+        /// Data files, folders or ontologies [default: those of --data]
+        files: Vec<PathBuf>,
+    },
+    /// Write facts as .facts, or with --format as csv, geojson or turtle
+    Export {
+        /// Only these classes and properties, and those below them
+        #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+        only: Vec<String>,
+        /// Only facts about the individuals in this query's answer
+        #[arg(short = 'e', long = "select", value_name = "TEXT")]
+        select: Option<String>,
+        /// Only what holds at or after this instant
+        #[arg(long, value_name = "TIME", value_parser = Time::parse, allow_negative_numbers = true)]
+        from: Option<Time>,
+        /// Only what holds at or before this instant
+        #[arg(long, value_name = "TIME", value_parser = Time::parse, allow_negative_numbers = true)]
+        to: Option<Time>,
     },
     /// Turn MOTChallenge detections, or a video, into MOTChallenge tracks
     Track {
@@ -135,9 +155,18 @@ pub struct Shared {
         help_heading = "Sources"
     )]
     db: Option<String>,
-    /// The coordinate system, where no file declares it [default: wgs84]
-    #[arg(long, global = true, ignore_case = true, help_heading = "Sources")]
-    crs: Option<Crs>,
+    /// The coordinate system, where no file declares it; EPSG:n puts that system's x and y on the globe [default: wgs84]
+    #[arg(long, global = true, value_name = "wgs84|local|EPSG:n", value_parser = system, help_heading = "Sources")]
+    crs: Option<(Crs, Option<Placement>)>,
+    /// Put metres east and north of this point on the globe
+    #[arg(long, global = true, value_name = "LON,LAT", value_parser = Placement::parse_origin, allow_hyphen_values = true, conflicts_with = "crs", help_heading = "Sources")]
+    origin: Option<Placement>,
+    /// What a table's columns mean, such as time=Zeit:ms,speed=v:m/s; repeats
+    #[arg(long, global = true, value_name = "MEANING=TITLE[:UNIT],…", value_delimiter = ',', value_parser = ColumnChoice::parse, help_heading = "Sources")]
+    columns: Vec<ColumnChoice>,
+    /// Stop at a damaged packet instead of skipping it
+    #[arg(long, global = true, help_heading = "Sources")]
+    strict: bool,
     /// `now`, in seconds or RFC 3339 [default: the end of the recording]
     #[arg(long, global = true, value_name = "TIME", value_parser = Time::parse, allow_negative_numbers = true, help_heading = "Answering")]
     at: Option<Time>,
@@ -171,9 +200,9 @@ pub struct Shared {
     /// Print at most this many rows
     #[arg(long, global = true, value_name = "N", help_heading = "Output")]
     limit: Option<usize>,
-    /// The zone of clock times in tables, such as Europe/Rome or +01:00
-    #[arg(long, global = true, value_name = "ZONE", value_parser = zone, default_value = "UTC", allow_hyphen_values = true, help_heading = "Output")]
-    tz: TimeZone,
+    /// The zone of clock times in tables [default: UTC], and in data that names none; such as Europe/Rome or +01:00
+    #[arg(long, global = true, value_name = "ZONE", value_parser = zone, allow_hyphen_values = true, help_heading = "Output")]
+    tz: Option<TimeZone>,
     #[command(flatten)]
     cameras: CameraOptions,
 }
@@ -184,8 +213,14 @@ impl Shared {
             ontologies: self.ontology.clone(),
             data: self.data.clone(),
             database: self.db.clone().filter(|url| !url.is_empty()),
-            crs: self.crs,
-            cameras: self.cameras.clone(),
+            options: ReadOptions {
+                crs: self.crs.as_ref().map(|(crs, _)| *crs).or(self.origin.as_ref().map(|_| Crs::Wgs84)),
+                placement: self.origin.clone().or_else(|| self.crs.clone()?.1),
+                columns: self.columns.clone(),
+                zone: self.tz.clone(),
+                strict: self.strict,
+                cameras: self.cameras.clone(),
+            },
         }
     }
 
@@ -206,7 +241,7 @@ impl Shared {
     }
 
     pub fn printer(&self) -> Printer {
-        Printer { format: self.format, zone: self.tz.clone() }
+        Printer { format: self.format, zone: self.tz.clone().unwrap_or(TimeZone::UTC) }
     }
 
     /// No rules yet, and the values of `--set`.
@@ -233,6 +268,17 @@ fn period(text: &str) -> Result<Duration> {
     Some(parse_duration(text)?)
         .filter(|period| *period > Duration::ZERO)
         .ok_or_else(|| Diagnostic::new("it must be above zero"))
+}
+
+fn system(text: &str) -> Result<(Crs, Option<Placement>)> {
+    match &*text.to_lowercase() {
+        "wgs84" => Ok((Crs::Wgs84, None)),
+        "local" => Ok((Crs::Local, None)),
+        other if let Some(code) = other.strip_prefix("epsg:") => {
+            Ok((Crs::Wgs84, Some(Placement::of_epsg(code)?)))
+        }
+        _ => Err(Diagnostic::new("the possible values are wgs84, local and EPSG:n")),
+    }
 }
 
 fn assignment(text: &str) -> Result<(String, String)> {

@@ -21,7 +21,7 @@ pub fn check_annotation(_: &Path, _: &Shared) -> Result<()> {
 pub fn track(detections: &Path, shared: &Shared) -> Result<()> {
     let (sources, mut warnings) = (Sources { data: vec![detections.into()], ..shared.sources() }, Vec::new());
     let footage = while_reading(&sources, || {
-        source::track(detections, &sources.cameras, &console::reading_progress(), &mut warnings)
+        source::track(detections, &sources.options.cameras, &console::reading_progress(), &mut warnings)
     });
     warn(warnings);
     let footage = footage?;
@@ -33,13 +33,13 @@ pub fn while_reading<T>(sources: &Sources, read: impl FnOnce() -> Result<T>) -> 
     if sources.data.iter().all(|path| Feed::live(path).is_none()) {
         return read();
     }
-    let stop = sources.cameras.stop.clone();
+    let stop = sources.options.cameras.stop.clone();
     interrupt::handle(move || {
         if stop.swap(true, Ordering::Relaxed) {
             interrupt::exit()
         }
     })?;
-    if sources.cameras.duration.is_none() {
+    if sources.options.cameras.duration.is_none() {
         note("Reading a live camera. Ctrl-C ends that, and keeps what it saw.");
     }
     let outcome = read();

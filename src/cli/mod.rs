@@ -20,23 +20,17 @@ use miette::Severity;
 use self::args::{Arguments, Command, Shared, TickRange};
 use self::console::{note, open, print, print_lines, warn, warned};
 use crate::diagnostic::{Diagnostic, Result, counted};
-use crate::engine::{self, Answer, Engine, Query, Settings, Ticks, library};
-use crate::model::Duration;
-use crate::output::{Format, write_dot, write_graph_json};
-use crate::source::is_ontology;
+use crate::engine::{self, Answer, Engine, Query, Selection, Settings, Ticks, library};
+use crate::model::{Duration, Interval, Time};
+use crate::output::{Format, write_dot, write_export, write_graph_json};
+use crate::source::{Feed, is_ontology};
 
 /// The `wayside` program. Its status is 0, 1 for a failure, or 2 for wrong usage.
 pub fn main() -> ExitCode {
     let Arguments { command, shared } = Arguments::parse();
-    let is_graph = matches!(command, Command::Graph { .. });
-    match shared.printer().format {
-        Format::Dot if !is_graph => {
-            wrong_usage(ErrorKind::InvalidValue, "--format dot is for `wayside graph`")
-        }
-        Format::Csv | Format::Geojson if is_graph => {
-            wrong_usage(ErrorKind::InvalidValue, "a graph prints as dot or json")
-        }
-        _ => {}
+    let (format, (formats, listed)) = (shared.printer().format, formats_of(&command));
+    if format != Format::Table && !formats.contains(&format) {
+        wrong_usage(ErrorKind::InvalidValue, &format!("the formats of this command are {listed}"));
     }
     match run(command, &shared) {
         Ok(()) => ExitCode::SUCCESS,
@@ -44,6 +38,18 @@ pub fn main() -> ExitCode {
             console::report(&error, Severity::Error);
             ExitCode::FAILURE
         }
+    }
+}
+
+/// Besides the default.
+fn formats_of(command: &Command) -> (&'static [Format], &'static str) {
+    match command {
+        Command::Graph { .. } => (&[Format::Dot, Format::Json], "dot and json"),
+        Command::Inspect { .. } => (&[Format::Json], "table and json"),
+        Command::Export { .. } => {
+            (&[Format::Facts, Format::Csv, Format::Geojson, Format::Turtle], "facts, csv, geojson and turtle")
+        }
+        _ => (&[Format::Csv, Format::Json, Format::Geojson], "table, csv, json and geojson"),
     }
 }
 
@@ -63,6 +69,19 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
             let query = query.read(shared)?;
             let text = warned(&mut open(&shared.sources())?, |engine| engine.explain(&query, &settings))?;
             print(|out| out.write_all(text.as_bytes()))
+        }
+        Command::Inspect { files } => inspect(shared, files),
+        Command::Export { only, select, from, to } => {
+            let query = select.map(|text| shared.empty_query()?.with_text(&text)).transpose()?;
+            let selection = Selection {
+                span: Interval::new(from.unwrap_or(Time::MIN), to.unwrap_or(Time::MAX)),
+                predicates: only,
+                query,
+            };
+            warned(&mut open_with_facts(shared)?, |engine| {
+                let export = engine.export(&selection, &settings)?;
+                print(|out| write_export(&export, shared.printer().format, out))
+            })
         }
         Command::Track { detections } => camera::track(&detections, shared),
         Command::Graph { window, every } => {
@@ -158,6 +177,39 @@ fn check(shared: &Shared) -> Result<()> {
         0 => Ok(()),
         _ => Err(Diagnostic::new("the data contradicts the ontology")
             .hint("--repair answers from the facts that are in no clash")),
+    }
+}
+
+/// A file that cannot be read does not keep the others from being told.
+fn inspect(shared: &Shared, mut files: Vec<PathBuf>) -> Result<()> {
+    let (sources, mut failures) = (shared.sources(), 0);
+    files.extend(sources.data.clone());
+    if files.is_empty() {
+        wrong_usage(ErrorKind::MissingRequiredArgument, "inspect needs a file");
+    }
+    for file in &files {
+        let mut warnings = Vec::new();
+        let outcome = engine::inspect(file, &sources, &console::reading_progress(), &mut warnings);
+        warn(warnings);
+        match outcome {
+            Ok(contents) => print(|out| {
+                shared.printer().contents(
+                    &Feed::live(file).map_or(file.display().to_string(), |feed| feed.origin()),
+                    &contents,
+                    out,
+                )
+            })?,
+            Err(cause) if files.len() == 1 => return Err(cause),
+            Err(cause) => {
+                console::report(&cause, Severity::Error);
+                failures += 1;
+            }
+        }
+    }
+    if failures == 0 {
+        Ok(())
+    } else {
+        Err(Diagnostic::new(format!("{} cannot be read", counted(failures, "file"))))
     }
 }
 

@@ -176,7 +176,7 @@ impl Engine {
         let delay =
             Some(watchdog.settings.delay).filter(|delay| *delay != Duration::FOREVER).unwrap_or_default();
         let mut prepared = self.provide(&|| watchdog.check(), |knowledge| {
-            let Knowledge { names, ontology, store } = knowledge;
+            let Knowledge { names, ontology, store, .. } = knowledge;
             let plan = plan::plan(&query.request(store.snapshot().crs)?, ontology, names)?;
             let nows = choose(store.snapshot().extent);
             let mut needs = plan.needs(nows, delay);

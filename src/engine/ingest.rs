@@ -1,12 +1,15 @@
-//! Files into PostGIS.
+//! Files into PostGIS. Large ones are written part by part as they are read, all in one transaction,
+//! so bad input leaves the database as it was.
 
 use indicatif::ProgressBar;
 
 use super::Sources;
 use super::inputs::Inputs;
-use super::knowledge::Assembly;
+use super::knowledge::{Assembly, Knowledge};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::store::{Database, Delivery, Ingested};
+use crate::model::Batch;
+use crate::source::needs_whole_files;
+use crate::store::{Catalog, Database, Delivery, Ingested, Ingestion, MemoryStore};
 
 pub struct Report {
     pub database: String,
@@ -15,34 +18,78 @@ pub struct Report {
     pub replaced: Vec<String>,
 }
 
-/// Every file is read before anything is written, so bad input leaves the database as it was.
 pub fn ingest(
     url: &str,
     sources: &Sources,
-    [reading, writing]: &[ProgressBar; 2],
+    progress: &[ProgressBar; 2],
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Report> {
     let mut database = Database::connect(url)?;
     let catalog = database.reading(Database::catalog)?.unwrap_or_default();
-    let inputs = Inputs::read(sources, Some(&catalog), reading, warnings)?;
-    let Assembly { mut knowledge, crs, parts, batches, replaced } = Assembly::new(inputs, &catalog)?;
+    let mut outcome = write(&mut database, &catalog, sources, true, progress, warnings);
+    if outcome.as_ref().is_err_and(|cause| *cause == needs_whole_files())
+        && sources.data.iter().all(|path| path.is_file() || path.is_dir())
+    {
+        warnings.clear();
+        progress[0].reset();
+        outcome = write(&mut database, &catalog, sources, false, progress, warnings);
+    }
+    outcome.map(|(counts, replaced)| Report { counts, replaced, database: database.name() })
+}
+
+fn write(
+    database: &mut Database,
+    catalog: &Catalog,
+    sources: &Sources,
+    is_streaming: bool,
+    [reading, writing]: &[ProgressBar; 2],
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<(Ingested, Vec<String>)> {
+    let (mut inputs, files) = Inputs::open(sources, Some(catalog), reading, warnings)?;
+    let (mut ingestion, mut early, mut claims) = (Ingestion::new(database), None, Vec::new());
+    let mut spill = |batches: Vec<Batch>| {
+        let knowledge: &mut Knowledge = match &mut early {
+            Some(knowledge) => knowledge,
+            None => early.insert(Assembly::new(inputs.clone(), catalog)?.knowledge),
+        };
+        batches.iter().for_each(|batch| knowledge.declare_iris(batch));
+        for batch in batches {
+            // Only what it says of coordinates, which are settled at the end.
+            claims.push(Batch {
+                crs: batch.crs,
+                has_geometry: batch.has_geometry,
+                off_globe: batch.off_globe.clone(),
+                ..Batch::new(&batch.origin)
+            });
+            knowledge.add(batch)?;
+        }
+        knowledge.note_tables(&mut Vec::new());
+        let store = std::mem::replace(&mut knowledge.store, MemoryStore::default());
+        let Knowledge { ontology, names, owners, .. } = knowledge;
+        ingestion.write(
+            store.snapshot(),
+            &std::mem::take(owners),
+            (&ontology.vocabulary, names),
+            &ProgressBar::hidden(),
+        )
+    };
+    let data = files.read(reading, warnings, is_streaming.then_some(&mut spill))?;
+    inputs.add(data);
+    inputs.batches.append(&mut claims);
+    let Assembly { mut knowledge, crs, parts, batches, replaced } = Assembly::new(inputs, catalog)?;
     // RDF data only ever adds facts, whereas an ontology's assertions go with its version.
     let rdf_data = parts.iter().filter(|part| part.is_data).map(|part| part.assertions.clone());
     rdf_data.chain(batches).try_for_each(|batch| knowledge.add(batch))?;
     knowledge.note_tables(warnings);
     reading.finish_and_clear();
-    let no_assertions = crate::model::Batch::default();
+    let Knowledge { store, ontology, names, owners } = &mut knowledge;
+    ingestion.write(store.snapshot(), owners, (&ontology.vocabulary, names), writing)?;
+
+    let no_assertions = Batch::default();
     let new = parts.iter().filter(|part| !part.is_stored && (!part.is_data || part.document.has_schema()));
     let (replaced, origins) = replaced.into_iter().unzip();
-    let delivery = Delivery {
-        facts: knowledge.store.snapshot(),
-        crs,
-        ontologies: new
-            .map(|part| (&part.document, if part.is_data { &no_assertions } else { &part.assertions }))
-            .collect(),
-        replaced,
-        vocabulary: &knowledge.ontology.vocabulary,
-        names: &mut knowledge.names,
-    };
-    Ok(Report { counts: database.ingest(delivery, writing)?, database: database.name(), replaced: origins })
+    let ontologies = new
+        .map(|part| (&part.document, if part.is_data { &no_assertions } else { &part.assertions }))
+        .collect();
+    Ok((ingestion.finish(Delivery { crs, ontologies, replaced })?, origins))
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Batch, Crs};
 use crate::ontology::{BUNDLED, BUNDLED_IRI, Document, Syntax};
-use crate::source::{self, CameraOptions, Recording};
+use crate::source::{self, Data, DataFiles, ReadOptions, Recording};
 use crate::store::Catalog;
 
 /// The ontologies, data files and database of an [`Engine`](super::Engine), as the flags of the same names give them.
@@ -17,8 +17,7 @@ pub struct Sources {
     pub(crate) ontologies: Vec<PathBuf>,
     pub(crate) data: Vec<PathBuf>,
     pub(crate) database: Option<String>,
-    pub(crate) crs: Option<Crs>,
-    pub(crate) cameras: CameraOptions,
+    pub(crate) options: ReadOptions,
 }
 
 impl Sources {
@@ -47,7 +46,7 @@ impl Sources {
 
     /// Sets the coordinate system, for files that do not declare one.
     pub fn crs(mut self, crs: Crs) -> Self {
-        self.crs = Some(crs);
+        self.options.crs = Some(crs);
         self
     }
 }
@@ -69,6 +68,23 @@ impl Inputs {
         progress: &ProgressBar,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self> {
+        let (mut inputs, files) = Self::open(sources, catalog, progress, warnings)?;
+        inputs.add(files.read(progress, warnings, None)?);
+        Ok(inputs)
+    }
+
+    pub fn add(&mut self, mut data: Data) {
+        self.batches.append(&mut data.batches);
+        self.recordings.append(&mut data.recordings);
+    }
+
+    /// Reads all RDF. The other files are yet to be read.
+    pub fn open(
+        sources: &Sources,
+        catalog: Option<&Catalog>,
+        progress: &ProgressBar,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<(Self, DataFiles)> {
         // A file of that name wins over the keyword.
         let is_keyword = |path: &Path, keyword: &str| path == Path::new(keyword) && !path.exists();
         let (builtin, files): (Vec<_>, Vec<_>) =
@@ -77,22 +93,20 @@ impl Inputs {
             files.into_iter().map(|path| source::read_ontology(path)).try_collect()?;
         let (demo, files): (Vec<PathBuf>, Vec<PathBuf>) =
             sources.data.iter().cloned().partition(|path| is_keyword(path, "demo"));
-        let mut data = source::read_data(
-            &files,
-            sources.crs.or(catalog.and_then(|catalog| catalog.crs)),
-            &sources.cameras,
-            progress,
-            warnings,
-        )?;
-        data.batches.extend(demo.first().map(|_| source::demo_scene()));
+        let options = ReadOptions {
+            crs: sources.options.crs.or(catalog.and_then(|catalog| catalog.crs)),
+            ..sources.options.clone()
+        };
+        let (files, mut data) = DataFiles::open(&files, options, progress, warnings)?;
+        let batches = demo.first().map(|_| source::demo_scene()).into_iter().collect();
 
         let stored = catalog
             .iter()
             .flat_map(|catalog| &catalog.ontologies)
             .map(|stored| &stored.document)
             .collect_vec();
-        let data_range = documents.len()..documents.len() + data.documents.len();
-        documents.append(&mut data.documents);
+        let data_range = documents.len()..documents.len() + data.len();
+        documents.append(&mut data);
         let bundled = bundled()?;
         source::add_imports(
             &mut documents,
@@ -105,13 +119,16 @@ impl Inputs {
         }
         let data_documents = documents.drain(data_range).collect();
         let ontologies = documents.into_iter().unique_by(|document| document.text.clone()).collect();
-        Ok(Self {
-            ontologies,
-            documents: data_documents,
-            batches: data.batches,
-            recordings: data.recordings,
-            crs: sources.crs,
-        })
+        Ok((
+            Self {
+                ontologies,
+                documents: data_documents,
+                batches,
+                recordings: Vec::new(),
+                crs: sources.options.crs,
+            },
+            files,
+        ))
     }
 }
 

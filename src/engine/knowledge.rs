@@ -4,14 +4,15 @@ use itertools::Itertools;
 
 use super::inputs::{Inputs, bundled, succeeds};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Crs, Names};
+use crate::model::{Batch, Crs, Kind, Names};
 use crate::ontology::{BUNDLED_IRI, Document, Ontology, Usage, Vocabulary};
-use crate::store::{Cache, Catalog, MemoryStore};
+use crate::store::{Cache, Catalog, MemoryStore, Owners};
 
 pub struct Knowledge {
     pub names: Names,
     pub ontology: Ontology,
     pub store: MemoryStore,
+    pub owners: Owners,
 }
 
 /// Knowledge with no facts in it yet, and what is to go in.
@@ -52,6 +53,10 @@ impl Knowledge {
         Ok((knowledge, cache))
     }
 
+    pub fn declare_iris(&mut self, batch: &Batch) {
+        declare_iris(batch, &mut self.ontology.vocabulary, &mut self.names);
+    }
+
     /// Tells the vocabulary which predicates have facts, and warns of likely misspellings among them.
     pub fn note_tables(&mut self, warnings: &mut Vec<Diagnostic>) {
         let (vocabulary, names) = (&mut self.ontology.vocabulary, &self.names);
@@ -65,7 +70,11 @@ impl Knowledge {
             let word = names.text(predicate.name);
             let mut known = vocabulary
                 .all(predicate.kind.into())
-                .filter(|&name| names.is_iri(name))
+                // A data set's `car` comes with `Car`.
+                .filter(|&name| {
+                    names.is_iri(name)
+                        && !(predicate.kind == Kind::Class && vocabulary.notes_on(name).has_facts)
+                })
                 .map(|name| names.local(name));
             if let Some(likely) = known.find(|known| known.eq_ignore_ascii_case(word)) {
                 let cause = format!(
@@ -124,7 +133,12 @@ impl Assembly {
             ontology.vocabulary.declare(names.iri(iri), usage, &names);
         }
         Ok(Self {
-            knowledge: Knowledge { names, ontology, store: MemoryStore::new(crs.unwrap_or_default()) },
+            knowledge: Knowledge {
+                names,
+                ontology,
+                store: MemoryStore::new(crs.unwrap_or_default()),
+                owners: Owners::default(),
+            },
             crs,
             parts,
             batches,
@@ -161,7 +175,7 @@ fn settle_crs<'b>(
             "mixed coordinate systems: {who} {other} coordinates, but {} {}",
             claims[0].1, claims[0].0
         );
-        return Err(Diagnostic::new(cause).hint("x,y columns and cameras without --calibration are local, and lon,lat are wgs84; SUMO tracks are placed on the globe by their network, so give it too"));
+        return Err(Diagnostic::new(cause).hint("x,y columns and cameras without --calibration are local, and lon,lat are wgs84; --origin LON,LAT or --crs EPSG:n puts metres on the globe; SUMO tracks are placed on the globe by their network, so give it too"));
     }
     let crs = claims
         .first()

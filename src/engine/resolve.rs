@@ -8,7 +8,7 @@ use crate::ontology::{Usage, Vocabulary};
 impl Knowledge {
     /// Gives the batch's names their meanings, and stores its facts.
     pub fn add(&mut self, batch: Batch) -> Result<()> {
-        let Batch { origin, names: local, mut facts, streams, words_are_text, .. } = batch;
+        let Batch { origin, names: local, mut facts, streams, words_are_text, revisions, .. } = batch;
         let mut resolver = Resolver {
             vocabulary: &self.ontology.vocabulary,
             names: &mut self.names,
@@ -22,6 +22,11 @@ impl Knowledge {
             fact.predicate = resolver.predicate(fact.predicate).map_err(in_file)?;
             fact.subject = resolver.individual(fact.subject).map_err(in_file)?;
             resolver.value(fact.predicate, &mut fact.value).map_err(in_file)?;
+        }
+        for revision in revisions {
+            let owner = resolver.individual(revision.owner).map_err(in_file)?;
+            self.owners
+                .extend(facts[revision.facts].iter().map(|fact| (fact.clone(), (owner, revision.rank))));
         }
         self.store.add_facts(facts, resolver.names);
         for (predicate, mut samples) in streams.into_iter().filter(|(_, samples)| samples.len() > 0) {

@@ -1,8 +1,11 @@
 //! What a reader hands over.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use geo_types::Geometry;
 
-use super::{Crs, Fact, Names, Predicate, Samples, Validity, Value};
+use super::{Crs, Fact, Name, Names, Predicate, Samples, Time, Validity, Value};
 use crate::diagnostic::Diagnostic;
 
 /// The facts of one file. Its names are its own, and are not yet matched with any ontology.
@@ -21,6 +24,24 @@ pub struct Batch {
     pub off_globe: Option<Diagnostic>,
     /// Words are literals: one that fits two IRIs stays text, where a name would be an error.
     pub words_are_text: bool,
+    /// Its local coordinates are no metres, so they cannot be put on the globe.
+    pub is_in_pixels: bool,
+    /// Whether speed, and whether heading, is to be derived from its positions.
+    pub lacks_motion: [bool; 2],
+    /// Whether its speeds came without a unit.
+    pub has_plain_speed: bool,
+    pub revisions: Vec<Revision>,
+    /// How many of each thing were left out, by a plural that says why.
+    pub skipped: BTreeMap<String, usize>,
+}
+
+/// All that is said of a junction or an event at one time. It takes the place of those of a lower rank.
+#[derive(Clone)]
+pub struct Revision {
+    pub owner: Name,
+    pub rank: i64,
+    /// Indices into the batch's facts.
+    pub facts: Range<usize>,
 }
 
 impl Batch {
@@ -72,6 +93,37 @@ impl Batch {
             self.streams.push((predicate, Samples::default()));
             self.streams.len() - 1
         })
+    }
+
+    pub fn sample(&mut self, property: &str, subject: Name, time: Time, value: Value) {
+        let stream = self.stream(property);
+        self.streams[stream].1.push(subject, time, value);
+    }
+
+    /// The facts that `write` adds are a revision of `owner`.
+    pub fn revise(&mut self, owner: &str, rank: i64, write: impl FnOnce(&mut Self)) {
+        let (owner, first) = (self.names.word(owner), self.facts.len());
+        write(self);
+        self.revisions.push(Revision { owner, rank, facts: first..self.facts.len() });
+    }
+
+    pub fn skip(&mut self, what: &str) {
+        *self.skipped.entry(what.into()).or_default() += 1;
+    }
+
+    pub fn len(&self) -> usize {
+        self.facts.len() + self.streams.iter().map(|(_, samples)| samples.len()).sum::<usize>()
+    }
+
+    /// Its facts so far. Its names and the indices of its streams stay valid.
+    pub fn take_facts(&mut self) -> Self {
+        let (facts, revisions) = (std::mem::take(&mut self.facts), std::mem::take(&mut self.revisions));
+        let streams = self
+            .streams
+            .iter_mut()
+            .map(|(predicate, samples)| (*predicate, std::mem::take(samples)))
+            .collect();
+        Self { facts, streams, revisions, ..self.clone() }
     }
 
     pub fn predicates(&self) -> impl Iterator<Item = Predicate> {

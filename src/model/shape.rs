@@ -13,6 +13,7 @@ use crate::diagnostic::{Diagnostic, Result, excerpt};
 /// Edges under one bounding box.
 const PIECE_EDGES: usize = 16;
 /// The WKT parser recurses, so deeper text is refused before it gets there.
+const MAX_VERTICES: usize = 1_000_000;
 const MAX_WKT_DEPTH: i32 = 16;
 
 /// Far beyond any map, and far from where products of coordinates overflow.
@@ -170,6 +171,11 @@ impl Bounds {
 impl Crs {
     /// Refuses a vertex that is no place in this system.
     pub(crate) fn check(self, value: &Value) -> Result<()> {
+        if value.vertices().len() > MAX_VERTICES {
+            return Err(Diagnostic::new(format!(
+                "a geometry has more than {MAX_VERTICES} vertices, which is the limit"
+            )));
+        }
         if !value
             .vertices()
             .iter()

@@ -4,13 +4,16 @@ mod assertions;
 mod axioms;
 mod expression;
 mod graph;
+mod limits;
 mod literal;
 mod normalise;
+mod owl_xml;
 mod rdf;
 mod tbox;
 mod terms;
 mod vocabulary;
 
+pub use limits::{MAX_DEPTH, too_deep};
 pub use rdf::{Document, Syntax};
 pub use tbox::{Concept, Constraint, Generator, Role, TBox};
 pub use terms::OWL_THING;

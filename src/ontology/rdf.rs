@@ -1,4 +1,4 @@
-//! RDF text to triples, through `sophia`.
+//! An ontology's text to triples: RDF through `sophia`, and OWL/XML.
 
 use std::cell::Cell;
 use std::io::{BufReader, Read};
@@ -14,6 +14,8 @@ use sophia::jsonld::{JsonLdOptions, JsonLdParser};
 use sophia::turtle::parser::turtle::TurtleParser;
 use sophia::xml::parser::RdfXmlParser;
 
+use super::limits::check_xml;
+use super::owl_xml;
 use super::terms::shorten;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::HashMap;
@@ -24,6 +26,7 @@ pub enum Syntax {
     Turtle,
     RdfXml,
     JsonLd,
+    OwlXml,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -54,8 +57,12 @@ pub struct Document {
 }
 
 impl Syntax {
-    pub const NAMED: [(&str, Self); 3] =
-        [("turtle", Self::Turtle), ("rdf/xml", Self::RdfXml), ("json-ld", Self::JsonLd)];
+    pub const NAMED: [(&str, Self); 4] = [
+        ("turtle", Self::Turtle),
+        ("rdf/xml", Self::RdfXml),
+        ("json-ld", Self::JsonLd),
+        ("owl/xml", Self::OwlXml),
+    ];
 }
 
 impl Document {
@@ -76,14 +83,17 @@ impl Document {
                     let line = (error.position().0 + 1).min(text.lines().count());
                     at_line(format!("invalid Turtle: {}", error.kind()), line as u64)
                 })?,
+            Syntax::OwlXml => {
+                check_xml(&text, origin).and_then(|()| owl_xml::read(&text, origin, base, &mut reader))?
+            }
             Syntax::RdfXml => {
+                check_xml(&text, origin)?;
                 let line = Cell::new(0);
                 let lines = BufReader::new(LineByLine { rest: text.as_bytes(), line: &line });
                 let parsed = RdfXmlParser { base: base_iri }
                     .parse(lines)
                     .for_each_triple(|triple| reader.add(triple.to_spo()));
                 parsed.map_err(|error| at_line(format!("invalid RDF/XML: {error}"), line.get()))?;
-                check_xml_is_closed(&text).map_err(|cause| at_line(cause, line.get()))?;
             }
             Syntax::JsonLd => {
                 // The JSON-LD parser names no line, and this one also bounds the nesting.
@@ -183,11 +193,11 @@ impl Term {
 }
 
 #[derive(Default)]
-struct TripleReader {
+pub(super) struct TripleReader {
     stamp: String,
     iris: HashMap<String, Term>,
     blanks: HashMap<String, Term>,
-    triples: Vec<Triple>,
+    pub triples: Vec<Triple>,
 }
 
 impl TripleReader {
@@ -200,44 +210,29 @@ impl TripleReader {
         }
     }
 
+    pub fn iri(&mut self, iri: &str) -> Term {
+        let new = |iri: &String| {
+            shorten(iri).map_or_else(|| Term::Iri(iri.as_str().into()), |short| Term::Reserved(short.into()))
+        };
+        self.iris.entry(iri.into()).or_insert_with_key(new).clone()
+    }
+
+    /// The node with this label in the document, or a new one.
+    pub fn blank(&mut self, label: Option<&str>) -> Term {
+        let count = self.blanks.len();
+        let new = || Term::Blank(format!("_:{}-{count}", self.stamp).into());
+        self.blanks.entry(label.map_or_else(|| format!(" {count}"), Into::into)).or_insert_with(new).clone()
+    }
+
     fn term(&mut self, term: &impl SophiaTerm) -> Option<Term> {
         Some(match term.kind() {
-            TermKind::Iri => {
-                let known = self.iris.entry(term.iri()?.as_str().into());
-                known
-                    .or_insert_with_key(|iri| {
-                        shorten(iri).map_or_else(
-                            || Term::Iri(iri.as_str().into()),
-                            |short| Term::Reserved(short.into()),
-                        )
-                    })
-                    .clone()
-            }
-            TermKind::BlankNode => {
-                let count = self.blanks.len();
-                let label = || Term::Blank(format!("_:{}-{count}", self.stamp).into());
-                self.blanks.entry(term.bnode_id()?.as_str().into()).or_insert_with(label).clone()
-            }
+            TermKind::Iri => self.iri(term.iri()?.as_str()),
+            TermKind::BlankNode => self.blank(Some(term.bnode_id()?.as_str())),
             _ => Term::Literal {
                 text: (*term.lexical_form()?).into(),
                 datatype: term.datatype()?.as_str().into(),
             },
         })
-    }
-}
-
-/// The RDF/XML parser takes the end of the text for the end of the document.
-fn check_xml_is_closed(text: &str) -> Result<(), String> {
-    use quick_xml::events::Event;
-    let (mut reader, mut open) = (quick_xml::Reader::from_str(text), 0);
-    loop {
-        match reader.read_event().map_err(|error| format!("invalid XML: {error}"))? {
-            Event::Start(_) => open += 1,
-            Event::End(_) => open -= 1,
-            Event::Eof if open == 0 => return Ok(()),
-            Event::Eof => return Err("the file is truncated: it ends inside an element".into()),
-            _ => {}
-        }
     }
 }
 

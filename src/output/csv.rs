@@ -23,7 +23,7 @@ pub fn write_change(change: &Change, is_first: bool, out: &mut impl Write) -> io
     write_records(is_first.then(|| titles.map(as_text).collect()).into_iter().chain(records), out)
 }
 
-fn write_records(records: impl Iterator<Item = Vec<String>>, out: &mut impl Write) -> io::Result<()> {
+pub fn write_records(records: impl Iterator<Item = Vec<String>>, out: &mut impl Write) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     for record in records {
         // The conversion that `?` makes would hide a closed pipe.
@@ -45,7 +45,7 @@ fn field(cell: Cell) -> String {
     }
 }
 
-fn as_text(text: &str) -> String {
+pub fn as_text(text: &str) -> String {
     let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
     format!("{}{text}", if is_formula { "'" } else { "" })
 }

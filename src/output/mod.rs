@@ -1,6 +1,8 @@
 //! Answers as tables, CSV, JSON and GeoJSON.
 
+mod contents;
 mod csv;
+mod export;
 mod geojson;
 mod graph;
 mod json;
@@ -10,6 +12,7 @@ use std::io::{self, Write};
 
 use jiff::tz::TimeZone;
 
+pub use self::export::write as write_export;
 pub use self::graph::{write_dot, write_graph_json};
 pub use self::json::write_error;
 use crate::engine::{Answer, Change};
@@ -23,6 +26,11 @@ pub enum Format {
     Geojson,
     /// Only for `graph`
     Dot,
+    /// Only for `export`
+    Facts,
+    /// Only for `export`
+    #[value(alias = "ttl")]
+    Turtle,
 }
 
 #[derive(Clone)]
@@ -35,7 +43,9 @@ pub struct Printer {
 impl Printer {
     pub fn answer(&self, answer: &Answer, out: &mut impl Write) -> io::Result<()> {
         match self.format {
-            Format::Table | Format::Dot => table::write(answer, &self.zone, out),
+            Format::Table | Format::Dot | Format::Facts | Format::Turtle => {
+                table::write(answer, &self.zone, out)
+            }
             Format::Csv => csv::write(answer, out),
             Format::Json => json::write(answer, out),
             Format::Geojson => geojson::write(answer, out),
@@ -51,7 +61,9 @@ impl Printer {
 
     pub fn change(&self, change: &Change, is_first: bool, out: &mut impl Write) -> io::Result<()> {
         match self.format {
-            Format::Table | Format::Dot => table::write_change(change, &self.zone, out),
+            Format::Table | Format::Dot | Format::Facts | Format::Turtle => {
+                table::write_change(change, &self.zone, out)
+            }
             Format::Csv => csv::write_change(change, is_first, out),
             Format::Json => json::write_change(change, out),
             Format::Geojson => geojson::write_change(change, out),

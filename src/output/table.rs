@@ -69,14 +69,14 @@ fn rounded(number: f64) -> String {
 }
 
 /// Simulations start at the epoch, so its first day has no date.
-fn clock(time: Time, zone: &TimeZone) -> String {
+pub fn clock(time: Time, zone: &TimeZone) -> String {
     let Ok(stamp) = jiff::Timestamp::from_microsecond(time.0) else { return time.to_string() };
     let form = if time.floor(DAY) == Time(0) { "%H:%M:%S%.f" } else { "%Y-%m-%d %H:%M:%S%.f" };
     zone.to_datetime(stamp).strftime(form).to_string()
 }
 
 /// Control characters would act on the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.chars()
         .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
         .collect()

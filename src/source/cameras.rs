@@ -128,7 +128,7 @@ pub fn track(
 ) -> Result<Footage> {
     let feed = match Feed::live(path) {
         Some(feed) => feed,
-        None => match identify(path, progress)? {
+        None => match identify(path, &super::ReadOptions::default(), progress)? {
             (_, FileKind::Video) => Feed::Clip(path.into()),
             (file, _) => return Ok(mot::read(file, path, options.fps, warnings)?.tracked(warnings)),
         },

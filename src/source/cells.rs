@@ -1,6 +1,8 @@
 //! Small delimited files of numbers, as programs and spreadsheets write them.
 
 use crate::diagnostic::{Diagnostic, Result, excerpt};
+use crate::model::{Value, parse_wkt};
+use crate::syntax::looks_like_wkt;
 
 /// The cells of a line, separated by semicolons, tabs, commas or spaces: the first of these that it has.
 pub fn split(line: &str) -> Vec<&str> {
@@ -28,4 +30,10 @@ pub fn lines(text: &str) -> impl Iterator<Item = (u64, Vec<&str>)> {
     let kept = numbered.filter(|(_, line)| !line.trim_start().starts_with('#'));
     kept.map(|(number, line)| (number, split(line)))
         .filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
+}
+
+/// The geometry, if the text is meant as one.
+pub fn wkt(text: &str) -> Option<Result<Value>> {
+    let is_wkt = text.ends_with(')') && looks_like_wkt(text) && !text.chars().take(5).any(char::is_lowercase);
+    is_wkt.then(|| parse_wkt(text))
 }

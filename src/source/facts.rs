@@ -3,11 +3,12 @@
 use std::io::BufRead;
 
 use super::file::{SourceFile, not_utf8, unreadable};
+use super::intake::Intake;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Batch, Fact, Kind, Name, Predicate, Value};
 use crate::syntax::{Constant, FactLine, Prefixes, Spelling, Symbol, WrittenFact, parse_fact_line};
 
-pub fn read(file: SourceFile) -> Result<Batch> {
+pub fn read(file: SourceFile, intake: &mut Intake) -> Result<()> {
     let (mut batch, mut prefixes) = (Batch::new(&file.name), Prefixes::default());
     let (mut reader, mut bytes, mut number) = (file.into_reader()?, Vec::new(), 0);
     loop {
@@ -18,7 +19,7 @@ pub fn read(file: SourceFile) -> Result<Batch> {
             .map_err(|error| unreadable(&error).on_line(&batch.origin, number))?
             == 0
         {
-            return Ok(batch);
+            return intake.accept(batch);
         }
         let text = str::from_utf8(&bytes).map_err(|_| not_utf8());
         // A lone carriage return ends a line too, and with it a comment.
@@ -26,12 +27,17 @@ pub fn read(file: SourceFile) -> Result<Batch> {
             text.split('\r').try_for_each(|line| add_line(line, number, &mut prefixes, &mut batch))
         });
         outcome.map_err(|cause| cause.on_line(&batch.origin, number))?;
+        intake.offer(&mut batch)?;
     }
 }
 
 fn add_line(line: &str, number: u64, prefixes: &mut Prefixes, batch: &mut Batch) -> Result<()> {
     match parse_fact_line(line)? {
         FactLine::Blank => {}
+        FactLine::Crs(crs) if batch.crs.get_or_insert((crs, number)).0 == crs => {}
+        FactLine::Crs(_) => {
+            return Err(Diagnostic::new("this file has named another coordinate system already"));
+        }
         FactLine::Prefix(prefix, iri) => prefixes.declare(prefix, iri),
         FactLine::Fact(WrittenFact { predicate, subject, value, validity }) => {
             let kind = if value.is_some() { Kind::Property } else { Kind::Class };

@@ -14,6 +14,8 @@ use crate::ontology::{Document, Syntax};
 
 /// Bytes from which the kind of a file is told.
 const START_BYTES: u64 = 64 * 1024;
+/// Bytes in a line, or in an XML tag or text.
+pub const MAX_LINE: usize = 64 << 20;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 pub struct SourceFile {
@@ -52,19 +54,32 @@ impl SourceFile {
         &self.start
     }
 
+    /// Its name without folders and endings.
+    pub fn stem(&self) -> String {
+        Path::new(self.name.trim_end_matches(".gz"))
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    }
+
+    /// For text that is read line by line.
     pub fn into_reader(self) -> Result<impl BufRead> {
-        let content = match self.pipe {
+        Ok(BufReader::with_capacity(1 << 16, LineLimit { inner: self.into_bytes()?, length: 0 }))
+    }
+
+    pub fn into_bytes(self) -> Result<Box<dyn Read>> {
+        Ok(match self.pipe {
             Some(rest) => Box::new(Cursor::new(self.start).chain(rest)),
             None => {
                 content(&self.path, &self.progress).map_err(|error| unreadable(&error).within(&self.name))?
             }
-        };
-        Ok(BufReader::with_capacity(1 << 16, content))
+        })
     }
 
     pub fn into_text(self) -> Result<String> {
         let (name, mut bytes) = (self.name.clone(), Vec::new());
-        self.into_reader()?
+        self.into_bytes()?
             .read_to_end(&mut bytes)
             .map_err(|error| unreadable(&error).on_line(&name, last_line(&bytes)))?;
         String::from_utf8(bytes).map_err(|error| {
@@ -77,6 +92,28 @@ impl SourceFile {
         let name = self.name.clone();
         Document::parse(&name, base.as_ref().map_or("file:///", url::Url::as_str), syntax, self.into_text()?)
     }
+}
+
+struct LineLimit<R> {
+    inner: R,
+    /// Of the line so far.
+    length: usize,
+}
+
+impl<R: Read> Read for LineLimit<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        self.length = buffer[..count]
+            .iter()
+            .rev()
+            .position(|byte| matches!(byte, b'\n' | b'\r'))
+            .unwrap_or(self.length + count);
+        if self.length > MAX_LINE { Err(too_long("line")) } else { Ok(count) }
+    }
+}
+
+pub fn too_long(what: &str) -> io::Error {
+    io::Error::other(format!("a {what} is longer than {} MiB, which is the limit", MAX_LINE >> 20))
 }
 
 fn content(path: &Path, progress: &ProgressBar) -> io::Result<Box<dyn Read>> {

@@ -1,32 +1,69 @@
 //! Tells the kind of a file from its first bytes.
 
-use std::path::Path;
-
 use super::file::SourceFile;
+use super::geojson::is_geojson;
 use super::sumo::SumoPart;
-use super::{mot, table, xml};
+use super::table::{self, ColumnChoice, TableKind};
+use super::v2x::{self, Encoding};
+use super::{mot, xml};
 use crate::diagnostic::Diagnostic;
 use crate::ontology::Syntax;
 use crate::syntax::{FactLine, parse_fact_line};
 
-pub const READABLE: &str = "Wayside reads .facts, trajectory CSV, video, MOTChallenge files, RDF (Turtle, RDF/XML, N-Triples, JSON-LD), and SUMO's network, FCD, signal state and vType files";
-const CONVERT_OWL: &str = "save it as Turtle or RDF/XML, for example with Protégé's File > Save as";
+pub const READABLE: &str = "Wayside reads .facts, trajectory tables, GPX, V2X (pcap, pcapng, hex and JSON lines), GeoJSON, OpenStreetMap, Lanelet2, SUMO, video, MOTChallenge files, RDF and OWL/XML";
+const CONVERT_OWL: &str = "save it as Turtle, RDF/XML or OWL/XML, with Protégé's File > Save as or `robot convert --input FILE --output NEW.ttl`";
 
 pub enum FileKind {
     Facts,
-    Table,
+    Table(TableKind),
+    GeoJson,
+    Osm,
+    Gpx,
+    V2x(Encoding),
     Rdf(Syntax),
     Sumo(SumoPart),
     Video,
     Mot,
-    /// Blank, or a SUMO file of a kind that gives no facts.
+    /// Blank, or a file that only goes with others.
     Empty,
     Unknown(Diagnostic),
 }
 
+impl FileKind {
+    pub fn name(&self) -> String {
+        let name = match self {
+            Self::Table(TableKind { layout: Some(layout), .. }) => return format!("{layout} table"),
+            Self::Table(_) => "table",
+            Self::Facts => "facts",
+            Self::GeoJson => "GeoJSON",
+            Self::Osm => "OpenStreetMap or Lanelet2 map",
+            Self::Gpx => "GPX",
+            Self::V2x(Encoding::Pcap) => "V2X capture (pcap)",
+            Self::V2x(Encoding::PcapNg) => "V2X capture (pcapng)",
+            Self::V2x(Encoding::Hex) => "V2X hex lines",
+            Self::V2x(Encoding::Json) => "V2X JSON",
+            Self::Rdf(syntax) => ["Turtle", "RDF/XML", "JSON-LD", "OWL/XML"][*syntax as usize],
+            Self::Sumo(part) => {
+                return format!(
+                    "SUMO {}",
+                    ["network", "vehicle types", "tracks", "signal states", "induction loops"]
+                        [*part as usize]
+                );
+            }
+            Self::Video => "video",
+            Self::Mot => "MOTChallenge boxes",
+            Self::Empty | Self::Unknown(_) => "no facts",
+        };
+        name.into()
+    }
+}
+
 /// The name only decides which reader reports on a file whose start is broken.
-pub fn tell(file: &SourceFile, path: &Path) -> FileKind {
+pub fn tell(file: &SourceFile, columns: &[ColumnChoice]) -> FileKind {
     let (bytes, start) = (file.start_bytes(), &*file.start());
+    if let Some(encoding) = Encoding::of_capture(bytes) {
+        return FileKind::V2x(encoding);
+    }
     let is_transport_stream = bytes.len() > 940 && bytes.iter().step_by(188).all(|&byte| byte == b'G');
     let is_binary = bytes.iter().take(256).any(|&byte| byte == 0);
     if is_binary && (infer::is_video(bytes) || is_transport_stream || bytes.get(4..8) == Some(b"ftyp")) {
@@ -34,7 +71,7 @@ pub fn tell(file: &SourceFile, path: &Path) -> FileKind {
     }
     let unknown = |cause: &str, hint: &str| FileKind::Unknown(Diagnostic::new(cause).hint(hint));
     let text = start.trim_start();
-    let name = path.to_string_lossy().to_lowercase();
+    let name = file.name.to_lowercase();
     let is_named =
         |endings: &[&str]| endings.iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending));
     if is_named(&[".mp4", ".mkv", ".mov", ".avi", ".webm", ".m4v"]) {
@@ -43,7 +80,7 @@ pub fn tell(file: &SourceFile, path: &Path) -> FileKind {
             "it does not start as MP4, Matroska, AVI or MPEG does",
         );
     }
-    if text.is_empty() {
+    if text.is_empty() || table::is_companion(&file.path) {
         return FileKind::Empty;
     }
     if is_binary {
@@ -51,9 +88,9 @@ pub fn tell(file: &SourceFile, path: &Path) -> FileKind {
     }
     if is_xml(text) {
         return match xml::root_name(text).as_deref() {
-            Some("Ontology") if !text.contains("rdf:about") => {
-                unknown("this is OWL/XML, which is not RDF", CONVERT_OWL)
-            }
+            Some("Ontology") if !text.contains("rdf:about=") => FileKind::Rdf(Syntax::OwlXml),
+            Some("osm") => FileKind::Osm,
+            Some("gpx") => FileKind::Gpx,
             Some(root) if let Some(part) = SumoPart::of_root(root) => FileKind::Sumo(part),
             Some(root) if SumoPart::is_other_root(root) => FileKind::Empty,
             Some(root) if root != "RDF" && !text.contains("22-rdf-syntax-ns#") => {
@@ -62,11 +99,17 @@ pub fn tell(file: &SourceFile, path: &Path) -> FileKind {
             _ => FileKind::Rdf(Syntax::RdfXml),
         };
     }
-    if text.trim_start_matches(|c: char| c == '[' || c.is_whitespace()).starts_with('{') {
-        return if text.contains("\"@") {
-            FileKind::Rdf(Syntax::JsonLd)
-        } else {
-            unknown("this JSON is not JSON-LD", READABLE)
+    if text.trim_start_matches(|c: char| c == '[' || c == '\u{1e}' || c.is_whitespace()).starts_with('{') {
+        return match text {
+            _ if v2x::is_v2x(text) && !text.contains("\"@context\"") && !text.contains("\"Feature\"") => {
+                FileKind::V2x(Encoding::Json)
+            }
+            _ if is_geojson(text) => FileKind::GeoJson,
+            _ if text.contains("\"@") => FileKind::Rdf(Syntax::JsonLd),
+            _ => unknown(
+                "this JSON is not GeoJSON, JSON-LD, or V2X from Vanetza-NAP, Orange or the ODE",
+                READABLE,
+            ),
         };
     }
     let is_prefix = |line: &str| matches!(parse_fact_line(line), Ok(FactLine::Prefix(..)));
@@ -82,8 +125,9 @@ pub fn tell(file: &SourceFile, path: &Path) -> FileKind {
             unknown("this is OWL's functional or Manchester syntax, which is not RDF", CONVERT_OWL)
         }
         "" if !has_prefixes => FileKind::Empty,
-        _ if matches!(parse_fact_line(first), Ok(FactLine::Fact(_))) => FileKind::Facts,
-        _ if table::has_header(start) => FileKind::Table,
+        _ if matches!(parse_fact_line(first), Ok(FactLine::Fact(_) | FactLine::Crs(_))) => FileKind::Facts,
+        _ if let Some(table) = table::tell(start, columns) => FileKind::Table(table),
+        _ if v2x::is_hex(first) || is_named(&[".hex"]) => FileKind::V2x(Encoding::Hex),
         _ if mot::is_mot(start) => FileKind::Mot,
         _ if is_named(&[".facts"]) => FileKind::Facts,
         _ if has_prefixes
@@ -92,7 +136,9 @@ pub fn tell(file: &SourceFile, path: &Path) -> FileKind {
             FileKind::Rdf(Syntax::Turtle)
         }
         _ if is_named(&[".ttl", ".nt"]) => FileKind::Rdf(Syntax::Turtle),
-        _ if is_named(&[".csv", ".tsv"]) => FileKind::Unknown(table::missing_header(start)),
+        _ if is_named(&[".csv", ".tsv", ".fzp"]) || !columns.is_empty() => {
+            FileKind::Unknown(table::missing_header(start, columns))
+        }
         _ => unknown("this file is of no known kind", READABLE),
     }
 }

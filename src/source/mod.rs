@@ -7,11 +7,21 @@ mod cells;
 mod demo;
 mod facts;
 mod file;
+mod folder;
+mod geojson;
+mod gpx;
 mod imports;
+mod intake;
 mod kind;
 mod mot;
+mod motion;
+mod options;
+mod osm;
+mod placement;
 mod sumo;
 mod table;
+mod traits;
+mod v2x;
 mod xml;
 
 use std::path::{Path, PathBuf};
@@ -30,68 +40,118 @@ pub use self::demo::demo_scene;
 use self::file::SourceFile;
 pub use self::file::read_text;
 pub use self::imports::add_imports;
+pub use self::intake::needs_whole_files;
+use self::intake::{Intake, Spill};
 use self::kind::FileKind;
 pub use self::mot::write as write_mot;
-use crate::diagnostic::{Diagnostic, Result, counted};
-use crate::model::{Batch, Crs};
-use crate::ontology::Document;
+pub use self::options::ReadOptions;
+pub use self::placement::Placement;
+pub use self::table::ColumnChoice;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::Batch;
+use crate::ontology::{Document, Syntax};
 
-/// What the data files hold.
-#[derive(Default)]
+/// Data files whose kinds are known.
+pub struct DataFiles {
+    files: Vec<(SourceFile, FileKind)>,
+    live: Vec<Feed>,
+    kinds: Vec<String>,
+    options: ReadOptions,
+}
+
 pub struct Data {
-    pub documents: Vec<Document>,
     pub batches: Vec<Batch>,
     /// Their facts are among the batches.
     pub recordings: Vec<Recording>,
 }
 
-/// Reads files and folders. `crs` settles what a file leaves open; it is not checked here.
-pub fn read_data(
-    paths: &[PathBuf],
-    crs: Option<Crs>,
-    camera_options: &CameraOptions,
-    progress: &ProgressBar,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<Data> {
-    let (mut files, mut cameras) = (Vec::new(), Vec::new());
-    for path in paths {
-        if let Some(feed) = Feed::live(path) {
-            cameras.push(CameraInput::Video(feed))
-        } else if path.is_dir() {
-            files.extend(list_folder(path, progress, warnings)?)
-        } else {
-            files.push(identify(path, progress)?)
+impl DataFiles {
+    /// Looks at files and folders. RDF is read at once, since it may bring vocabulary.
+    pub fn open(
+        paths: &[PathBuf],
+        options: ReadOptions,
+        progress: &ProgressBar,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<(Self, Vec<Document>)> {
+        let (mut found, mut live) = (Vec::new(), Vec::new());
+        for path in paths {
+            match Feed::live(path) {
+                Some(feed) => live.push(feed),
+                None if path.is_dir() => found.extend(folder::list(path, &options, progress, warnings)?),
+                None => found.push(identify(path, &options, progress)?),
+            }
         }
-    }
-    // Sorted, so that not even a message depends on the order of the flags.
-    files.sort_by(|a, b| a.0.name.cmp(&b.0.name));
-    files.dedup_by(|a, b| a.0.name == b.0.name);
-    progress.set_length(files.iter().map(|(file, _)| file.size).sum());
-    let (mut data, mut simulation) = (Data::default(), Vec::new());
-    for (file, kind) in files {
-        match kind {
-            FileKind::Facts => data.batches.push(facts::read(file)?),
-            FileKind::Table => data.batches.push(table::read(file, crs)?),
-            FileKind::Rdf(syntax) => data.documents.push(file.into_document(syntax)?),
-            FileKind::Sumo(part) => simulation.push((part, file)),
-            FileKind::Video => cameras.push(CameraInput::Video(Feed::Clip(file.path))),
-            FileKind::Mot => cameras.push(CameraInput::Boxes(file)),
-            FileKind::Empty => warnings.push(Diagnostic::new("it holds no facts").within(&file.name)),
-            FileKind::Unknown(cause) => return Err(cause.within(&file.name)),
+        // Sorted, so that not even a message depends on the order of the flags.
+        found.sort_by(|a, b| a.0.name.cmp(&b.0.name));
+        found.dedup_by(|a, b| a.0.name == b.0.name);
+        progress.set_length(found.iter().map(|(file, _)| file.size).sum());
+        let kinds = found
+            .iter()
+            .map(|(_, kind)| kind.name())
+            .chain(live.iter().map(|_| "live camera".into()))
+            .unique()
+            .collect();
+        let (mut files, mut documents) = (Vec::new(), Vec::new());
+        for (file, kind) in found {
+            match kind {
+                FileKind::Rdf(syntax) => documents.push(file.into_document(syntax)?),
+                FileKind::Empty => warnings.push(Diagnostic::new("it holds no facts").within(&file.name)),
+                FileKind::Unknown(cause) => return Err(cause.within(&file.name)),
+                _ => files.push((file, kind)),
+            }
         }
+        Ok((Self { files, live, kinds, options }, documents))
     }
-    data.batches.extend(sumo::read(simulation, crs, warnings)?);
-    data.recordings = cameras::read(cameras, camera_options, crs, progress, warnings)?;
-    data.batches.extend(data.recordings.iter().map(|recording| recording.camera.facts(&recording.origin)));
-    Ok(data)
+
+    pub fn kinds(&self) -> String {
+        self.kinds.join(", ")
+    }
+
+    /// `spill` takes facts as they pile up, and then they are not in the result.
+    pub fn read(
+        mut self,
+        progress: &ProgressBar,
+        warnings: &mut Vec<Diagnostic>,
+        spill: Option<Spill>,
+    ) -> Result<Data> {
+        let options = &self.options;
+        let mut intake = Intake::new(options, warnings, spill.map(|spill| -> Spill { spill }));
+        let (mut simulation, mut messages, mut cameras) =
+            (Vec::new(), Vec::new(), self.live.into_iter().map(CameraInput::Video).collect_vec());
+        // Speeds that stand in a file of their own come first, so that they are not derived as well.
+        self.files.sort_by_key(|(_, kind)| matches!(kind, FileKind::Table(table) if table.has_positions));
+        for (file, kind) in self.files {
+            match kind {
+                FileKind::Facts => facts::read(file, &mut intake)?,
+                FileKind::Table(_) => table::read(file, &mut intake)?,
+                FileKind::GeoJson => intake.accept(geojson::read(file, options)?)?,
+                FileKind::Osm => intake.accept(osm::read(file)?)?,
+                FileKind::Gpx => gpx::read(file, &mut intake)?,
+                FileKind::Sumo(part) => simulation.push((part, file)),
+                FileKind::V2x(encoding) => messages.push((encoding, file)),
+                FileKind::Video => cameras.push(CameraInput::Video(Feed::Clip(file.path))),
+                FileKind::Mot => cameras.push(CameraInput::Boxes(file)),
+                FileKind::Rdf(_) | FileKind::Empty | FileKind::Unknown(_) => {
+                    unreachable!("`open` took these")
+                }
+            }
+        }
+        sumo::read(simulation, &mut intake)?;
+        v2x::read(messages, &mut intake)?;
+        let recordings = cameras::read(cameras, &options.cameras, options.crs, progress, intake.warnings)?;
+        recordings
+            .iter()
+            .try_for_each(|recording| intake.accept(recording.camera.facts(&recording.origin)))?;
+        Ok(Data { batches: intake.finish(), recordings })
+    }
 }
 
 pub fn read_ontology(path: &Path) -> Result<Document> {
-    let (file, kind) = identify(path, &ProgressBar::hidden())?;
+    let (file, kind) = identify(path, &ReadOptions::default(), &ProgressBar::hidden())?;
     match kind {
         FileKind::Rdf(syntax) => file.into_document(syntax),
         FileKind::Unknown(cause) => Err(cause.within(&file.name)),
-        FileKind::Empty => file.into_document(crate::ontology::Syntax::Turtle),
+        FileKind::Empty => file.into_document(Syntax::Turtle),
         _ => Err(Diagnostic::new("this is data, not an ontology")
             .hint("give it with --data")
             .within(&file.name)),
@@ -103,49 +163,13 @@ pub fn is_ontology(path: &Path) -> bool {
     path.is_file() && read_ontology(path).is_ok_and(|document| document.has_schema())
 }
 
-fn identify(path: &Path, progress: &ProgressBar) -> Result<(SourceFile, FileKind)> {
+fn identify(path: &Path, options: &ReadOptions, progress: &ProgressBar) -> Result<(SourceFile, FileKind)> {
     let file = SourceFile::open(path, progress)?;
-    let kind = kind::tell(&file, path);
+    let kind = kind::tell(&file, &options.columns);
     Ok((file, kind))
 }
 
-/// The files of a folder that hold facts. Folders within it are not entered: they may be other runs.
-fn list_folder(
-    folder: &Path,
-    progress: &ProgressBar,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<(SourceFile, FileKind)>> {
-    let (mut files, mut skipped) = (Vec::new(), Vec::new());
-    for path in file::entries(folder)? {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        match path.is_file().then(|| identify(&path, progress)).transpose()? {
-            Some((_, FileKind::Empty)) => {}
-            None | Some((_, FileKind::Unknown(_))) => skipped.push(name),
-            Some(found) => files.push(found),
-        }
-    }
-    // A simulation's folder often holds a film of it, which is no second source.
-    let is_camera = |(_, kind): &(SourceFile, FileKind)| matches!(kind, FileKind::Video | FileKind::Mot);
-    if !files.iter().all(is_camera) {
-        let left_out = files.extract_if(.., |found| is_camera(found));
-        warnings.extend(left_out.map(|(file, _)| {
-            Diagnostic::new("skipped: beside other data, a camera must be named itself").within(file.name)
-        }));
-    }
-    if files.is_empty() {
-        return Err(Diagnostic::new("no file in this folder holds facts")
-            .hint(kind::READABLE)
-            .within(folder.display()));
-    }
-    if !skipped.is_empty() {
-        let listed = skipped.iter().take(8).join(", ");
-        warnings.push(
-            Diagnostic::new(format!(
-                "skipped {} of no known kind: {listed}",
-                counted(skipped.len(), "entry")
-            ))
-            .within(folder.display()),
-        );
-    }
-    Ok(files)
+/// Rounded, so that the conversion does not add a tail of digits.
+fn kilometres_per_hour(metres_per_second: f64) -> f64 {
+    (metres_per_second.clamp(-1e12, 1e12) * 3.6e9).round() / 1e9
 }

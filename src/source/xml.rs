@@ -1,13 +1,14 @@
-//! Streams the elements of an XML file whose content is all in attributes.
+//! Streams the elements of an XML file. Entities that a DTD declares are not expanded.
 
 use std::borrow::Cow;
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-use super::file::{SourceFile, unreadable};
+use super::file::{MAX_LINE, SourceFile, too_long, unreadable};
 use crate::diagnostic::{Diagnostic, Result, excerpt};
+use crate::ontology::{MAX_DEPTH, too_deep};
 
 pub struct Element<'a> {
     pub name: &'a str,
@@ -27,24 +28,57 @@ pub fn root_name(start: &str) -> Option<String> {
     }
 }
 
-/// Visits every element in order. An error gets the file and the line.
+pub enum Node<'n> {
+    Start(&'n Element<'n>),
+    /// With the text since the last tag.
+    End {
+        name: &'n str,
+        text: &'n str,
+    },
+}
+
+/// For a file whose content is all in attributes.
 pub fn each_element(file: SourceFile, mut visit: impl FnMut(&Element) -> Result<()>) -> Result<()> {
+    each_node(file, |node| if let Node::Start(element) = node { visit(element) } else { Ok(()) })
+}
+
+/// Visits the start and the end of every element in order. An error gets the file and the line.
+pub fn each_node(file: SourceFile, mut visit: impl FnMut(Node) -> Result<()>) -> Result<()> {
     let name = file.name.clone();
-    let mut reader = Reader::from_reader(LineCounter { inner: file.into_reader()?, line: 1 });
-    let (mut buffer, mut open) = (Vec::new(), 0_usize);
+    let mut reader = Reader::from_reader(LineCounter {
+        inner: BufReader::with_capacity(1 << 16, file.into_bytes()?),
+        line: 1,
+        taken: 0,
+    });
+    let (mut buffer, mut text, mut open) = (Vec::new(), String::new(), 0_usize);
     loop {
         buffer.clear();
+        reader.get_mut().taken = text.len();
         let event = reader.read_event_into(&mut buffer);
         let line = reader.get_ref().line;
         match event {
+            Ok(Event::Start(_)) if open == MAX_DEPTH => Err(too_deep()),
             Ok(Event::Start(tag)) => {
                 open += 1;
-                Element::new(&tag, line).and_then(|element| visit(&element))
+                text.clear();
+                Element::new(&tag, line).and_then(|element| visit(Node::Start(&element)))
             }
-            Ok(Event::Empty(tag)) => Element::new(&tag, line).and_then(|element| visit(&element)),
-            Ok(Event::End(_)) => {
+            Ok(Event::Empty(tag)) => {
+                text.clear();
+                Element::new(&tag, line).and_then(|element| {
+                    visit(Node::Start(&element))
+                        .and_then(|()| visit(Node::End { name: element.name, text: "" }))
+                })
+            }
+            Ok(Event::End(tag)) => {
                 open = open.saturating_sub(1);
-                Ok(())
+                visit(Node::End { name: tag.local_name().into_inner(), text: &text }).map(|()| text.clear())
+            }
+            Ok(Event::Text(more)) => Ok(text.push_str(&more)),
+            Ok(Event::CData(more)) => Ok(text.push_str(&more)),
+            Ok(Event::GeneralRef(entity)) => {
+                let written = format!("&{};", &*entity);
+                Ok(text.push_str(&quick_xml::escape::unescape(&written).unwrap_or(Cow::Borrowed(&written))))
             }
             Ok(Event::Eof) if open == 0 => return Ok(()),
             Ok(Event::Eof) | Err(quick_xml::Error::Syntax(_))
@@ -92,6 +126,13 @@ impl<'a> Element<'a> {
             .transpose()
     }
 
+    pub fn whole(&self, attribute: &str) -> Result<i64> {
+        let text = self.required(attribute)?;
+        text.trim().parse().map_err(|_| {
+            Diagnostic::new(format!("attribute `{attribute}`: `{}` is not a whole number", excerpt(text)))
+        })
+    }
+
     pub fn required_number(&self, attribute: &str) -> Result<f64> {
         self.number(attribute)?.ok_or_else(|| self.lacks(attribute))
     }
@@ -109,6 +150,8 @@ pub fn finite(text: &str) -> Result<f64> {
 struct LineCounter<R> {
     inner: R,
     line: u64,
+    /// Bytes of the current tag or text.
+    taken: usize,
 }
 
 impl<R: BufRead> Read for LineCounter<R> {
@@ -121,7 +164,7 @@ impl<R: BufRead> Read for LineCounter<R> {
 
 impl<R: BufRead> BufRead for LineCounter<R> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        self.inner.fill_buf()
+        if self.taken > MAX_LINE { Err(too_long("tag or text")) } else { self.inner.fill_buf() }
     }
 
     fn consume(&mut self, length: usize) {
@@ -130,6 +173,7 @@ impl<R: BufRead> BufRead for LineCounter<R> {
         {
             self.line += buffered[..length].iter().filter(|&&byte| byte == b'\n').count() as u64;
         }
+        self.taken += length;
         self.inner.consume(length);
     }
 }

@@ -47,6 +47,12 @@ impl Frame {
     pub fn unproject(&self, metres: Coord) -> Coord {
         self.origin + Coord { x: metres.x / self.metres_per_unit.x, y: metres.y / self.metres_per_unit.y }
     }
+
+    /// To nine decimals, which in degrees is a tenth of a millimetre.
+    pub fn unproject_rounded(&self, metres: Coord) -> Coord {
+        let Coord { x, y } = self.unproject(metres) * 1e9;
+        Coord { x: x.round(), y: y.round() } / 1e9
+    }
 }
 
 /// The distance in metres between two points.

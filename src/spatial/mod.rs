@@ -14,6 +14,7 @@ mod overlay;
 mod path;
 mod pose;
 mod relation;
+pub mod strip;
 mod visit;
 
 pub use course::{Course, bearing_of, direction_of};

@@ -4,4 +4,4 @@ mod memory;
 mod postgis;
 
 pub use memory::MemoryStore;
-pub use postgis::{Cache, Catalog, Database, Delivery, Ingested};
+pub use postgis::{Cache, Catalog, Database, Delivery, Ingested, Ingestion, Owners};

@@ -10,12 +10,13 @@ use super::mistake::{Mistake, Parsed, expect, failure};
 use super::token::{data_constant, keyword, prefix_line, sign, skip_blanks, symbol};
 use super::{Constant, Span, Symbol};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Interval, Time, Validity};
+use crate::model::{Crs, Interval, Time, Validity};
 
 const FORM: &str = "a fact reads `Car(c1)` or `speed(c1, 30) @ 2.5`, one a line; put an odd name in quotes";
 
 pub enum FactLine<'a> {
     Blank,
+    Crs(Crs),
     Prefix(&'a str, &'a str),
     Fact(WrittenFact<'a>),
 }
@@ -32,7 +33,10 @@ pub fn parse_fact_line(line: &str) -> Result<FactLine<'_>> {
     if line.is_empty() {
         return Ok(FactLine::Blank);
     }
+    let system =
+        nom::branch::alt((keyword("wgs84").map(|_| Crs::Wgs84), keyword("local").map(|_| Crs::Local)));
     let content = nom::branch::alt((
+        preceded((keyword("crs"), nom::character::complete::space0), system).map(FactLine::Crs),
         prefix_line.map(|(prefix, iri)| FactLine::Prefix(prefix, iri)),
         fact.map(FactLine::Fact),
     ));
@@ -67,6 +71,9 @@ fn subject(input: &str) -> Parsed<'_, Symbol<'_>> {
 fn validity(input: &str) -> Parsed<'_, Validity> {
     let hint = "an interval reads `@ [100, 400]`";
     let interval = (sign("["), time, expect("`,`", hint, char(',')), time, expect("`]`", hint, char(']')));
+    if let (rest, Some(start)) = opt(preceded(keyword("since"), time)).parse(skip_blanks(input))? {
+        return Ok((rest, Validity::Since(start)));
+    }
     match opt(interval).parse(input)? {
         (rest, Some((_, start, _, end, _))) if start <= end => {
             Ok((rest, Validity::During(Interval::new(start, end))))
@@ -88,4 +95,16 @@ fn time(input: &str) -> Parsed<'_, Time> {
     let (rest, text) = expect("a time", "write seconds or RFC 3339", text)(input)?;
     let time = Time::parse(&text.trim_end_matches('.').replace('−', "-"));
     time.map(|time| (rest, time)).map_err(|cause| failure(Span::between(input, rest), cause))
+}
+
+/// A word as a `.facts` file must write it.
+pub fn spelt(word: &str) -> String {
+    if matches!(data_constant(word), Ok(("", Constant::Symbol(Symbol::Bare(_)))))
+        && word.parse::<f64>().is_err()
+    {
+        return word.into();
+    }
+    let escaped =
+        word.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\u000d");
+    format!("\"{escaped}\"")
 }

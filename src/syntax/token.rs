@@ -100,6 +100,11 @@ pub fn quoted(input: &str) -> Parsed<'_, Cow<'_, str>> {
             '\\' => match characters.next().map(|(_, escaped)| escaped) {
                 Some('n') => text.push('\n'),
                 Some('t') => text.push('\t'),
+                // A carriage return. `\r` stays as it is, as in a Windows path.
+                Some('u') if characters.as_str().starts_with("000d") => {
+                    characters.nth(3);
+                    text.push('\r');
+                }
                 Some(escaped @ ('"' | '\\' | '“' | '”')) => text.push(escaped),
                 other => text.extend(['\\'].into_iter().chain(other)),
             },

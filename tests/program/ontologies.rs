@@ -43,7 +43,7 @@ fn broken_rdf_names_its_line() {
     let fails = |text: &str, parts| Folder::new().with("o", text).run("check --ontology o").fails_with(parts);
     fails(&turtle(":a :b :c .\n:a :b ; ; ) ."), &["o:6: invalid Turtle"]);
     fails(&turtle(":a :speed \"NaN\"^^xsd:double ."), &["o:5: `NaN` is not a finite number"]);
-    fails(&RDF_XML.replace("</mass>", "</mess>"), &["o:5: invalid RDF/XML"]);
+    fails(&RDF_XML.replace("</mass>", "</mess>"), &["o:5: invalid XML"]);
     fails(&RDF_XML.replace("</rdf:RDF>\n", ""), &["o:5: the file is truncated"]);
     fails(&JSON_LD[..JSON_LD.len() - 3], &["o:3: invalid JSON"]);
     fails(

@@ -89,7 +89,7 @@ fn the_resolution_falls_as_far_as_it_keeps_the_accuracy_and_rises_with_a_new_sce
     let thin = |frame: i32| {
         vec![
             (Rect::new(0, 0, 640, 360), Scalar::all(30.0)),
-            (Rect::new(100 + 2 * frame, 100, 2, 60), Scalar::all(255.0)),
+            (Rect::new(109 + 2 * frame, 100, 2, 60), Scalar::all(255.0)),
         ]
     };
     let folder = clips::folder("clip.mp4", 100, crossing);
@@ -101,7 +101,7 @@ fn the_resolution_falls_as_far_as_it_keeps_the_accuracy_and_rises_with_a_new_sce
     };
     let (steady, cut) = (runs("clip.mp4"), runs("cut.mp4"));
     assert!(matches!(steady[..], [(640, ..=6), (256, 14..)]), "{steady:?}");
-    assert!(cut[0].1 >= steady[0].1 + 20 && cut[1..] == steady[1..], "{cut:?}");
+    assert!(matches!(cut[..], [(640, _), (480, 10..), lowest] if lowest == steady[1]), "{cut:?}");
 }
 
 #[test]

@@ -7,10 +7,11 @@ use itertools::Itertools;
 
 use super::network::Network;
 use super::vehicle_types::{VehicleType, VehicleTypes, of_class};
-use super::{kilometres_per_hour, time_of};
+use super::{kilometres_per_hour, time_in};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Batch, Crs, Fact, HashMap, Name, Predicate, Time, Validity, Value};
 use crate::source::file::SourceFile;
+use crate::source::intake::Intake;
 use crate::source::xml::{self, Element};
 
 struct Tracks<'a> {
@@ -35,9 +36,8 @@ pub fn read(
     file: SourceFile,
     network: Option<&Network>,
     types: &VehicleTypes,
-    crs: Option<Crs>,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<Batch> {
+    intake: &mut Intake,
+) -> Result<()> {
     let mut batch = Batch::new(&file.name);
     let start = file.start();
     let geo_option = start
@@ -50,7 +50,7 @@ pub fn read(
         batch,
         network,
         types,
-        asked_crs: crs,
+        asked_crs: intake.options.crs,
         reads_degrees: None,
         time: None,
         last_vehicle: None,
@@ -58,8 +58,10 @@ pub fn read(
         unknown_types: BTreeSet::new(),
     };
     xml::each_element(file, |element| match element.name {
-        "timestep" => time_of(element).map(|time| (tracks.time, tracks.last_vehicle) = (Some(time), None)),
-        "vehicle" | "person" => tracks.sample(element),
+        "timestep" => {
+            time_in(element, "time").map(|time| (tracks.time, tracks.last_vehicle) = (Some(time), None))
+        }
+        "vehicle" | "person" => tracks.sample(element).and_then(|()| intake.offer(&mut tracks.batch)),
         _ => Ok(()),
     })?;
     if !tracks.unknown_types.is_empty() {
@@ -67,13 +69,13 @@ pub fn read(
             "no vType is loaded for {}, so their vehicles are just Vehicle",
             tracks.unknown_types.iter().take(6).join(", ")
         );
-        warnings.push(
+        intake.warnings.push(
             Diagnostic::new(cause)
                 .hint("add the file with the vTypes, or the whole folder")
                 .within(&tracks.batch.origin),
         );
     }
-    Ok(tracks.finish())
+    intake.accept(tracks.finish())
 }
 
 impl Tracks<'_> {

@@ -1,20 +1,17 @@
 //! A SUMO network as facts: lanes, connectors, junctions and signal groups.
 
-use geo::buffer::{BufferStyle, LineCap, LineJoin};
-use geo::{Buffer, MapCoords, Validation};
-use geo_types::{Coord, Geometry, LineString, Point, Polygon};
+use geo::{MapCoords, Validation};
+use geo_types::{Coord, Geometry, LineString, Polygon};
 use itertools::Itertools;
 
 use super::kilometres_per_hour;
 use super::network::{Connection, Edge, Junction, Lane, Network};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Batch, HashSet, Validity, Value};
-use crate::spatial::convex_hull;
+use crate::spatial::{convex_hull, strip};
 
 /// Outlines are kept to the millimetre.
 const METRE_STEPS: f64 = 1000.0;
-/// Radians. At a sharper bend the outer corner of a lane is cut off.
-const SHARPEST_CORNER: f64 = 1.0;
 
 struct Writer<'a> {
     network: &'a Network,
@@ -138,13 +135,6 @@ impl<'a> Writer<'a> {
 
     fn strip(&mut self, class: &str, lane: &Lane) -> Result<()> {
         let centre = LineString(lane.shape.iter().copied().dedup().collect());
-        let style = BufferStyle::new(lane.width / 2.0)
-            .line_cap(LineCap::Butt)
-            .line_join(LineJoin::Miter(SHARPEST_CORNER));
-        let mut outline = centre.buffer_with_style(style);
-        if outline.0.is_empty() {
-            outline = Point(centre[0]).buffer(lane.width / 2.0);
-        }
         self.batch.class(class, &lane.id);
         if let Some(speed) = lane.speed.filter(|_| matches!(class, "Lane" | "Connector")) {
             self.batch.property(
@@ -154,11 +144,7 @@ impl<'a> Writer<'a> {
                 Validity::Always,
             );
         }
-        self.geometry(
-            "hasGeo",
-            &lane.id,
-            &if outline.0.len() == 1 { outline.0.remove(0).into() } else { outline.into() },
-        )?;
+        self.geometry("hasGeo", &lane.id, &strip::outline(&centre.0, lane.width))?;
         self.geometry("centreLine", &lane.id, &centre.into())
     }
 

@@ -2,6 +2,7 @@
 
 mod fcd;
 mod lanes;
+mod loops;
 mod network;
 mod projection;
 mod signals;
@@ -10,9 +11,11 @@ mod vehicle_types;
 use self::network::Network;
 use self::vehicle_types::VehicleTypes;
 use super::file::SourceFile;
+use super::intake::Intake;
+use super::kilometres_per_hour;
 use super::xml::{Element, finite};
 use crate::diagnostic::{Diagnostic, Result, excerpt};
-use crate::model::{Batch, Crs, Time};
+use crate::model::Time;
 
 /// In the order in which they are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +24,7 @@ pub enum SumoPart {
     VehicleTypes,
     Tracks,
     SignalStates,
+    Loops,
 }
 
 impl SumoPart {
@@ -30,15 +34,15 @@ impl SumoPart {
             "routes" | "additional" | "add" | "additionals" => Some(Self::VehicleTypes),
             "fcd-export" => Some(Self::Tracks),
             "tlsStates" | "tls-states" => Some(Self::SignalStates),
+            "detector" | "instantE1" => Some(Self::Loops),
             _ => None,
         }
     }
 
     /// Whether it is the root of another file that stands in a SUMO folder.
     pub fn is_other_root(root: &str) -> bool {
-        const OTHERS: [&str; 16] = [
+        const OTHERS: [&str; 14] = [
             "tripinfos",
-            "detector",
             "gui-settings",
             "viewsettings",
             "summary",
@@ -52,32 +56,28 @@ impl SumoPart {
             "edges",
             "connections",
             "types",
-            "instantE1",
         ];
         OTHERS.contains(&root) || root.to_lowercase().ends_with("configuration")
     }
 }
 
-pub fn read(
-    mut files: Vec<(SumoPart, SourceFile)>,
-    crs: Option<Crs>,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<Batch>> {
+pub fn read(mut files: Vec<(SumoPart, SourceFile)>, intake: &mut Intake) -> Result<()> {
     files.sort_by_key(|(part, _)| *part);
-    let (mut networks, mut types, mut batches) = (Vec::new(), VehicleTypes::default(), Vec::new());
+    let (mut networks, mut types) = (Vec::new(), VehicleTypes::default());
     for (part, file) in files {
         match part {
             SumoPart::Network => {
-                let network = Network::read(file, crs)?;
-                batches.push(lanes::facts(&network)?);
+                let network = Network::read(file, intake.options.crs)?;
+                intake.accept(lanes::facts(&network)?)?;
                 networks.push(network);
             }
             SumoPart::VehicleTypes => types.read(file)?,
-            SumoPart::Tracks => batches.push(fcd::read(file, shared_by(&networks)?, &types, crs, warnings)?),
-            SumoPart::SignalStates => batches.push(signals::read(file)?),
+            SumoPart::Tracks => fcd::read(file, shared_by(&networks)?, &types, intake)?,
+            SumoPart::SignalStates => signals::read(file, intake)?,
+            SumoPart::Loops => loops::read(file, intake)?,
         }
     }
-    Ok(batches)
+    Ok(())
 }
 
 /// The network whose coordinates tracks are in.
@@ -98,15 +98,10 @@ fn signal_group(controller: &str, link: usize) -> String {
 }
 
 /// Seconds, or `[days:]hours:minutes:seconds` as `--human-readable-time` writes it.
-fn time_of(element: &Element) -> Result<Time> {
-    let text = element.required("time")?;
+fn time_in(element: &Element, attribute: &str) -> Result<Time> {
+    let text = element.required(attribute)?;
     let parts =
         text.rsplitn(4, ':').zip([1.0, 60.0, 3600.0, 86_400.0]).map(|(part, unit)| Ok(finite(part)? * unit));
     Time::from_seconds(parts.sum::<Result<f64>>()?)
         .ok_or_else(|| Diagnostic::new(format!("`{}` is not a time", excerpt(text))))
-}
-
-/// Rounded, so that the conversion does not add a tail of digits.
-fn kilometres_per_hour(metres_per_second: f64) -> f64 {
-    (metres_per_second.clamp(-1e12, 1e12) * 3.6e9).round() / 1e9
 }

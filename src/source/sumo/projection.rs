@@ -1,16 +1,12 @@
 //! From a network's metres to the knowledge base's coordinates.
 
 use geo_types::Coord;
-use proj4rs::Proj;
-use proj4rs::adaptors::transform_xy;
 
 use super::network::points;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Bounds, Crs};
+use crate::source::placement::Conversion;
 use crate::source::xml::Element;
-
-/// Degrees are kept to a tenth of a millimetre.
-const DEGREE_STEPS: f64 = 1e9;
 
 #[derive(Default)]
 pub struct Projection {
@@ -18,8 +14,8 @@ pub struct Projection {
     pub offset: Coord,
     /// The network's PROJ definition, if it lies on the globe.
     definition: Option<String>,
-    /// The two ends of the conversion, unless metres are kept.
-    conversion: Option<Box<(Proj, Proj)>>,
+    /// `None` where metres are kept.
+    conversion: Option<Conversion>,
     extent: Option<Bounds>,
 }
 
@@ -29,13 +25,9 @@ impl Projection {
         let offset =
             points(location.text("netOffset").unwrap_or("0,0"))?.first().copied().unwrap_or_default();
         let definition = location.text("projParameter").filter(|definition| definition.contains('+'));
-        let convert = |definition: &str| {
-            let ends = Proj::from_proj_string(definition)
-                .and_then(|from| Ok((from, Proj::from_proj_string("+proj=longlat +datum=WGS84")?)));
-            ends.map(Box::new).map_err(|error| {
-                Diagnostic::new(format!("the projection `{definition}` is not supported: {error}"))
-                    .hint("use --crs local to keep the network's metres")
-            })
+        let convert = |definition| {
+            Conversion::new(definition)
+                .map_err(|cause| cause.hint("use --crs local to keep the network's metres"))
         };
         let conversion = definition.filter(|_| crs != Some(Crs::Local)).map(convert).transpose()?;
         let corners: Vec<f64> = location
@@ -63,15 +55,13 @@ impl Projection {
     }
 
     pub fn place(&self, metres: Coord) -> Result<Coord> {
-        let Some((from, to)) = self.conversion.as_deref() else { return Ok(metres) };
-        let degrees = |radians: f64| (radians.to_degrees() * DEGREE_STEPS).round() / DEGREE_STEPS;
-        match transform_xy(from, to, metres.x - self.offset.x, metres.y - self.offset.y) {
-            Ok((x, y)) if x.is_finite() && y.is_finite() => Ok(Coord { x: degrees(x), y: degrees(y) }),
-            _ => Err(Diagnostic::new(format!(
+        let Some(conversion) = &self.conversion else { return Ok(metres) };
+        conversion.place(metres - self.offset).map_err(|_| {
+            Diagnostic::new(format!(
                 "the position {},{} lies outside the network's projection",
                 metres.x, metres.y
-            ))),
-        }
+            ))
+        })
     }
 
     /// Whether `point`, read as longitude and latitude, lies in the network.

@@ -1,12 +1,13 @@
 //! Traffic-light states: one letter for each link.
 
-use super::{signal_group, time_of};
+use super::{signal_group, time_in};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Batch, HashMap, Name, Value};
 use crate::source::file::SourceFile;
+use crate::source::intake::Intake;
 use crate::source::xml;
 
-pub fn read(file: SourceFile) -> Result<Batch> {
+pub fn read(file: SourceFile, intake: &mut Intake) -> Result<()> {
     let mut batch = Batch::new(&file.name);
     let stream = batch.stream("hasState");
     let [stop, caution, go] = ["Stop", "Caution", "Go"].map(|state| batch.names.word(state));
@@ -15,7 +16,7 @@ pub fn read(file: SourceFile) -> Result<Batch> {
         if element.name != "tlsState" {
             return Ok(());
         }
-        let (time, controller) = (time_of(element)?, element.required("id")?);
+        let (time, controller) = (time_in(element, "time")?, element.required("id")?);
         let groups = groups.entry(controller.into()).or_default();
         for (link, letter) in element.required("state")?.chars().enumerate() {
             let state = match letter {
@@ -30,7 +31,7 @@ pub fn read(file: SourceFile) -> Result<Batch> {
             }
             batch.streams[stream].1.push(groups[link], time, Value::Name(state));
         }
-        Ok(())
+        intake.offer(&mut batch)
     })?;
-    Ok(batch)
+    intake.accept(batch)
 }

@@ -6,6 +6,7 @@ mod dictionary;
 mod fetch;
 mod ingest;
 mod read;
+mod revisions;
 mod write_blocks;
 mod write_rows;
 
@@ -14,7 +15,7 @@ use postgres::Client;
 pub use self::catalog::Catalog;
 use self::connection::Server;
 pub use self::fetch::Cache;
-pub use self::ingest::{Delivery, Ingested};
+pub use self::ingest::{Delivery, Ingested, Ingestion, Owners};
 use crate::diagnostic::{Diagnostic, Result};
 
 pub struct Database {

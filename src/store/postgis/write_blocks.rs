@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use postgres::Transaction;
+use postgres::Client;
 use postgres::binary_copy::BinaryCopyInWriter;
 use postgres::types::Type;
 
@@ -46,7 +46,7 @@ struct Block {
 }
 
 /// Gives how many facts were new.
-pub fn write(reader: &mut Reader<Transaction>, facts: &Snapshot, writing: &Writing) -> Result<usize> {
+pub fn write(reader: &mut Reader<Client>, facts: &Snapshot, writing: &Writing) -> Result<usize> {
     let segments = facts.tables.values().flat_map(|table| &table.segments);
     let days = segments
         .map(|segment| second_of(segment.span().start).div_euclid(SECONDS_A_DAY))
@@ -74,7 +74,7 @@ pub fn write(reader: &mut Reader<Transaction>, facts: &Snapshot, writing: &Writi
 }
 
 /// The predicate's id, then that of the plain word that meant it before its IRI was loaded.
-fn stored_ids(reader: &mut Reader<Transaction>, predicate: Predicate, writing: &Writing) -> Result<Vec<i32>> {
+fn stored_ids(reader: &mut Reader<Client>, predicate: Predicate, writing: &Writing) -> Result<Vec<i32>> {
     const AS_WORD: &str = "SELECT p.id FROM wayside.predicate p JOIN wayside.name n ON n.id = p.name JOIN wayside.predicate own ON own.id = $2
                            WHERE n.text = $1 AND NOT n.is_iri AND p.is_class = own.is_class AND p.id <> own.id";
     let (own, label) = (
@@ -88,7 +88,7 @@ fn stored_ids(reader: &mut Reader<Transaction>, predicate: Predicate, writing: &
 }
 
 fn write_batch(
-    reader: &mut Reader<Transaction>,
+    reader: &mut Reader<Client>,
     segments: &[std::sync::Arc<Segment>],
     ids: &[i32],
     writing: &Writing,
@@ -168,12 +168,7 @@ impl Block {
     }
 }
 
-fn write_presence(
-    transaction: &mut Transaction,
-    predicate: i32,
-    table: &Table,
-    writing: &Writing,
-) -> Result<()> {
+fn write_presence(client: &mut Client, predicate: i32, table: &Table, writing: &Writing) -> Result<()> {
     const WIDEN: &str = "
         INSERT INTO wayside.presence AS p SELECT $1, $2, * FROM unnest($3::int[], $4::bigint[], $5::bigint[])
         ON CONFLICT (predicate, is_object, name) DO UPDATE
@@ -185,7 +180,7 @@ fn write_presence(
             .iter()
             .map(|(name, seen)| (writing.name_ids[name], seen.start.0, seen.end.0))
             .multiunzip();
-        transaction.execute(WIDEN, &[&predicate, &(side == Side::Object), &names, &firsts, &lasts])?;
+        client.execute(WIDEN, &[&predicate, &(side == Side::Object), &names, &firsts, &lasts])?;
     }
     Ok(())
 }

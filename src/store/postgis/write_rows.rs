@@ -1,17 +1,18 @@
 //! Static facts, interval facts and forecasts, one row each.
 
-use postgres::Transaction;
+use itertools::Itertools;
+use postgres::Client;
 use postgres::binary_copy::BinaryCopyInWriter;
 use postgres::types::Type;
 
 use super::ingest::Writing;
+use super::revisions::supersede;
 use crate::diagnostic::Result;
 use crate::model::{Validity, Value};
 use crate::snapshot::Snapshot;
 
-const COLUMNS: &str =
-    "predicate, subject, validity, start_us, end_us, issued_us, object, number, flag, instant_us, wkt";
-const TYPES: [Type; 11] = [
+const COLUMNS: &str = "predicate, subject, validity, start_us, end_us, issued_us, object, number, flag, instant_us, wkt, owner, revision";
+const TYPES: [Type; 13] = [
     Type::INT4,
     Type::INT4,
     Type::TEXT,
@@ -23,19 +24,21 @@ const TYPES: [Type; 11] = [
     Type::BOOL,
     Type::INT8,
     Type::TEXT,
+    Type::INT4,
+    Type::INT8,
 ];
 /// Part of the stored format: a change would let every stored fact in once more.
 const DIGEST: &str =
     "sha256(convert_to(ROW(predicate, subject, validity, CASE WHEN validity <> 'since' THEN start_us END,
     end_us, issued_us, object, encode(float8send(number + 0), 'hex'), flag, instant_us, wkt)::text, 'UTF8'))";
 
-/// Gives how many facts were new.
-pub fn write(transaction: &mut Transaction, facts: &Snapshot, writing: &Writing) -> Result<usize> {
-    transaction.batch_execute(&format!(
+/// Gives how many facts were new, and whether a stored one changed.
+pub fn write(client: &mut Client, facts: &Snapshot, writing: &Writing) -> Result<(usize, bool)> {
+    client.batch_execute(&format!(
         "CREATE TEMPORARY TABLE arriving ON COMMIT DROP AS SELECT {COLUMNS} FROM wayside.fact LIMIT 0"
     ))?;
     let mut copy =
-        BinaryCopyInWriter::new(transaction.copy_in("COPY arriving FROM STDIN (FORMAT binary)")?, &TYPES);
+        BinaryCopyInWriter::new(client.copy_in("COPY arriving FROM STDIN (FORMAT binary)")?, &TYPES);
     for fact in facts.tables.values().flat_map(|table| table.lasting.iter().chain(&table.forecasts)) {
         let (validity, start, end) = match fact.validity {
             Validity::Always => ("always", None, None),
@@ -54,6 +57,8 @@ pub fn write(transaction: &mut Transaction, facts: &Snapshot, writing: &Writing)
             fact.validity.issued().map(|issued| issued.0),
             fact.value.name().map(|name| writing.name_ids[&name]),
         );
+        let (owner, revision) =
+            writing.owners.get(fact).map(|(owner, rank)| (writing.name_ids[owner], *rank)).unzip();
         copy.write(&[
             &predicate,
             &subject,
@@ -66,14 +71,32 @@ pub fn write(transaction: &mut Transaction, facts: &Snapshot, writing: &Writing)
             &fact.value.flag(),
             &instant,
             &fact.value.wkt(),
+            &owner,
+            &revision,
         ])?;
     }
     writing.progress.inc(copy.finish()?);
+    // A fact that also comes without an owner is never superseded.
     let insert = format!(
-        "INSERT INTO wayside.fact AS known (commit, digest, geom, {COLUMNS})
-         SELECT DISTINCT ON (2) $1::bigint, {DIGEST}, ST_GeomFromText(wkt, $2), {COLUMNS} FROM arriving
-         ON CONFLICT (digest) DO UPDATE SET start_us = excluded.start_us, commit = excluded.commit
-         WHERE excluded.start_us < known.start_us"
+        "WITH written AS (
+             INSERT INTO wayside.fact AS known (commit, digest, geom, {COLUMNS})
+             SELECT DISTINCT ON (2) $1::bigint, {DIGEST}, ST_GeomFromText(wkt, $2), {COLUMNS} FROM arriving ORDER BY 2, start_us
+             ON CONFLICT (digest) DO UPDATE SET
+                 start_us = least(known.start_us, excluded.start_us),
+                 commit = CASE WHEN excluded.start_us < known.start_us THEN excluded.commit ELSE known.commit END,
+                 owner = CASE WHEN excluded.owner IS NOT NULL THEN known.owner END,
+                 revision = greatest(known.revision, excluded.revision)
+             WHERE excluded.start_us < known.start_us
+                OR known.owner IS NOT NULL AND (excluded.owner IS NULL OR excluded.revision > known.revision)
+             RETURNING commit)
+         SELECT count(*) FILTER (WHERE commit = $1), bool_or(commit <> $1) FROM written"
     );
-    Ok(transaction.execute(&insert, &[&writing.commit, &writing.srid])? as usize)
+    let written = client.query_one(&insert, &[&writing.commit, &writing.srid])?;
+    client.batch_execute("DROP TABLE arriving")?;
+    let owners = writing.owners.values().map(|(owner, _)| writing.name_ids[owner]).unique().collect_vec();
+    let (outdated, has_superseded) = supersede(client, &owners, writing.commit)?;
+    Ok((
+        (written.get::<_, i64>(0) as usize).saturating_sub(outdated),
+        has_superseded || written.get::<_, Option<bool>>(1) == Some(true),
+    ))
 }

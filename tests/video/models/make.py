@@ -58,7 +58,8 @@ def stacked(result: str, car: str, person: str) -> str:
 def padded(each_cell: int) -> str:
     """`both` gets rows of zeros, up to this many for each cell of the three grids."""
     return f"""
-    area = Mul(rows, columns)  factor = Constant<value_int = {21 * each_cell}>()  coarsest = Constant<value_int = 1024>()
+    area = Mul(rows, columns)  factor = Constant<value_int = {21 * each_cell}>()
+    coarsest = Constant<value_int = 1024>()
     product = Mul(area, factor)  cells = Div(product, coarsest)  lacking = Sub(cells, two)
     below = Unsqueeze(lacking, first)  pads = Concat<axis = 0>(first, first, below, first)  table = Pad(both, pads)
     """
@@ -69,7 +70,8 @@ def yolox() -> str:
     for name, cell, label in (("car", 0, 2), ("person", 1, 0)):
         text += floats(f"{name}_cell", [cell, 0, 0, 0]) + one_hot(f"{name}_class", label, 80)
         text += f"""
-        {name}_cells = Div({name}, stride)  {name}_offset = Sub({name}_cells, {name}_cell)  {name}_log = Log({name}_cells)
+        {name}_cells = Div({name}, stride)  {name}_offset = Sub({name}_cells, {name}_cell)
+        {name}_log = Log({name}_cells)
         {name}_xy = Greater(xy, half)  {name}_raw = Where({name}_xy, {name}_offset, {name}_log)
         {name}_row = Concat<axis = 0>({name}_raw, {name}_score, {name}_class)\n"""
     return text + stacked("both", "car_row", "person_row") + padded(1) + "output = Unsqueeze(table, first)"

@@ -1,0 +1,20 @@
+//! Facts as `.facts`, CSV, GeoJSON and Turtle.
+
+mod facts;
+mod features;
+mod table;
+mod turtle;
+
+use std::io::{self, Write};
+
+use super::Format;
+use crate::engine::Export;
+
+pub fn write(export: &Export, format: Format, out: &mut impl Write) -> io::Result<()> {
+    match format {
+        Format::Csv => table::write(export, out),
+        Format::Geojson => features::write(export, out),
+        Format::Turtle => turtle::write(export, out),
+        _ => facts::write(export, out),
+    }
+}

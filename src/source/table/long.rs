@@ -1,0 +1,85 @@
+//! Long tables, in which each row has one property and its value.
+
+use geo_types::Coord;
+
+use super::rows::Rows;
+use super::units::Role;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{Crs, HashMap, Name, Time, Validity, Value};
+
+const AXES: [(Role, Crs, usize); 4] = [
+    (Role::X, Crs::Local, 0),
+    (Role::Y, Crs::Local, 1),
+    (Role::Longitude, Crs::Wgs84, 0),
+    (Role::Latitude, Crs::Wgs84, 1),
+];
+
+/// The coordinates that wait for their other half.
+pub type Halves = HashMap<(Name, Time, bool), [Option<f64>; 2]>;
+
+impl Rows {
+    /// A row without a time is a static fact. `type` gives a class, and `x` and `y` or `lon` and `lat` a position.
+    pub(super) fn long_row(
+        &mut self,
+        subject: Name,
+        time: Option<Time>,
+        [property, value]: [&str; 2],
+        line: u64,
+    ) -> Result<()> {
+        if value.is_empty() {
+            return Ok(());
+        }
+        if property.is_empty() {
+            return Err(Diagnostic::new("this row has a value and no property"));
+        }
+        let is = |role: Role| {
+            Role::ALL[role as usize].1.iter().any(|spelling| spelling.eq_ignore_ascii_case(property))
+        };
+        let measure = [Role::Speed, Role::Heading, Role::Acceleration]
+            .into_iter()
+            .find(|role| role.name().eq_ignore_ascii_case(property));
+        match (time, AXES.into_iter().find(|(role, ..)| is(*role))) {
+            (Some(time), _) if property.eq_ignore_ascii_case("type") => {
+                self.class(value, true, subject, time)
+            }
+            (None, _) if property.eq_ignore_ascii_case("type") => {
+                self.batch.class(value, &self.batch.names.text(subject).to_owned())
+            }
+            (Some(time), Some((_, crs, axis))) => {
+                let key = (subject, time, crs == Crs::Local);
+                let halves = self.halves.entry(key).or_default();
+                halves[axis] = Some(self.numbers.required(value)?);
+                if let [Some(x), Some(y)] = *halves {
+                    self.halves.remove(&key);
+                    let (settled, _) = *self.batch.crs.get_or_insert((crs, line));
+                    if settled != crs {
+                        return Err(Diagnostic::new("this table has both x,y and lon,lat"));
+                    }
+                    self.position(subject, time, Coord { x, y }, crs)?;
+                }
+            }
+            _ => {
+                let value = if measure.is_some() {
+                    Value::Number(self.numbers.required(value)?)
+                } else {
+                    self.value(value, line)?
+                };
+                let property = measure.map_or(property, |role| role.name());
+                [Role::Speed, Role::Heading]
+                    .into_iter()
+                    .zip(&mut self.batch.lacks_motion)
+                    .for_each(|(role, lacks)| *lacks &= measure != Some(role));
+                match time {
+                    Some(time) => self.batch.sample(property, subject, time, value),
+                    None => self.batch.property(
+                        property,
+                        &self.batch.names.text(subject).to_owned(),
+                        value,
+                        Validity::Always,
+                    ),
+                }
+            }
+        }
+        Ok(())
+    }
+}

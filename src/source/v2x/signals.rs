@@ -1,0 +1,59 @@
+//! Signal states, and the forecasts that their timing gives.
+
+use super::clock::time_mark;
+use super::message::{Phase, Signals};
+use crate::model::{Batch, HashMap, Name, Time, Validity, Value};
+
+/// What each group last announced, and when. A forecast stands until the next, so only a change is a new fact.
+#[derive(Default)]
+pub struct Forecasts(HashMap<Name, (Time, Vec<(Time, &'static str)>)>);
+
+impl Forecasts {
+    pub fn add(&mut self, signals: &Signals, now: Time, batch: &mut Batch) {
+        for (group, phases) in &signals.groups {
+            let name = signals.junction.part("signal", *group);
+            let subject = batch.names.word(&name);
+            let Some(current) = phases.first().and_then(|phase| state(phase.state)) else {
+                batch.skip("signal states that are dark or unavailable");
+                continue;
+            };
+            let value = Value::Name(batch.names.word(current));
+            batch.sample("hasState", subject, now, value);
+            let changes = changes(phases, now);
+            let (issued, known) = self.0.entry(subject).or_insert((Time::MIN, Vec::new()));
+            if now > *issued && *known != changes {
+                // A forecast of the present says nothing, but takes the last one back.
+                for (at, state) in changes.iter().copied().chain(changes.is_empty().then_some((now, current)))
+                {
+                    let value = Value::Name(batch.names.word(state));
+                    batch.property("hasState", &name, value, Validity::Forecast { issued: now, at });
+                }
+                (*issued, *known) = (now, changes);
+            }
+        }
+    }
+}
+
+/// By `MovementPhaseState`.
+fn state(code: u8) -> Option<&'static str> {
+    match code {
+        3 | 4 => Some("Stop"),
+        5 | 6 => Some("Go"),
+        2 | 7..=9 => Some("Caution"),
+        _ => None,
+    }
+}
+
+/// Where no next phase is announced, it is the usual one. Flashing signals have none.
+fn changes(phases: &[Phase], now: Time) -> Vec<(Time, &'static str)> {
+    let change = |(index, phase): (usize, &Phase)| {
+        let usual = match phase.state {
+            3 | 4 => Some("Go"),
+            5 | 6 => Some("Caution"),
+            7 | 8 => Some("Stop"),
+            _ => None,
+        };
+        time_mark(phase.end?, now).zip(phases.get(index + 1).map_or(usual, |next| state(next.state)))
+    };
+    phases.iter().enumerate().map_while(change).filter(|(at, _)| *at > now).collect()
+}

@@ -1,0 +1,21 @@
+//! The formats that users bring, and the ones that `export` writes.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod damage;
+mod export;
+mod maps;
+mod messages;
+mod owl;
+mod samples;
+mod tracks;
+mod v2x;
+
+use common::Folder;
+
+/// The lines of `wayside export FLAGS`, without the first, which names the coordinate system.
+#[track_caller]
+fn facts(folder: &Folder, flags: &str) -> Vec<String> {
+    folder.run(&format!("export {flags}")).succeeded().stdout.lines().skip(1).map(Into::into).collect()
+}
