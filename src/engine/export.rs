@@ -122,7 +122,7 @@ impl Export<'_> {
                 .lasting
                 .iter()
                 .chain(&table.forecasts)
-                .sorted_by(move |a, b| names.compare(a.subject, b.subject))
+                .sorted_by(move |a, b| names.compare(a.subject, b.subject).then(a.validity.cmp(&b.validity)))
                 .cloned()
         });
         let streams =

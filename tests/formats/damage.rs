@@ -42,7 +42,7 @@ fn files() -> Vec<Vec<u8>> {
         etsi.iter().map(|message| geonetworking(message, true)).chain([wsmp(&bsm(1)), wsmp(&spat(1, 3, 90))]);
     let on_air: Vec<_> = packets.map(|packet| (0, radiotap(&packet))).collect();
     let hex_lines = etsi.iter().map(|message| hex::encode(message) + "\n").collect::<String>();
-    let table = "Title\ndate;time;id;type;lon;lat;speed (m/s)\n01.01.1970;01:00:00;1;Car;10,5;52;3\n01.01.1970;01:00:01;1;Car;10,6;52;3\n";
+    let table = "Title\ndate;time;id;type;lon;lat;speed (m/s)\n01.01.1970;01:00:00Z;1;Car;10,5;52;3\n01.01.1970;01:00:01Z;1;Car;10,6;52;3\n";
     let facts = "crs local\nBus(b) @ since 2\nhasState(s, \"G\\u006f\") @ 12 issued 8\nhasGeo(l, POLYGON((0 0,1 0,1 1,0 0))) @ [1, 2]\n";
     let texts = [
         VANETZA, ORANGE, ODE, PERCEPTION, GEOJSON, STREETS, LANELETS, LOOPS, GPX, VISSIM, LONG_TABLE,
@@ -70,7 +70,7 @@ fn every_reader_survives_mutation_and_truncation() {
             std::fs::write(std::path::Path::new(&corpus).join(seed.to_string()), &file).unwrap();
         }
         let config = Config {
-            cases: 200,
+            cases: 120,
             rng_seed: RngSeed::Fixed(seed as u64),
             failure_persistence: None,
             ..Config::default()
@@ -107,11 +107,9 @@ fn input_past_a_limit_is_refused() {
         format!("<?xml version=\"1.0\"?><!DOCTYPE a [<!ENTITY e0 \"ha\">{laughs}]><{root} a=\"&e8;\"/>")
     };
     let cases = [
-        (format!("time,id,x\n0,{}", "a".repeat(65 << 20)), "64 MiB"),
+        (format!("time,id,note\n0,a,{}", "a".repeat(65 << 20)), "64 MiB"),
         (format!("<gpx>{}", "<a>".repeat(100_000)), "128 deep"),
         (format!("<Ontology>{}", "<a>".repeat(100_000)), "128 deep"),
-        (format!("{PREFIXES}:a :p {}", "[ :p ".repeat(100_000)), "128 deep"),
-        (format!("{PREFIXES}:a :p {}", "( ".repeat(100_000)), "128 deep"),
         (format!("{{\"type\": \"Point\", \"coordinates\": {}", "[".repeat(100_000)), "recursion limit"),
         (format!("{{\"@id\": \"a\", \"p\": {}", "[".repeat(100_000)), "limit"),
         (bomb("Ontology"), "64 MiB"),

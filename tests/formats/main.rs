@@ -14,8 +14,15 @@ mod v2x;
 
 use common::Folder;
 
-/// The lines of `wayside export FLAGS`, without the first, which names the coordinate system.
+/// The lines of `wayside export FLAGS`, without the one that names the coordinate system.
 #[track_caller]
 fn facts(folder: &Folder, flags: &str) -> Vec<String> {
-    folder.run(&format!("export {flags}")).succeeded().stdout.lines().skip(1).map(Into::into).collect()
+    folder
+        .run(&format!("export {flags}"))
+        .succeeded()
+        .stdout
+        .lines()
+        .filter(|line| !line.starts_with("crs "))
+        .map(Into::into)
+        .collect()
 }

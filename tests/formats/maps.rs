@@ -40,7 +40,7 @@ fn streets_get_lanes_that_meet_at_junctions() {
     let ask = |query: &str| folder.query(query, "--data m").rows();
     assert_eq!(ask("q(r, n) : Road(r), name(r, n)"), json!([["road_9", "Ash & Elm"]]));
     assert_eq!(
-        ask("q(count(l), v) : Lane(l), isPartOf(l, road_8), speedLimit(l, s), v = round(s)"),
+        ask("q(count(l), v) : Lane(l), isPartOf(l, \"road_8\"), speedLimit(l, s), v = round(s)"),
         json!([[2, 48]])
     );
     assert_eq!(
@@ -51,7 +51,7 @@ fn streets_get_lanes_that_meet_at_junctions() {
     let eastbound = "q(r) : hasGeo(a, g), Lane(a), contains(g, POINT(9.9995 51.99999)), connect(a, b), isPartOf(b, r), Road(r),
                      hasGeo(b, h), contains(h, POINT(10.0005 51.99999))";
     assert_eq!(ask(eastbound), json!([["road_9"]]));
-    assert_eq!(ask("q(a) : connect(a, b), isPartOf(b, road_8)"), json!([]));
+    assert_eq!(ask("q(a) : connect(a, b), isPartOf(b, \"road_8\")"), json!([]));
 }
 
 #[test]

@@ -15,7 +15,7 @@ pub const ODE: &str = r#"{"metadata": {"recordGeneratedAt": "2024-01-01T00:00:02
   "secMark": 2000, "position": {"latitude": 52.25, "longitude": 10.5}, "speed": 10, "heading": 90, "accelSet": {"accelLong": 20.01}}}}}"#;
 
 pub const PERCEPTION: &str = r#"{"timestamp": 1704067200.1, "stationID": 7, "fields": {"header": {"stationID": 7}, "payload": {
-  "managementContainer": {"referenceTime": 631152005000, "referencePosition": {"latitude": 52.25, "longitude": 10.5}},
+  "managementContainer": {"referenceTime": 631152005, "referencePosition": {"latitude": 52.25, "longitude": 10.5}},
   "cpmContainers": [{"containerId": 5, "containerData": {"perceivedObjects": [{"objectId": 3,
     "position": {"xCoordinate": {"value": -10}, "yCoordinate": {"value": 20}},
     "velocity": {"cartesianVelocity": {"xVelocity": {"value": 3}, "yVelocity": {"value": 4}}}}]}}]}}}"#;

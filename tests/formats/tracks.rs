@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use crate::common::{Database, Folder};
 use crate::samples::{GPX, LONG_TABLE, VISSIM};
 
-const LAST: &str = "q(v, t, x, y, s, h) : Car(v), pos(v, p)[last, all], x = round(x(p)), y = round(y(p)), speed(v, w)[last, all], s = round(w),
-                    heading(v, g)[last, all], h = round(g), pos(v, o)[all] @ t, y(o) > 5";
+const LAST: &str = "q(v, t, s, h) : Car(v), pos(v, p)[all] @ t, distance(p, POINT(0 10)) < 0.3, speed(v, w)[last, all], s = round(w),
+                    heading(v, g)[last, all], h = round(g)";
 
 fn last(table: &str, flags: &str) -> Value {
     Folder::new().with("t.csv", table).query(LAST, &format!("--data t.csv {flags}")).rows()
@@ -18,7 +18,7 @@ fn last(table: &str, flags: &str) -> Value {
 fn every_layout_gives_a_car_that_drives_north_at_36() {
     let tables = [
         ("Time,ID,Type,X,Y\n1,1,Car,0,10\n0,1,Car,0,0\n", ""),
-        ("track_id,frame_id,timestamp_ms,agent_type,x,y,vx,vy,psi_rad\n1,1,1000,car,0,10,0,10,1.5708\n", ""),
+        ("track_id,frame_id,timestamp_ms,agent_type,x,y,vx,vy,psi_rad\n1,1,1000,car,0,10,0,10,1.57079\n", ""),
         (
             "Vehicle_ID,Frame_ID,Global_Time,Local_X,Local_Y,v_Class,v_Vel\n1,1,0,0,0,2,32.81\n1,2,1000,0,32.81,2,32.81\n",
             "",
@@ -36,7 +36,7 @@ fn every_layout_gives_a_car_that_drives_north_at_36() {
         (LONG_TABLE, ""),
     ];
     for (table, flags) in tables {
-        assert_eq!(last(table, flags), json!([["1", 1, 0, 10, 36, 0]]), "{table}");
+        assert_eq!(last(table, flags), json!([["1", 1, 36, 0]]), "{table}");
     }
 }
 
@@ -50,7 +50,7 @@ fn ind_takes_its_classes_and_frame_rate_from_the_files_beside_it() {
         .with("d/00_tracksMeta.csv", "recordingId,trackId,class\n0,1,car\n")
         .with("d/00_recordingMeta.csv", "recordingId,frameRate\n0,50\n");
     for data in ["d", "d/00_tracks.csv"] {
-        assert_eq!(folder.query(LAST, &format!("--data {data}")).rows(), json!([["1", 1, 0, 10, 36, 0]]));
+        assert_eq!(folder.query(LAST, &format!("--data {data}")).rows(), json!([["1", 1, 36, 0]]));
     }
 }
 
@@ -61,7 +61,7 @@ fn what_is_ambiguous_gets_a_message() {
     };
     let dated = "time,id,x,y\n02/03/1970 00:00:00,1,0,0\n";
     export(dated, "").fails_with(&["t.csv:2", "ambiguous", ":dmy"]);
-    assert!(export(dated, "--columns time=time:mdy").stdout.contains(&format!("@ {}", 33 * 86_400)));
+    assert!(export(dated, "--columns time=time:mdy --tz UTC").stdout.contains(&format!("@ {}", 33 * 86_400)));
     export("time,id,x,y\n2024-10-27 02:30:00,1,0,0\n", "--tz Europe/Berlin").fails_with(&["comes twice"]);
     export("time,id,x,y\n1704067200000,1,0,0\n", "").fails_with(&["--columns time=time:ms"]);
     export("time,id,x,y,heading (rad)\n0,1,0,0,1\n", "").says(&["ambiguous", "rad-east"]);

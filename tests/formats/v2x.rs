@@ -12,7 +12,7 @@ const CAR: [&str; 8] = [
     "vehicleWidth(station7, 1.8) @ since 1704067200",
     "acceleration(station7, -1.2) @ 1704067200",
     "heading(station7, 90.5) @ 1704067200",
-    "lights(station7, LeftTurnSignal) @ 1704067200",
+    "lights(station7, LeftTurn) @ 1704067200",
     "pos(station7, POINT(10.5 52.25)) @ 1704067200",
     "speed(station7, 36) @ 1704067200",
 ];
@@ -89,8 +89,8 @@ fn sae_messages_are_read_from_wsmp_with_fields_that_etsi_lacks() {
     assert_eq!(
         of(file, "--strict --only hasState,pos,speed,heading,acceleration"),
         [
-            "hasState(signal_9_2, Stop) @ 1704067201",
             "hasState(signal_10_2, Stop) @ 1704067201",
+            "hasState(signal_9_2, Stop) @ 1704067201",
             "heading(station000000AB, 90) @ 1704067202",
             "pos(station000000AB, POINT(10.5 52.25)) @ 1704067202",
             "speed(station000000AB, 36) @ 1704067202",
@@ -136,7 +136,7 @@ fn revisions_and_cancellations_replace_what_was_there_in_files_and_in_the_databa
 #[test]
 fn perceived_objects_are_placed_in_the_world() {
     let query = "q(o, by, east, north, s) : seenBy(o, by), pos(o, p), speed(o, s), east = round(distance(p, LINESTRING(10.5 52, 10.5 53))),
-                 north = round(distance(p, LINESTRING(10.499 52.25, 10.501 52.25))), y(p) > 52.25, x(p) < 10.5";
+                 north = round(distance(p, LINESTRING(10.499 52.25, 10.501 52.25))), inside(p, POLYGON((10 52.25, 10.5 52.25, 10.5 53, 10 52.25)))";
     let rows = Folder::new().with("f", samples::PERCEPTION).query(query, "--data f").rows();
     assert_eq!(rows, json!([["station7_object3", "station7", 10, 20, 18]]));
 }

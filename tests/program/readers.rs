@@ -57,12 +57,12 @@ fn a_class_holds_from_the_first_sample_and_other_columns_are_properties() {
 }
 
 #[test]
-fn a_type_in_the_wrong_case_draws_a_warning() {
-    let folder = Folder::new().with("t.csv", TABLE.replace("Car", "car"));
+fn a_type_in_the_wrong_case_draws_a_warning_unless_data_sets_use_it() {
+    let folder = Folder::new().with("t.csv", TABLE.replace("Car", "lanein").replace("Bus", "bus"));
     assert_eq!(
         folder
             .query("q(v) : Vehicle(v)", "--data t.csv")
-            .says(&["`car`, which is not the ontology's `Car`"])
+            .says(&["`lanein`, which is not the ontology's `LaneIn`"])
             .rows(),
         json!([["v2"]])
     );
