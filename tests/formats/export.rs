@@ -60,6 +60,13 @@ fn the_other_formats_can_be_read_again() {
 }
 
 #[test]
+fn intervals_and_forecasts_stay_so_in_csv() {
+    let (folder, only) = (Folder::new().with("d.facts", ALL), "--only Closed,hasState");
+    folder.write("out", folder.run(&format!("export --data d.facts {only} --format csv")).succeeded().stdout);
+    assert_eq!(facts(&folder, "--data out"), ["Closed(l) @ [5, 9]", "hasState(s, Go) @ 12 issued 8"]);
+}
+
+#[test]
 fn a_name_is_no_formula_in_csv() {
     let written = Folder::new()
         .with("d.facts", ALL)

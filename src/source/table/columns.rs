@@ -266,7 +266,8 @@ impl Columns {
     fn is_used_up(&self, column: usize, title: &str) -> bool {
         let is = |role: &Role| self.get(*role).is_some_and(|source| source.column == column);
         let position = self.position.iter().flat_map(|(roles, _)| *roles);
-        let long = [Role::Property, Role::Value].into_iter().filter(|_| self.is_long());
+        let long =
+            [Role::Property, Role::Value, Role::End, Role::Issued].into_iter().filter(|_| self.is_long());
         [Role::Time, Role::Id].into_iter().chain(position).chain(long).any(|role| is(&role))
             || [Role::Class, Role::Speed, Role::Heading, Role::Acceleration].iter().any(|role| is(role) && role.name() == plain(title))
             // Vissim's is the way along a link.

@@ -5,7 +5,7 @@ use geo_types::Coord;
 use super::rows::Rows;
 use super::units::Role;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Crs, HashMap, Name, Time, Validity, Value};
+use crate::model::{Crs, HashMap, Interval, Name, Time, Validity, Value};
 
 const AXES: [(Role, Crs, usize); 4] = [
     (Role::X, Crs::Local, 0),
@@ -17,12 +17,22 @@ const AXES: [(Role, Crs, usize); 4] = [
 /// The coordinates that wait for their other half.
 pub type Halves = HashMap<(Name, Time, bool), [Option<f64>; 2]>;
 
+pub fn validity(time: Time, end: Option<Time>, issued: Option<Time>) -> Result<Validity> {
+    match (end, issued) {
+        (None, None) => Ok(Validity::At(time)),
+        (None, Some(issued)) => Ok(Validity::Forecast { issued, at: time }),
+        (Some(end), None) if time <= end => Ok(Validity::During(Interval::new(time, end))),
+        (Some(_), None) => Err(Diagnostic::new("the interval ends before it starts")),
+        (Some(_), Some(_)) => Err(Diagnostic::new("a row has an `end` or is `issued`, but not both")),
+    }
+}
+
 impl Rows {
-    /// A row without a time is a static fact. `type` gives a class, and `x` and `y` or `lon` and `lat` a position.
+    /// `type` gives a class, and `x` and `y` or `lon` and `lat` a position.
     pub(super) fn long_row(
         &mut self,
         subject: Name,
-        time: Option<Time>,
+        validity: Validity,
         [property, value]: [&str; 2],
         line: u64,
     ) -> Result<()> {
@@ -38,12 +48,13 @@ impl Rows {
         let measure = [Role::Speed, Role::Heading, Role::Acceleration]
             .into_iter()
             .find(|role| role.name().eq_ignore_ascii_case(property));
+        let time = if let Validity::At(time) = validity { Some(time) } else { None };
         match (time, AXES.into_iter().find(|(role, ..)| is(*role))) {
             (Some(time), _) if property.eq_ignore_ascii_case("type") => {
                 self.class(value, true, subject, time)
             }
             (None, _) if property.eq_ignore_ascii_case("type") => {
-                self.batch.class(value, &self.batch.names.text(subject).to_owned())
+                self.batch.member(value, &self.batch.names.text(subject).to_owned(), validity)
             }
             (Some(time), Some((_, crs, axis))) => {
                 let key = (subject, time, crs == Crs::Local);
@@ -75,7 +86,7 @@ impl Rows {
                         property,
                         &self.batch.names.text(subject).to_owned(),
                         value,
-                        Validity::Always,
+                        validity,
                     ),
                 }
             }

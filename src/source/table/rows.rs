@@ -7,11 +7,11 @@ use super::clock::Clock;
 use super::columns::{Columns, Source, plain};
 use super::header::Header;
 use super::layouts::{Companions, Layout};
-use super::long::Halves;
+use super::long::{self, Halves};
 use super::numbers::Numbers;
 use super::units::{Role, Unit};
 use crate::diagnostic::{Diagnostic, Result, excerpt};
-use crate::model::{Batch, Crs, Name, Time, Value};
+use crate::model::{Batch, Crs, Name, Time, Validity, Value};
 use crate::source::cells;
 use crate::source::traits::{Traits, usual_class};
 use crate::spatial::{bearing_of, norm};
@@ -92,11 +92,19 @@ impl Rows {
         let (subject, long) =
             (self.batch.names.word(id), columns.is_long().then(|| [cell(Role::Property), cell(Role::Value)]));
         if let Some(pair) = long.filter(|_| cell(Role::Time).is_empty()) {
-            return self.long_row(subject, None, pair, line);
+            return self.long_row(subject, Validity::Always, pair, line);
         }
         let time =
             self.time(cell(Role::Time), cell(Role::Date), clock, format).map_err(in_column(clock.column))?;
-        long.into_iter().try_for_each(|pair| self.long_row(subject, Some(time), pair, line))?;
+        if let Some(pair) = long {
+            let mut other = |role| {
+                (!cell(role).is_empty())
+                    .then(|| self.time(cell(role), cell(Role::Date), clock, format))
+                    .transpose()
+            };
+            let validity = long::validity(time, other(Role::End)?, other(Role::Issued)?)?;
+            self.long_row(subject, validity, pair, line)?;
+        }
 
         let class = format.companions.classes.get(id).map_or(cell(Role::Class), String::as_str);
         if !class.is_empty() {

@@ -20,6 +20,8 @@ pub enum Role {
     /// Of a long table.
     Property,
     Value,
+    End,
+    Issued,
 }
 
 /// To the base unit: `factor * number + offset`.
@@ -78,7 +80,7 @@ const HEADINGS: &[(&str, f64)] = &[
 
 impl Role {
     /// Each with its spellings, in lower case and without separators. Earlier ones win; the first is its name.
-    pub const ALL: [(Self, &[&str]); 17] = [
+    pub const ALL: [(Self, &[&str]); 19] = [
         (
             Self::Time,
             &["time", "timestamp", "t", "seconds", "datetime", "simsec", "simtime", "unixtime", "utc"],
@@ -117,6 +119,8 @@ impl Role {
         (Self::Width, &["width"]),
         (Self::Property, &["property", "predicate"]),
         (Self::Value, &["value"]),
+        (Self::End, &["end"]),
+        (Self::Issued, &["issued"]),
     ];
 
     pub fn name(self) -> &'static str {
@@ -131,7 +135,9 @@ impl Role {
             Self::Speed | Self::SpeedEast | Self::SpeedNorth => SPEEDS,
             Self::Heading => HEADINGS,
             Self::Acceleration => ACCELERATIONS,
-            Self::Date | Self::Id | Self::Class | Self::Property | Self::Value => &[],
+            Self::Date | Self::Id | Self::Class | Self::Property | Self::Value | Self::End | Self::Issued => {
+                &[]
+            }
         }
     }
 
