@@ -9,7 +9,7 @@ use super::knowledge::{Assembly, Knowledge};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::Batch;
 use crate::source::needs_whole_files;
-use crate::store::{Catalog, Database, Delivery, Ingested, Ingestion, MemoryStore};
+use crate::store::{Catalog, Database, Delivery, Ingested, Ingestion};
 
 pub struct Report {
     pub database: String,
@@ -64,7 +64,7 @@ fn write(
             knowledge.add(batch)?;
         }
         knowledge.note_tables(&mut Vec::new());
-        let store = std::mem::replace(&mut knowledge.store, MemoryStore::default());
+        let store = std::mem::take(&mut knowledge.store);
         let Knowledge { ontology, names, owners, .. } = knowledge;
         ingestion.write(
             store.snapshot(),

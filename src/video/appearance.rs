@@ -25,7 +25,9 @@ const SHADES: [(u8, &str); 3] = [(95, "Black"), (195, "Grey"), (255, "White")];
 /// The difference between a pixel's strongest and weakest channel from which it has a hue.
 const MIN_CHROMA: u32 = 28;
 /// Windows, wheels and shadow take up most of a car, so this share of one hue decides.
-const HUED_SHARE: f64 = 0.2;
+const HUED_SHARE: f64 = 0.13;
+/// For blue and green, which sky and verge lend to any box.
+const AMBIENT_SHARE: f64 = 0.2;
 
 pub fn describe(image: &Mat, detection: &mut Detection) -> opencv::Result<()> {
     let (centre, width, height) =
@@ -75,8 +77,9 @@ fn colour(pixels: &[Vec3b]) -> &'static str {
         .filter_map(hue)
         .filter_map(|hue| HUES.iter().find(|(end, _)| hue <= *end))
         .map(|(_, name)| *name);
+    let share = |name| if matches!(name, "Blue" | "Green") { AMBIENT_SHARE } else { HUED_SHARE };
     match named.counts().into_iter().max_by_key(|&(name, count)| (count, name)) {
-        Some((name, count)) if count as f64 >= HUED_SHARE * pixels.len() as f64 => name,
+        Some((name, count)) if count as f64 >= share(name) * pixels.len() as f64 => name,
         _ => {
             // The paint is among the brighter pixels.
             let brightness =

@@ -18,6 +18,8 @@ use crate::source::CameraOptions;
 /// An input's sides are multiples of this.
 pub const GRID: i32 = 32;
 const LEAST_SCORE: f32 = 0.1;
+/// Of the picture. A larger box is the road itself, which detectors take for a train.
+const MAX_SHARE: f64 = 2.0 / 3.0;
 const MAX_CANDIDATES: usize = 3000;
 /// Two boxes that overlap more are one object, whatever their classes.
 const SAME_OBJECT: f64 = 0.5;
@@ -125,7 +127,9 @@ impl Detector {
                 let edges = [0, 1, 2, 3].map(|edge| {
                     (f64::from(candidate.edges[edge]) * factors[edge % 2]).clamp(0.0, sides[edge % 2])
                 });
-                let plain = Detection::plain(Rect::from_edges(edges)?, candidate.score.min(1.0).into());
+                let rect = Rect::from_edges(edges)
+                    .filter(|rect| rect.width * rect.height <= MAX_SHARE * width * height)?;
+                let plain = Detection::plain(rect, candidate.score.min(1.0).into());
                 Some(Detection { class: Some(self.classes[candidate.class].clone()?), ..plain })
             });
         Ok(distinct(detections.take(MAX_CANDIDATES)))

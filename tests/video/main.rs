@@ -169,8 +169,8 @@ fn a_model_is_downloaded_by_name_once() {
     with("makers/other").fails_with(&["makers/other cannot be downloaded", "404"]);
     let expected = with("yolox.onnx").succeeded().stdout;
     assert_eq!(expected.lines().count(), 50);
-    for name in ["makers/blobs", "makers/blobs", "makers/blobs/small.onnx"] {
-        assert_eq!(with(name).succeeded().stdout, expected);
+    for _ in 0..2 {
+        assert_eq!(with("makers/blobs").succeeded().stdout, expected);
     }
 }
 

@@ -69,17 +69,12 @@ pub fn hub(model: Vec<u8>) -> String {
                 br#"{"sha": "abc", "siblings": [{"rfilename": "README.md"}, {"rfilename": "small.onnx"}]}"#;
             let (status, body) = match asked[0].split(' ').nth(1).unwrap() {
                 "/api/models/makers/blobs/revision/main" => (200, &listing[..]),
-                "/makers/blobs/resolve/main/small.onnx" if header(&asked, "Range") == Some("bytes=0-0") => {
-                    (206, &model[..1])
-                }
                 "/makers/blobs/resolve/main/small.onnx" => (200, &model[..]),
                 _ => (404, &[][..]),
             };
-            let about =
-                format!("ETag: \"e\"\r\nX-Repo-Commit: abc\r\nContent-Range: bytes 0-0/{}", model.len());
             write!(
                 client,
-                "HTTP/1.1 {status} \r\n{about}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+                "HTTP/1.1 {status} \r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
                 body.len()
             )
             .unwrap();

@@ -54,7 +54,8 @@ impl Rows {
                 self.class(value, true, subject, time)
             }
             (None, _) if property.eq_ignore_ascii_case("type") => {
-                self.batch.member(value, &self.batch.names.text(subject).to_owned(), validity)
+                let name = self.batch.names.text(subject).to_owned();
+                self.batch.member(value, &name, validity);
             }
             (Some(time), Some((_, crs, axis))) => {
                 let key = (subject, time, crs == Crs::Local);
@@ -82,12 +83,10 @@ impl Rows {
                     .for_each(|(role, lacks)| *lacks &= measure != Some(role));
                 match time {
                     Some(time) => self.batch.sample(property, subject, time, value),
-                    None => self.batch.property(
-                        property,
-                        &self.batch.names.text(subject).to_owned(),
-                        value,
-                        validity,
-                    ),
+                    None => {
+                        let name = self.batch.names.text(subject).to_owned();
+                        self.batch.property(property, &name, value, validity);
+                    }
                 }
             }
         }

@@ -6,7 +6,10 @@ use crate::model::{Batch, HashMap, Name, Time, Validity, Value};
 
 /// What each group last announced, and when. A forecast stands until the next, so only a change is a new fact.
 #[derive(Default)]
-pub struct Forecasts(HashMap<Name, (Time, Vec<(Time, &'static str)>)>);
+pub struct Forecasts(HashMap<Name, (Time, Vec<Change>)>);
+
+/// When, and to which state.
+type Change = (Time, &'static str);
 
 impl Forecasts {
     pub fn add(&mut self, signals: &Signals, now: Time, batch: &mut Batch) {
@@ -45,7 +48,7 @@ fn state(code: u8) -> Option<&'static str> {
 }
 
 /// Where no next phase is announced, it is the usual one. Flashing signals have none.
-fn changes(phases: &[Phase], now: Time) -> Vec<(Time, &'static str)> {
+fn changes(phases: &[Phase], now: Time) -> Vec<Change> {
     let change = |(index, phase): (usize, &Phase)| {
         let usual = match phase.state {
             3 | 4 => Some("Go"),
