@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from mot import Row, overlap, parse
 
-ROUNDS = 5
+ROUNDS = 3
 TECHNIQUES = {
     "every frame": "--latency=0 --accuracy=1 --detect-still",
     "still frames skipped": "--latency=0 --accuracy=1",

@@ -23,7 +23,7 @@ use crate::source::{CameraOptions, Filmed};
 const FULL_SIDE: u16 = 640;
 const ACCURACY: f64 = 0.95;
 /// In seconds.
-const LATENCY: f64 = 0.2;
+const LATENCY: f64 = 0.15;
 /// Key frames that may wait for the detector.
 const QUEUE: usize = 4;
 

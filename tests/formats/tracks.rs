@@ -103,7 +103,8 @@ fn a_table_that_is_ingested_in_parts_gives_what_the_file_gives_in_any_order() {
         }
         let (folder, database) = (Folder::new().with("t.csv", table), Database::new());
         folder.run(&format!("ingest --db {} t.csv", database.url)).succeeded();
-        let query = "q(v, n, s) : Car(v), speed(v, n)[count, all], speed(v, s)[max, all]";
+        let query =
+            "q(v, n, s) : Car(v), speed(v, k)[0s, hold 1s], speed(v, n)[count, all], speed(v, s)[max, all]";
         let stored = folder.query(query, &format!("--db {}", database.url)).rows();
         assert_eq!(
             stored,

@@ -6,6 +6,7 @@ use postgres::Client;
 
 use super::catalog::crs_named;
 use super::dictionary::{Dictionary, store_names};
+use super::presence::Presence;
 use super::read::Reader;
 use super::{Database, write_blocks, write_rows};
 use crate::diagnostic::{Diagnostic, Result};
@@ -51,11 +52,19 @@ pub struct Ingestion<'d> {
     report: Ingested,
     extent: Option<Interval>,
     has_changed: bool,
+    presence: Presence,
 }
 
 impl<'d> Ingestion<'d> {
     pub fn new(database: &'d mut Database) -> Self {
-        Self { database, state: None, report: Ingested::default(), extent: None, has_changed: false }
+        Self {
+            presence: Presence::default(),
+            database,
+            state: None,
+            report: Ingested::default(),
+            extent: None,
+            has_changed: false,
+        }
     }
 
     pub fn write(
@@ -90,7 +99,7 @@ impl<'d> Ingestion<'d> {
             names,
             interrupt: &|| Ok(()),
         };
-        let new = new_rows + write_blocks::write(&mut reader, facts, &writing)?;
+        let new = new_rows + write_blocks::write(&mut reader, facts, &writing, &mut self.presence)?;
         self.report.new_facts += new;
         self.report.known_facts += total - new;
         self.has_changed |= has_changed || new > 0;
@@ -100,6 +109,7 @@ impl<'d> Ingestion<'d> {
 
     pub fn finish(mut self, Delivery { crs, ontologies, replaced }: Delivery) -> Result<Ingested> {
         let ((commit, stored_crs), client) = (self.begin()?, &mut self.database.client);
+        self.presence.write(client)?;
         match (stored_crs, crs) {
             (Some(stored), Some(given)) if stored != given => {
                 return Err(Diagnostic::new(format!(

@@ -5,6 +5,7 @@ mod connection;
 mod dictionary;
 mod fetch;
 mod ingest;
+mod presence;
 mod read;
 mod revisions;
 mod write_blocks;

@@ -8,10 +8,11 @@ use postgres::binary_copy::BinaryCopyInWriter;
 use postgres::types::Type;
 
 use super::ingest::Writing;
+use super::presence::Presence;
 use super::read::{Reader, second_of};
 use crate::diagnostic::Result;
-use crate::model::{Duration, HashSet, Name, Predicate, Side, Time, Value};
-use crate::snapshot::{Segment, Snapshot, Table};
+use crate::model::{Duration, HashSet, Name, Predicate, Time, Value};
+use crate::snapshot::{Segment, Snapshot};
 
 /// A view's key has 20 bits for the place in the block.
 const MAX_ITEMS: usize = 500_000;
@@ -46,7 +47,12 @@ struct Block {
 }
 
 /// Gives how many facts were new.
-pub fn write(reader: &mut Reader<Client>, facts: &Snapshot, writing: &Writing) -> Result<usize> {
+pub fn write(
+    reader: &mut Reader<Client>,
+    facts: &Snapshot,
+    writing: &Writing,
+    presence: &mut Presence,
+) -> Result<usize> {
     let segments = facts.tables.values().flat_map(|table| &table.segments);
     let days = segments
         .map(|segment| second_of(segment.span().start).div_euclid(SECONDS_A_DAY))
@@ -68,7 +74,7 @@ pub fn write(reader: &mut Reader<Client>, facts: &Snapshot, writing: &Writing) -
             writing.progress.inc(items as u64);
             rest = later;
         }
-        write_presence(reader.client, ids[0], table, writing)?;
+        presence.widen(ids[0], table, writing);
     }
     Ok(added)
 }
@@ -166,21 +172,4 @@ impl Block {
             _ => self.numbers.push(value.number().expect("no reader gives an interval as a value")),
         }
     }
-}
-
-fn write_presence(client: &mut Client, predicate: i32, table: &Table, writing: &Writing) -> Result<()> {
-    const WIDEN: &str = "
-        INSERT INTO wayside.presence AS p SELECT $1, $2, * FROM unnest($3::int[], $4::bigint[], $5::bigint[])
-        ON CONFLICT (predicate, is_object, name) DO UPDATE
-        SET first_us = least(p.first_us, excluded.first_us), last_us = greatest(p.last_us, excluded.last_us)
-        WHERE excluded.first_us < p.first_us OR excluded.last_us > p.last_us";
-    for side in [Side::Subject, Side::Object] {
-        let (names, firsts, lasts): (Vec<i32>, Vec<i64>, Vec<i64>) = table
-            .seen(side)
-            .iter()
-            .map(|(name, seen)| (writing.name_ids[name], seen.start.0, seen.end.0))
-            .multiunzip();
-        client.execute(WIDEN, &[&predicate, &(side == Side::Object), &names, &firsts, &lasts])?;
-    }
-    Ok(())
 }
