@@ -36,7 +36,7 @@ pub struct CameraOptions {
     /// The agreement with full resolution that a lower one must keep; 1 never lowers it [default: 0.95]
     #[arg(long, global = true, value_name = "SHARE", value_parser = share)]
     pub accuracy: Option<f64>,
-    /// The longest that similar frames share one detection; 0 gives each its own [default: 150ms]
+    /// The longest that similar frames share one detection; 0 gives each its own [default: 200ms or 5 frames]
     #[arg(long, global = true, value_name = "TIME", value_parser = parse_duration)]
     pub latency: Option<Duration>,
     /// Run the detector even where nothing has moved

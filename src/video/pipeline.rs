@@ -22,8 +22,6 @@ use crate::source::{CameraOptions, Filmed};
 
 const FULL_SIDE: u16 = 640;
 const ACCURACY: f64 = 0.95;
-/// In seconds.
-const LATENCY: f64 = 0.15;
 /// Key frames that may wait for the detector.
 const QUEUE: usize = 4;
 
@@ -91,7 +89,7 @@ fn decode(
     waiting: &AtomicUsize,
     out: SyncSender<Step<Picture>>,
 ) -> opencv::Result<Vec<Diagnostic>> {
-    let mut windows = Windows::new(options.latency.map_or(LATENCY, Duration::seconds), !options.detect_still);
+    let mut windows = Windows::new(options.latency.map(Duration::seconds), !options.detect_still);
     let (mut image, mut bridged, mut trouble, mut late) = (Mat::default(), Vec::new(), Vec::new(), 0);
     let bytes_a_frame = capture.bytes_a_frame();
     while capture.frames_read == 0 || !options.stop.load(Ordering::Relaxed) {

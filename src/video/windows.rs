@@ -5,6 +5,8 @@ use opencv::core::{self, Mat, Size, Vector};
 use opencv::imgproc;
 use opencv::prelude::*;
 
+/// The most seconds and frames. With more, small distant objects are lost between detections.
+const USUAL_BATCH: (f64, usize) = (0.2, 5);
 /// The correlation of histograms below which a frame starts a new batch.
 const SIMILAR: f64 = 0.98;
 const HISTOGRAM_WIDTH: i32 = 64;
@@ -27,6 +29,9 @@ pub enum Role {
 pub struct Windows {
     /// The most seconds that a batch spans.
     latency: f64,
+    max_frames: usize,
+    /// In the batch so far.
+    frames: usize,
     skips_still: bool,
     /// Each with its time.
     first: Option<(f64, Histogram)>,
@@ -38,8 +43,9 @@ pub struct Windows {
 pub struct Histogram(Mat);
 
 impl Windows {
-    pub fn new(latency: f64, skips_still: bool) -> Self {
-        Self { latency, skips_still, first: None, last_key: None }
+    pub fn new(latency: Option<f64>, skips_still: bool) -> Self {
+        let (latency, max_frames) = latency.map_or(USUAL_BATCH, |seconds| (seconds, usize::MAX));
+        Self { latency, max_frames, frames: 0, skips_still, first: None, last_key: None }
     }
 
     pub fn place(&mut self, image: &Mat, seconds: f64) -> opencv::Result<Role> {
@@ -47,10 +53,13 @@ impl Windows {
         // A frame that is due to within a rounding error is due.
         if let Some((_, first)) =
             self.first.as_ref().filter(|(start, _)| seconds - start < self.latency - 1e-4)
+            && self.frames < self.max_frames
             && first.correlation(&histogram)? >= SIMILAR
         {
+            self.frames += 1;
             return Ok(Role::Member);
         }
+        self.frames = 1;
         self.first = Some((seconds, histogram.clone()));
         if self.skips_still {
             let thumbnail = shrunk(image, THUMBNAIL_WIDTH, imgproc::INTER_AREA)?;
