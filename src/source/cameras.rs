@@ -32,6 +32,7 @@ pub struct Recording {
     pub camera: Camera,
     pub origin: String,
     /// The file, if it can be played again.
+    #[cfg_attr(not(feature = "video"), expect(dead_code, reason = "only --annotate reads it"))]
     pub clip: Option<PathBuf>,
 }
 
