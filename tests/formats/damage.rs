@@ -114,7 +114,7 @@ fn input_past_a_limit_is_refused() {
         (format!("{{\"@id\": \"a\", \"p\": {}", "[".repeat(100_000)), "limit"),
         (bomb("Ontology"), "64 MiB"),
         (bomb("RDF"), "64 MiB"),
-        (format!("hasGeo(a, LINESTRING({}0 0))", "0 0,1 1,".repeat(500_000)), "vertices"),
+        (format!("Lane(a)\nhasGeo(a, LINESTRING({}0 0))", "0 0,1 1,".repeat(500_000)), "vertices"),
     ];
     for (text, limit) in cases {
         Folder::new().with("f", text).run("inspect f").fails_with(&[limit]);
