@@ -46,10 +46,7 @@ fn broken_rdf_names_its_line() {
     fails(&RDF_XML.replace("</mass>", "</mess>"), &["o:5: invalid XML"]);
     fails(&RDF_XML.replace("</rdf:RDF>\n", ""), &["o:5: the file is truncated"]);
     fails(&JSON_LD[..JSON_LD.len() - 3], &["o:3: invalid JSON"]);
-    fails(
-        "<?xml version=\"1.0\"?>\n<Ontology xmlns=\"http://www.w3.org/2002/07/owl#\"/>",
-        &["OWL/XML", "save it as Turtle"],
-    );
+    fails("<?xml version=\"1.0\"?>\n<Ontology>\n</Ontologie>", &["o:3: invalid XML"]);
 }
 
 #[test]
