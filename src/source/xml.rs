@@ -74,11 +74,18 @@ pub fn each_node(file: SourceFile, mut visit: impl FnMut(Node) -> Result<()>) ->
                 open = open.saturating_sub(1);
                 visit(Node::End { name: tag.local_name().into_inner(), text: &text }).map(|()| text.clear())
             }
-            Ok(Event::Text(more)) => append(&mut text, &more),
-            Ok(Event::CData(more)) => append(&mut text, &more),
+            Ok(Event::Text(more)) => {
+                text.push_str(&more);
+                Ok(())
+            }
+            Ok(Event::CData(more)) => {
+                text.push_str(&more);
+                Ok(())
+            }
             Ok(Event::GeneralRef(entity)) => {
                 let written = format!("&{};", &*entity);
-                append(&mut text, &quick_xml::escape::unescape(&written).unwrap_or(Cow::Borrowed(&written)))
+                text.push_str(&quick_xml::escape::unescape(&written).unwrap_or(Cow::Borrowed(&written)));
+                Ok(())
             }
             Ok(Event::Eof) if open == 0 => return Ok(()),
             Ok(Event::Eof) | Err(quick_xml::Error::Syntax(_))
@@ -176,15 +183,4 @@ impl<R: BufRead> BufRead for LineCounter<R> {
         self.taken += length;
         self.inner.consume(length);
     }
-}
-
-fn append(text: &mut String, more: &str) -> Result<()> {
-    if text.len() + more.len() > super::file::MAX_LINE {
-        return Err(Diagnostic::new(format!(
-            "a text is over {} MiB, which is the limit",
-            super::file::MAX_LINE >> 20
-        )));
-    }
-    text.push_str(more);
-    Ok(())
 }
