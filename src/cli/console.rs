@@ -51,6 +51,9 @@ pub fn open(sources: &Sources) -> Result<Engine> {
     let mut engine =
         super::camera::while_reading(sources, || Engine::open_showing(sources, &reading_progress()))?;
     warn(engine.take_warnings());
+    // The allocator would keep the readers' buffers for as long as nothing else is allocated.
+    rayon::broadcast(|_| mimalloc::collect(true));
+    mimalloc::collect(true);
     Ok(engine)
 }
 

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::knowledge::Knowledge;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::eval::Rows;
-use crate::model::{HashMap, Name, Time, Value};
+use crate::model::{Name, Time, Value};
 use crate::ontology::Usage;
 use crate::plan::Plan;
 
@@ -19,9 +19,11 @@ pub struct Answer {
     /// Whether it covers many instants, of which `at` is the last.
     pub(crate) is_series: bool,
     columns: Vec<String>,
-    /// A name here is an index into `labels`, which are in alphabetical order.
+    /// A name here is an index into the labels, which are in alphabetical order.
     rows: Rows,
-    labels: Vec<Box<str>>,
+    /// All labels in a row, and where each starts and ends.
+    labels: String,
+    label_limits: Vec<usize>,
     order: Vec<u32>,
 }
 
@@ -60,25 +62,22 @@ impl Arrangement {
 
 impl Knowledge {
     pub fn answer(&self, plan: &Plan, at: Time, columns: Vec<String>, found: &Rows) -> Answer {
-        let mut ranks: HashMap<Name, u32> =
-            found.iter().flatten().filter_map(Value::name).map(|name| (name, 0)).collect();
-        let names = ranks.keys().copied().sorted_unstable_by(|a, b| self.names.compare(*a, *b)).collect_vec();
-        ranks.extend(names.iter().copied().zip(0..));
-        let mut rows = Rows::new(found.width());
-        for row in found.iter() {
-            rows.push(row.iter().map(|value| {
-                value.name().map_or_else(|| value.clone(), |name| Value::Name(Name(ranks[&name])))
-            }));
+        let (mut ranks, mut names) = (vec![0; self.names.len()], Vec::new());
+        for name in found.values().iter().filter_map(Value::name) {
+            if std::mem::replace(&mut ranks[name.index()], 1) == 0 {
+                names.push(name);
+            }
         }
-        let mut order = (0..rows.len() as u32).collect_vec();
-        order.sort_unstable_by(|&a, &b| {
-            let orders = rows.row(a as usize).iter().zip(rows.row(b as usize)).map(|(a, b)| compare(a, b));
-            orders.into_iter().find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
-        });
-        let labels = names
-            .into_iter()
-            .map(|name| self.ontology.vocabulary.label(name, Usage::Individual, &self.names).into())
-            .collect();
+        self.names.sort(&mut names);
+        let (mut labels, mut label_limits) = (String::with_capacity(8 * names.len()), vec![0]);
+        for (rank, name) in (0..).zip(names) {
+            ranks[name.index()] = rank;
+            labels += self.ontology.vocabulary.label(name, Usage::Individual, &self.names);
+            label_limits.push(labels.len());
+        }
+        let mut rows = found.clone();
+        rows.values_mut().iter_mut().for_each(|value| value.rename(|name| Name(ranks[name.index()])));
+        let order = sorted_order(&rows, label_limits.len());
         Answer {
             query: plan.relation(plan.goal).name.clone(),
             at,
@@ -86,9 +85,33 @@ impl Knowledge {
             columns,
             rows,
             labels,
+            label_limits,
             order,
         }
     }
+}
+
+/// The leading columns of names are packed into one number with the row's index, which sorts most rows.
+fn sorted_order(rows: &Rows, label_count: usize) -> Vec<u32> {
+    let [name_bits, index_bits] = [label_count, rows.len()].map(|count| count.max(1).ilog2() + 1);
+    let has_names = |column: &usize| rows.iter().all(|row| row[*column].name().is_some());
+    let packed =
+        (0..rows.width()).take(((u64::BITS - index_bits) / name_bits) as usize).take_while(has_names).count();
+    let key = |(index, row): (u64, &[Value])| {
+        let names = row[..packed].iter().filter_map(Value::name);
+        names.fold(0, |key, name| key << name_bits | u64::from(name.0)) << index_bits | index
+    };
+    let mut keys = (0..).zip(rows.iter()).map(key).collect_vec();
+    keys.sort_unstable();
+    let index = |key: &u64| (key & ((1 << index_bits) - 1)) as u32;
+    for ties in keys.chunk_by_mut(|a, b| a >> index_bits == b >> index_bits).filter(|ties| ties.len() > 1) {
+        let rest = |key: &u64| &rows.row(index(key) as usize)[packed..];
+        ties.sort_unstable_by(|a, b| {
+            let mut orders = rest(a).iter().zip(rest(b)).map(|(a, b)| compare(a, b));
+            orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+        });
+    }
+    keys.iter().map(index).collect()
 }
 
 #[inline]
@@ -114,8 +137,14 @@ impl Answer {
         self.order.iter().map(|&index| self.rows.row(index as usize))
     }
 
+    #[inline]
     pub(crate) fn label(&self, name: Name) -> &str {
-        &self.labels[name.index()]
+        &self.labels[self.label_limits[name.index()]..self.label_limits[name.index() + 1]]
+    }
+
+    /// The text of all its names, in one.
+    pub(crate) fn all_labels(&self) -> &str {
+        &self.labels
     }
 
     pub(crate) fn cell(&self, value: &Value) -> Cell {

@@ -10,7 +10,7 @@ use super::knowledge::Knowledge;
 use super::repair::Repair;
 use super::{Answer, Engine, Query};
 use crate::diagnostic::{Diagnostic, Result, counted};
-use crate::eval::{Context, Evaluator, Guard, Moment, Rows};
+use crate::eval::{Commons, Context, Evaluator, Guard, Moment, Reuse, Rows};
 use crate::model::{Duration, Interval, Time};
 use crate::plan::{self, Plan, RowCounts};
 use crate::snapshot::Need;
@@ -208,15 +208,18 @@ impl Engine {
                 .hint("`wayside check` lists them"),
             );
         }
+        let is_repeated = times.size_hint().1 != Some(1);
         let moments = times.map(|time| Moment::new(time, settings.delay));
         for (stage, moments) in &moments.chunk_by(|moment| repair.stage(moment.known)) {
             let snapshot = repair.snapshot(stage, knowledge);
-            let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
-            let mut evaluator = Evaluator::new(plan, Context::new(&snapshot, &knowledge.names, guard));
+            let (mut reuse, mut commons) = (Reuse::new(plan, &snapshot, is_repeated), Commons::new([plan]));
             for moment in moments {
-                let rows = evaluator.answer(moment);
-                warnings.extend(evaluator.take_warnings());
-                visit(Tick { time: moment.now, rows, counts: evaluator.row_counts(), knowledge, warnings })?;
+                let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
+                let context = Context::new(&snapshot, &knowledge.names, guard);
+                let (rows, new_warnings) =
+                    Evaluator::new(plan, context, &mut reuse, &mut commons).answer(moment);
+                warnings.extend(new_warnings);
+                visit(Tick { time: moment.now, rows, counts: &reuse.counts, knowledge, warnings })?;
                 watchdog.restart();
             }
         }

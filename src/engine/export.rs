@@ -127,7 +127,7 @@ impl Export<'_> {
         });
         let streams =
             self.tables.iter().map(move |&(predicate, table)| {
-                let in_order = move |segment: &Arc<crate::snapshot::Segment>| {
+                let in_order = move |segment: &Arc<crate::model::Segment>| {
                     segment.items().sorted_by(|a, b| a.1.cmp(&b.1).then_with(|| names.compare(a.0, b.0)))
                 };
                 table.segments_in(self.span).iter().flat_map(in_order).map(move |(subject, time, value)| {

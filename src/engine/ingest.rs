@@ -8,7 +8,7 @@ use super::inputs::Inputs;
 use super::knowledge::{Assembly, Knowledge};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::Batch;
-use crate::source::needs_whole_files;
+use crate::source::{Spill, needs_whole_files};
 use crate::store::{Catalog, Database, Delivery, Ingested, Ingestion};
 
 pub struct Report {
@@ -27,9 +27,7 @@ pub fn ingest(
     let mut database = Database::connect(url)?;
     let catalog = database.reading(Database::catalog)?.unwrap_or_default();
     let mut outcome = write(&mut database, &catalog, sources, true, progress, warnings);
-    if outcome.as_ref().is_err_and(|cause| *cause == needs_whole_files())
-        && sources.data.iter().all(|path| path.is_file() || path.is_dir())
-    {
+    if outcome.as_ref().is_err_and(|cause| *cause == needs_whole_files()) && sources.can_be_read_again() {
         warnings.clear();
         progress[0].reset();
         outcome = write(&mut database, &catalog, sources, false, progress, warnings);
@@ -50,17 +48,11 @@ fn write(
     let mut spill = |batches: Vec<Batch>| {
         let knowledge: &mut Knowledge = match &mut early {
             Some(knowledge) => knowledge,
-            None => early.insert(Assembly::new(inputs.clone(), catalog)?.knowledge),
+            None => early.insert(Assembly::without_crs(inputs.clone(), catalog)?.knowledge),
         };
         batches.iter().for_each(|batch| knowledge.declare_iris(batch));
         for batch in batches {
-            // Only what it says of coordinates, which are settled at the end.
-            claims.push(Batch {
-                crs: batch.crs,
-                has_geometry: batch.has_geometry,
-                off_globe: batch.off_globe.clone(),
-                ..Batch::new(&batch.origin)
-            });
+            claims.push(batch.crs_claim());
             knowledge.add(batch)?;
         }
         knowledge.note_tables(&mut Vec::new());
@@ -73,7 +65,11 @@ fn write(
             &ProgressBar::hidden(),
         )
     };
-    let data = files.read(reading, warnings, is_streaming.then_some(&mut spill))?;
+    let data = files.read(
+        reading,
+        warnings,
+        is_streaming.then_some(Spill { take: &mut spill, is_for_memory: false }),
+    )?;
     inputs.add(data);
     inputs.batches.append(&mut claims);
     let Assembly { mut knowledge, crs, parts, batches, replaced } = Assembly::new(inputs, catalog)?;

@@ -49,6 +49,11 @@ impl Sources {
         self.options.crs = Some(crs);
         self
     }
+
+    /// Pipes and cameras cannot.
+    pub(super) fn can_be_read_again(&self) -> bool {
+        self.data.iter().all(|path| path.is_file() || path.is_dir())
+    }
 }
 
 #[derive(Clone)]

@@ -13,6 +13,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Bounds, Crs, Interval, Kind, Value};
 use crate::ontology::BUNDLED_IRI;
 use crate::snapshot::Table;
+use crate::store::Catalog;
 
 #[derive(Default)]
 pub struct Contents {
@@ -45,7 +46,7 @@ pub fn inspect(
         *contents.skipped.entry(what.clone()).or_default() += count;
     }
     let origins = inputs.documents.iter().map(|document| document.origin.clone()).collect_vec();
-    let knowledge = Knowledge::in_memory(inputs, warnings)?;
+    let knowledge = Knowledge::of_files(inputs, &Catalog::default(), warnings)?;
     let own = knowledge.ontology.profiles.iter().filter(|profile| origins.contains(&profile.origin));
     contents.axioms =
         own.map(|profile| (profile.axioms, profile.left_out.len())).reduce(|a, b| (a.0 + b.0, a.1 + b.1));

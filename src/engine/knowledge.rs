@@ -8,6 +8,7 @@ use crate::model::{Batch, Crs, Kind, Names};
 use crate::ontology::{BUNDLED_IRI, Document, Ontology, Usage, Vocabulary};
 use crate::store::{Cache, Catalog, MemoryStore, Owners};
 
+#[derive(Default)]
 pub struct Knowledge {
     pub names: Names,
     pub ontology: Ontology,
@@ -34,8 +35,9 @@ pub struct Part {
 }
 
 impl Knowledge {
-    pub fn in_memory(inputs: Inputs, warnings: &mut Vec<Diagnostic>) -> Result<Self> {
-        let mut knowledge = Assembly::new(inputs, &Catalog::default())?.load_all()?;
+    /// With the catalog's ontologies, and none of its facts.
+    pub fn of_files(inputs: Inputs, catalog: &Catalog, warnings: &mut Vec<Diagnostic>) -> Result<Self> {
+        let mut knowledge = Assembly::new(inputs, catalog)?.load_all()?;
         knowledge.note_tables(warnings);
         Ok(knowledge)
     }
@@ -45,8 +47,7 @@ impl Knowledge {
         catalog: &Catalog,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(Self, Cache)> {
-        let mut knowledge = Assembly::new(inputs, catalog)?.load_all()?;
-        knowledge.note_tables(warnings);
+        let mut knowledge = Self::of_files(inputs, catalog, warnings)?;
         let cache =
             Cache::new(catalog, &knowledge.ontology.vocabulary, &mut knowledge.names, &mut knowledge.store);
         knowledge.note_tables(&mut Vec::new());
@@ -89,7 +90,17 @@ impl Knowledge {
 
 impl Assembly {
     pub fn new(inputs: Inputs, catalog: &Catalog) -> Result<Self> {
-        let Inputs { ontologies, documents, batches, crs, .. } = inputs;
+        let flag = inputs.crs;
+        let mut assembly = Self::without_crs(inputs, catalog)?;
+        let batches = assembly.parts.iter().map(|part| &part.assertions).chain(&assembly.batches);
+        assembly.crs = settle_crs(flag, catalog.crs, batches)?;
+        assembly.knowledge.store.set_crs(assembly.crs.unwrap_or_default());
+        Ok(assembly)
+    }
+
+    /// For when files that may have a say on the coordinate system are yet to be read.
+    pub fn without_crs(inputs: Inputs, catalog: &Catalog) -> Result<Self> {
+        let Inputs { ontologies, documents, batches, .. } = inputs;
         let part = |is_data, is_stored| {
             move |document| Part { document, assertions: Batch::default(), is_data, is_stored }
         };
@@ -119,9 +130,11 @@ impl Assembly {
             Ontology::build(&parts.iter().map(|part| &part.document).collect_vec(), &mut names)?;
         parts.iter_mut().zip(assertions).for_each(|(part, assertions)| part.assertions = assertions);
 
-        let all_batches = || parts.iter().map(|part| &part.assertions).chain(&batches);
-        let crs = settle_crs(crs, catalog.crs, all_batches())?;
-        all_batches().for_each(|batch| declare_iris(batch, &mut ontology.vocabulary, &mut names));
+        parts
+            .iter()
+            .map(|part| &part.assertions)
+            .chain(&batches)
+            .for_each(|batch| declare_iris(batch, &mut ontology.vocabulary, &mut names));
         let stored_predicates = catalog
             .predicates
             .iter()
@@ -136,10 +149,10 @@ impl Assembly {
             knowledge: Knowledge {
                 names,
                 ontology,
-                store: MemoryStore::new(crs.unwrap_or_default()),
+                store: MemoryStore::default(),
                 owners: Owners::default(),
             },
-            crs,
+            crs: None,
             parts,
             batches,
             replaced,
@@ -158,7 +171,7 @@ impl Assembly {
 }
 
 /// The flag, the database and the files must agree.
-fn settle_crs<'b>(
+pub fn settle_crs<'b>(
     flag: Option<Crs>,
     stored: Option<Crs>,
     batches: impl Iterator<Item = &'b Batch> + Clone,

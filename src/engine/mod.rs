@@ -11,6 +11,7 @@ mod inputs;
 mod inspect;
 mod knowledge;
 pub(crate) mod library;
+mod load;
 mod query;
 mod repair;
 mod replay;
@@ -64,9 +65,7 @@ impl Engine {
     pub(crate) fn open_showing(sources: &Sources, progress: &ProgressBar) -> Result<Self> {
         let mut warnings = Vec::new();
         let Some(url) = &sources.database else {
-            let mut inputs = Inputs::read(sources, None, progress, &mut warnings)?;
-            let recordings = std::mem::take(&mut inputs.recordings);
-            let knowledge = Knowledge::in_memory(inputs, &mut warnings)?;
+            let (knowledge, recordings) = load::load(sources, progress, &mut warnings)?;
             return Ok(Self { knowledge, remote: None, warnings, recordings });
         };
         let mut database = Database::connect(url)?;

@@ -10,7 +10,7 @@ use super::ask::{Prepared, Tick, Watchdog};
 use super::{Answer, Arrangement, Engine, Query, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::eval::Rows;
-use crate::model::{Duration, HashMap, HashSet, Interval, Time, Value};
+use crate::model::{Duration, HashMap, Interval, Time, Value};
 use crate::plan::Plan;
 
 /// Four months at one a second.
@@ -117,7 +117,7 @@ impl Engine {
             };
             let rows =
                 if arrangement.limit.is_some() { Arc::new(arranged(&rows)?.kept_of(&rows)) } else { rows };
-            let (added, removed) = (difference(&rows, &previous), difference(&previous, &rows));
+            let [added, removed] = rows.changes_since(&previous);
             previous = rows;
             if added.is_empty() && removed.is_empty() {
                 return Ok(());
@@ -183,10 +183,4 @@ fn check_size(rows: usize, plan: &Plan, settings: &Settings) -> Result<()> {
         settings.max_rows
     );
     Err(Diagnostic::new(cause).hint("use --events or `watch`, or raise --max-rows"))
-}
-
-fn difference(rows: &Rows, others: &Rows) -> Rows {
-    let (known, mut rest): (HashSet<&[Value]>, _) = (others.iter().collect(), Rows::new(rows.width()));
-    rows.iter().filter(|row| !known.contains(row)).for_each(|row| rest.push(row.iter().cloned()));
-    rest
 }

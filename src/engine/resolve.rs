@@ -8,7 +8,14 @@ use crate::ontology::{Usage, Vocabulary};
 impl Knowledge {
     /// Gives the batch's names their meanings, and stores its facts.
     pub fn add(&mut self, batch: Batch) -> Result<()> {
-        let Batch { origin, names: local, mut facts, streams, words_are_text, revisions, .. } = batch;
+        self.stage(batch)?;
+        self.store.settle(&self.names);
+        Ok(())
+    }
+
+    /// As `add`, but its latest samples show only once the store is settled.
+    pub fn stage(&mut self, batch: Batch) -> Result<()> {
+        let Batch { origin, names: local, mut facts, mut streams, words_are_text, revisions, .. } = batch;
         let mut resolver = Resolver {
             vocabulary: &self.ontology.vocabulary,
             names: &mut self.names,
@@ -29,13 +36,16 @@ impl Knowledge {
                 .extend(facts[revision.facts].iter().map(|fact| (fact.clone(), (owner, revision.rank))));
         }
         self.store.add_facts(facts, resolver.names);
-        for (predicate, mut samples) in streams.into_iter().filter(|(_, samples)| samples.len() > 0) {
-            let predicate = resolver.predicate(predicate).map_err(in_file)?;
-            resolver
-                .individuals(&mut samples.subjects)
-                .and_then(|()| resolver.column(predicate, &mut samples.values))
-                .map_err(in_file)?;
-            self.store.add_samples(predicate, &samples, resolver.names);
+        streams.retain(|(_, samples)| samples.len() > 0);
+        for (predicate, samples) in &mut streams {
+            *predicate = resolver.predicate(*predicate).map_err(in_file)?;
+            resolver.individuals(&mut samples.subjects).map_err(in_file)?;
+            resolver.column(*predicate, &mut samples.values).map_err(in_file)?;
+        }
+        let streams: Vec<_> = streams.iter().map(|(predicate, samples)| (*predicate, samples)).collect();
+        self.store.stage(&streams, &self.names);
+        if let Some(reached) = streams.iter().flat_map(|(_, samples)| &samples.times).min() {
+            self.store.settle_before(*reached, &self.names);
         }
         Ok(())
     }

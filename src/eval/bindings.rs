@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use super::Rows;
-use super::rows::{Groups, pick};
+use super::groups::Groups;
+use super::rows::pick;
 use crate::model::Value;
 use crate::plan::{Term, Variable, Variables};
 
@@ -64,6 +65,17 @@ impl Bindings {
             .enumerate()
             .filter_map(|(own, &variable)| Some((own, other.column(variable)?)))
             .unzip()
+    }
+
+    /// The columns of `kept`, if rows differ in those alone; else all columns.
+    pub fn telling_columns(&self, kept: &Variables) -> Vec<usize> {
+        let columns = self.variables.iter().positions(|variable| kept.contains(variable)).collect_vec();
+        let all = 0..self.variables.len();
+        if columns.len() < all.len() && Groups::new(&self.rows, &columns).len() == self.rows.len() {
+            columns
+        } else {
+            all.collect()
+        }
     }
 
     pub fn project(&self, kept: &Variables) -> Cow<'_, Self> {

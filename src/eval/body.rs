@@ -7,16 +7,19 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::bindings::Bindings;
+use super::cost::Cost;
 use super::domains::Domains;
 use super::expression::Scope;
-use super::join::{Pairing, join, join_where};
+use super::join::{Pairing, join, join_lookups, join_where};
 use super::poses::Poses;
 use super::spatial_join::spatial_join;
 use super::surroundings::Surroundings;
-use super::{Evaluator, Moment, Round, Rows, scan};
+use super::{Evaluator, Moment, Round, Rows};
 use crate::diagnostic::Result;
 use crate::model::{HashMap, Value};
-use crate::plan::{Bag, BagSource, Condition, ConditionKind, RelationId, Rule, Source, Step, Variables};
+use crate::plan::{
+    Bag, BagSource, Condition, ConditionKind, RelationId, Rule, Source, Step, Term, Variables,
+};
 
 /// Passes over the atoms read so far, to narrow them before the next window is read.
 const REDUCTION_PASSES: usize = 3;
@@ -25,12 +28,14 @@ const REDUCTION_PASSES: usize = 3;
 pub(super) struct Body<'e, 'a> {
     pub evaluator: &'e mut Evaluator<'a>,
     pub moment: Moment,
-    surroundings: Arc<Surroundings<'a>>,
+    surroundings: Arc<Surroundings>,
     poses: Poses,
     pub domains: Domains,
     rule: &'e Rule,
     /// By bag: at first the atoms as read, in the end every bag reduced.
     bags: HashMap<usize, Bindings>,
+    /// The atoms' bags that hold exactly the names in their variables' domains, with their rows then.
+    exact: HashMap<usize, usize>,
 }
 
 impl Evaluator<'_> {
@@ -51,6 +56,7 @@ impl Evaluator<'_> {
             domains,
             rule,
             bags: HashMap::default(),
+            exact: HashMap::default(),
         };
         let outputs = rule.outputs();
         let is_satisfiable = body.read_atoms(tree, round)? && body.reduce(tree)?;
@@ -69,6 +75,14 @@ fn immediate_steps<'r>(bag: &Bag, rule: &'r Rule) -> impl Iterator<Item = &'r Co
         }
         Step::Ear(_) => None,
     })
+}
+
+/// The children below which there are `wanted` variables that the bag lacks.
+fn contributing<'b>(bag: &'b Bag, wanted: &Variables) -> Vec<&'b Bag> {
+    let is_lacking = |variable| wanted.contains(variable) && !bag.variables.contains(variable);
+    let contributes =
+        |child: &&'b Bag| child.descendants().into_iter().flat_map(|below| &below.variables).any(is_lacking);
+    bag.children().filter(contributes).collect()
 }
 
 impl<'a> Body<'_, 'a> {
@@ -93,23 +107,30 @@ impl<'a> Body<'_, 'a> {
                 _ => None,
             };
             let cost = ready.as_ref().map_or_else(
-                || scan::cost(atom, self.evaluator.context.snapshot, self.moment),
-                |rows| rows.len(),
+                || Cost::of(atom, self.evaluator.context.snapshot, self.moment),
+                |rows| Cost::fixed(rows.len()),
             );
-            leaves.push((cost / if bag.steps.is_empty() { 1 } else { 2 }, bag, atom, ready));
+            leaves.push((cost, bag, atom, ready));
         }
-        leaves.sort_by_key(|leaf| leaf.0);
         let mut read: Vec<(&Bag, Bindings, usize)> = Vec::new();
-        for (_, bag, atom, ready) in leaves {
+        loop {
+            let costs = leaves.iter().map(|(cost, bag, atom, _)| {
+                cost.within(atom, &self.domains) / if bag.steps.is_empty() { 1.0 } else { 2.0 }
+            });
+            let Some(cheapest) = costs.position_min_by(f64::total_cmp) else { break };
+            let (_, bag, atom, ready) = leaves.remove(cheapest);
             if atom.window.is_some() {
                 self.narrow(&mut read);
             }
             let mut bindings = match ready {
-                Some(rows) => Bindings::matching(&atom.terms().collect_vec(), Cow::Borrowed(&rows)),
+                Some(rows) => {
+                    let fitting = rows.filter(self.domains.test(atom.terms()));
+                    Bindings::matching(&atom.terms().collect_vec(), Cow::Owned(fitting))
+                }
                 None => self.read(atom, &Bindings::unit())?,
             };
-            self.domains.filter(&mut bindings);
-            self.evaluator.counts.entry(bag.id).or_default().0 += bindings.rows.len();
+            self.domains.filter(&mut bindings, 0);
+            self.evaluator.reuse.counts.entry(bag.id).or_default().0 += bindings.rows.len();
             for condition in immediate_steps(bag, rule) {
                 bindings = self.apply(condition, bindings)?;
             }
@@ -117,12 +138,14 @@ impl<'a> Body<'_, 'a> {
                 return Ok(false);
             }
             if bindings.variables.len() > atom.variables().len() {
-                self.domains.filter(&mut bindings);
+                self.domains.filter(&mut bindings, 0);
             }
             self.domains.learn(&bindings);
             read.push((bag, bindings, self.domains.version()));
         }
         self.narrow(&mut read);
+        let settled = read.iter().filter(|(.., version)| *version == self.domains.version());
+        self.exact.extend(settled.map(|(bag, bindings, _)| (bag.id, bindings.rows.len())));
         self.bags.extend(read.into_iter().map(|(bag, bindings, _)| (bag.id, bindings)));
         Ok(true)
     }
@@ -132,7 +155,7 @@ impl<'a> Body<'_, 'a> {
             for (_, bindings, version) in read.iter_mut().rev() {
                 if *version < self.domains.version() {
                     let before = bindings.rows.len();
-                    self.domains.filter(bindings);
+                    self.domains.filter(bindings, *version);
                     if bindings.rows.len() < before {
                         self.domains.learn(bindings);
                     }
@@ -157,55 +180,91 @@ impl<'a> Body<'_, 'a> {
             BagSource::Unit => (Bindings::unit(), 0),
         };
         if !matches!(bag.source, BagSource::Atom(_)) {
-            self.evaluator.counts.entry(bag.id).or_default().0 += bindings.rows.len();
+            self.evaluator.reuse.counts.entry(bag.id).or_default().0 += bindings.rows.len();
         }
         for step in &bag.steps[done..] {
             match step {
+                Step::Ear(ear) if self.is_reduced_by(bag, ear) => {}
                 Step::Ear(ear) => bindings.keep_partnered(&self.bags[&ear.id], true),
                 Step::Condition(index) => bindings = self.apply(&self.rule.conditions[*index], bindings)?,
             }
         }
-        self.evaluator.counts.entry(bag.id).or_default().1 += bindings.rows.len();
+        self.evaluator.reuse.counts.entry(bag.id).or_default().1 += bindings.rows.len();
         let has_rows = !bindings.rows.is_empty();
         self.bags.insert(bag.id, bindings);
         Ok(has_rows)
     }
 
+    /// Whether narrowing has done the work of a semijoin already.
+    fn is_reduced_by(&self, bag: &Bag, ear: &Bag) -> bool {
+        let (BagSource::Atom(own), BagSource::Atom(other)) = (&bag.source, &ear.source) else { return false };
+        let Ok(key) = ear.shared.iter().exactly_one().map(|variable| Term::Variable(*variable)) else {
+            return false;
+        };
+        self.exact.contains_key(&bag.id)
+            && self.exact.get(&ear.id) == Some(&self.bags[&ear.id].rows.len())
+            && self.domains.of(&key).is_some()
+            && [own, other].into_iter().all(|atom| self.rule.atoms[*atom].terms().contains(&key))
+    }
+
     /// Gives the joined rows, and how many of the bag's steps were tested on the way.
-    fn join_children(&self, bag: &Bag, pair: &[Bag; 2], spatial: Option<usize>) -> Result<(Bindings, usize)> {
+    fn join_children(
+        &mut self,
+        bag: &Bag,
+        pair: &[Bag; 2],
+        spatial: Option<usize>,
+    ) -> Result<(Bindings, usize)> {
+        let mut contacts = self.evaluator.reuse.take_contacts(bag.id);
         let [left, right] = pair.each_ref().map(|child| self.bags[&child.id].project(&child.shared));
         let tests = immediate_steps(bag, self.rule)
             .take_while(|condition| matches!(condition.kind, ConditionKind::Test { .. }))
             .collect_vec();
-        let pairing = Pairing::new(&left, &right);
+        let pairing = match spatial {
+            Some(_) => Pairing::keeping([&left, &right], &self.read_after_join(bag)),
+            None => Pairing::new(&left, &right),
+        };
         let scope = self.scope().with_columns(&pairing.variables);
         let keep = |row: &[Value]| tests.iter().all(|test| scope.accepts(test, row));
-        let joined = match spatial {
-            Some(index) => {
-                spatial_join([&left, &right], &pairing, &self.rule.conditions[index], keep, &scope)
+        let joined = match spatial.map(|index| &self.rule.conditions[index]) {
+            Some(condition) => {
+                spatial_join([&left, &right], &pairing, condition, keep, &scope, contacts.as_mut())
             }
             None => join_where(&left, &right, &pairing, keep, &scope.context.guard),
-        };
-        Ok((joined?, tests.len()))
+        }?;
+        self.evaluator.reuse.keep_contacts(bag.id, contacts);
+        Ok((joined, tests.len()))
+    }
+
+    /// The variables of a bag that its steps, its parent or the head read, or that lead to a child's part of the head.
+    fn read_after_join(&self, bag: &Bag) -> Variables {
+        let outputs = self.rule.outputs();
+        let by_steps = bag.steps.iter().flat_map(|step| match step {
+            Step::Condition(index) => self.rule.conditions[*index].variables(),
+            Step::Ear(ear) => ear.shared.clone(),
+        });
+        let by_children = contributing(bag, &outputs).into_iter().flat_map(|child| child.shared.clone());
+        by_steps.chain(by_children).chain(&outputs | &bag.shared).collect()
     }
 
     /// The bindings of `wanted` in this subtree, whose bags are reduced from below.
     fn assemble(&mut self, bag: &Bag, wanted: &Variables) -> Result<Bindings> {
-        let below = |child: &Bag| -> Variables {
-            child.descendants().into_iter().flat_map(|bag| &bag.variables & wanted).collect()
-        };
-        let contributing =
-            bag.children().filter(|child| !below(child).is_subset(&bag.variables)).collect_vec();
+        let contributing = contributing(bag, wanted);
         let needed =
             |rest: &[&Bag]| rest.iter().fold(wanted.clone(), |needed, child| &needed | &child.shared);
         let mut bindings =
             self.bags.remove(&bag.id).unwrap_or_default().into_projection(&needed(&contributing));
-        for (index, child) in contributing.iter().enumerate() {
+        let mut additions = Vec::new();
+        for child in &contributing {
             if let Some(rows) = self.bags.get_mut(&child.id).filter(|_| child.children().next().is_some()) {
                 rows.keep_partnered(&bindings, true);
             }
-            let addition = self.assemble(child, &(wanted | &child.shared))?;
-            bindings = join(&bindings, &addition, &self.evaluator.context.guard)?
+            additions.push(self.assemble(child, &(wanted | &child.shared))?);
+        }
+        if let Some(joined) = (additions.len() > 1).then(|| join_lookups(&bindings, &additions)).flatten() {
+            return Ok(joined.into_projection(wanted));
+        }
+        for (index, addition) in additions.iter().enumerate() {
+            bindings = join(&bindings, addition, &self.evaluator.context.guard)?
                 .into_projection(&needed(&contributing[index + 1..]));
         }
         Ok(bindings)

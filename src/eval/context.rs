@@ -3,9 +3,8 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
-
 use super::Rows;
+use super::parallel::in_stretches;
 use crate::diagnostic::{Diagnostic, Place, Result};
 use crate::model::{Crs, Duration, Interval, Names, Time};
 use crate::snapshot::Snapshot;
@@ -36,8 +35,9 @@ pub struct Context<'a> {
     pub snapshot: &'a Snapshot,
     pub names: &'a Names,
     pub guard: Guard<'a>,
-    /// With how many of them have been taken.
-    warnings: Mutex<(Vec<Diagnostic>, usize)>,
+    /// Whether the plan is answered at more instants than this.
+    pub(super) is_repeated: bool,
+    warnings: Mutex<Vec<Diagnostic>>,
 }
 
 impl Moment {
@@ -83,34 +83,40 @@ impl Guard<'_> {
         grain: usize,
         work: impl Fn(usize, &mut Rows) + Sync,
     ) -> Result<Rows> {
+        self.produce_checking(width, count, grain, CHECK_EVERY, work)
+    }
+
+    /// As `produce`, with a look at the limits after every `interval` indices, a power of two.
+    pub(super) fn produce_checking(
+        &self,
+        width: usize,
+        count: usize,
+        grain: usize,
+        interval: usize,
+        work: impl Fn(usize, &mut Rows) + Sync,
+    ) -> Result<Rows> {
         let total = AtomicUsize::new(0);
         let stretch = |indices: std::ops::Range<usize>| {
-            let (mut rows, mut reported) = (Rows::new(width), 0);
+            self.check(total.load(Ordering::Relaxed))?;
+            let (mut rows, mut reported) = (Rows::with_capacity(width, indices.len()), 0);
             for index in indices {
                 work(index, &mut rows);
-                if index % CHECK_EVERY == 0 || rows.len() - reported > CHECK_EVERY * CHECK_EVERY {
+                if index & (interval - 1) == 0 || rows.len() - reported > CHECK_EVERY * CHECK_EVERY {
                     let more = rows.len() - std::mem::replace(&mut reported, rows.len());
                     self.check(total.fetch_add(more, Ordering::Relaxed) + more)?;
                 }
             }
             Ok(rows)
         };
-        let rows = if count <= grain {
-            stretch(0..count)?
-        } else {
-            let size = count.div_ceil(8 * rayon::current_num_threads()).max(grain / 2 + 1);
-            let parts = (0..count.div_ceil(size))
-                .into_par_iter()
-                .map(|part| stretch(part * size..count.min((part + 1) * size)));
-            Rows::concatenate(width, parts.collect::<Result<_>>()?)
-        };
+        let parts = in_stretches(count, grain, &stretch).into_iter().collect::<Result<_>>()?;
+        let rows = Rows::concatenate(width, parts);
         self.check(rows.len()).map(|()| rows)
     }
 }
 
 impl<'a> Context<'a> {
     pub fn new(snapshot: &'a Snapshot, names: &'a Names, guard: Guard<'a>) -> Self {
-        Self { snapshot, names, guard, warnings: Mutex::default() }
+        Self { snapshot, names, guard, is_repeated: false, warnings: Mutex::default() }
     }
 
     pub(super) fn crs(&self) -> Crs {
@@ -121,14 +127,13 @@ impl<'a> Context<'a> {
     pub(super) fn warn(&self, place: &Place, message: &str) {
         let warning = place.error(message);
         if let Ok(mut warnings) = self.warnings.lock()
-            && !warnings.0.contains(&warning)
+            && !warnings.contains(&warning)
         {
-            warnings.0.push(warning);
+            warnings.push(warning);
         }
     }
 
     pub(super) fn take_warnings(&mut self) -> Vec<Diagnostic> {
-        let Ok((all, taken)) = self.warnings.get_mut() else { return Vec::new() };
-        all[std::mem::replace(taken, all.len())..].to_vec()
+        self.warnings.get_mut().map(std::mem::take).unwrap_or_default()
     }
 }

@@ -12,7 +12,7 @@ use crate::syntax::{Arithmetic, Comparison};
 
 pub struct Scope<'s, 'a> {
     pub context: &'s Context<'a>,
-    pub surroundings: &'s Surroundings<'a>,
+    pub surroundings: &'s Surroundings,
     poses: &'s Poses,
     pub moment: Moment,
     /// Each variable's column in the rows.
@@ -22,7 +22,7 @@ pub struct Scope<'s, 'a> {
 impl<'s, 'a> Scope<'s, 'a> {
     pub fn new(
         context: &'s Context<'a>,
-        surroundings: &'s Surroundings<'a>,
+        surroundings: &'s Surroundings,
         poses: &'s Poses,
         moment: Moment,
     ) -> Self {
@@ -45,7 +45,7 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     pub fn whereabouts(&self, value: &Value) -> Option<Whereabouts> {
-        self.poses.of(value.name()?, self.surroundings.sources, self.context, self.moment)
+        self.poses.of(value.name()?, &self.surroundings.sources, self.context, self.moment)
     }
 
     /// Whether `test` holds for some geometry of `a` and some of `b`.
@@ -64,6 +64,11 @@ impl<'s, 'a> Scope<'s, 'a> {
     #[inline]
     pub fn accepts<V: Borrow<Value>>(&self, condition: &Condition, row: &[V]) -> bool {
         match &condition.kind {
+            ConditionKind::Test { test, operands, negated }
+                if let Some(holds) = self.plain_test(*test, operands, row) =>
+            {
+                holds != *negated
+            }
             ConditionKind::Test { test, operands, negated } => {
                 self.test(*test, operands, row) == Some(!negated)
             }
@@ -76,6 +81,32 @@ impl<'s, 'a> Scope<'s, 'a> {
         }
     }
 
+    /// The commonest tests, on terms that need no evaluation.
+    #[inline]
+    fn plain_test<V: Borrow<Value>>(&self, test: Test, operands: &[Expr], row: &[V]) -> Option<bool> {
+        let [Expr::Term(a), Expr::Term(b)] = operands else { return None };
+        match (test, self.term(a, row)?, self.term(b, row)?) {
+            (Test::Compare(Comparison::Equal), a, b) => Some(a == b),
+            (Test::Compare(Comparison::NotEqual), a, b) => Some(a != b),
+            (Test::Compare(comparison), Value::Number(a), Value::Number(b)) => {
+                Some(is_met(comparison, a.partial_cmp(b)?))
+            }
+            (Test::Relate(Some(topology), _), a, b) if a.is_geometry() && b.is_geometry() => {
+                Some(topology.holds(a, b))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn term<'v, V: Borrow<Value>>(&self, term: &'v Term, row: &'v [V]) -> Option<&'v Value> {
+        match term {
+            Term::Variable(variable) => Some(row[self.columns[variable.0]].borrow()),
+            Term::Constant(value) => Some(value),
+            Term::Ignored => None,
+        }
+    }
+
     fn test<V: Borrow<Value>>(&self, test: Test, operands: &[Expr], row: &[V]) -> Option<bool> {
         let (a, b) = match (self.value(&operands[0], row), self.value(&operands[1], row)) {
             (Some(a), Some(b)) => (a, b),
@@ -85,12 +116,7 @@ impl<'s, 'a> Scope<'s, 'a> {
             Test::Compare(Comparison::Equal) | Test::Match => a == b,
             Test::Compare(Comparison::NotEqual) => a != b,
             Test::Compare(comparison) => {
-                a.compare(&b, self.context.names).is_some_and(|order| match comparison {
-                    Comparison::Less => order.is_lt(),
-                    Comparison::LessOrEqual => order.is_le(),
-                    Comparison::Greater => order.is_gt(),
-                    _ => order.is_ge(),
-                })
+                a.compare(&b, self.context.names).is_some_and(|order| is_met(comparison, order))
             }
             Test::Relate(topology, allen) => match a.interval().zip(b.interval()) {
                 Some((a, b)) => allen == Some(Allen::between(a, b)),
@@ -118,11 +144,7 @@ impl<'s, 'a> Scope<'s, 'a> {
     #[inline]
     pub fn value<'v, V: Borrow<Value>>(&self, expression: &'v Expr, row: &'v [V]) -> Option<Cow<'v, Value>> {
         match expression {
-            Expr::Term(Term::Variable(variable)) => {
-                Some(Cow::Borrowed(row[self.columns[variable.0]].borrow()))
-            }
-            Expr::Term(Term::Constant(value)) => Some(Cow::Borrowed(value)),
-            Expr::Term(Term::Ignored) => None,
+            Expr::Term(term) => self.term(term, row).map(Cow::Borrowed),
             Expr::Arithmetic(operator, operands) => self.arithmetic(*operator, operands, row).map(Cow::Owned),
             Expr::Call(function, arguments) => self.call(*function, arguments, row).map(Cow::Owned),
         }
@@ -145,5 +167,16 @@ impl<'s, 'a> Scope<'s, 'a> {
             | (Arithmetic::Add, &Value::Number(seconds), &Value::Instant(time)) => shift(time, seconds),
             (_, a, b) => Value::finite(operator.apply(a.number()?, b.number()?)),
         }
+    }
+}
+
+/// For the comparisons that need an order.
+#[inline]
+fn is_met(comparison: Comparison, order: std::cmp::Ordering) -> bool {
+    match comparison {
+        Comparison::Less => order.is_lt(),
+        Comparison::LessOrEqual => order.is_le(),
+        Comparison::Greater => order.is_gt(),
+        _ => order.is_ge(),
     }
 }

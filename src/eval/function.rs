@@ -49,7 +49,7 @@ impl Scope<'_, '_> {
             Function::Intersection => spatial::intersection(&geometry(0)?, &geometry(1)?),
             Function::Segment => Value::path(vec![point(0)?, point(1)?]),
             Function::Manoeuvre([straight, left, right, u_turn]) => {
-                Some(Value::Name(match spatial::turn_angle(crs, geometry(0)?.vertices())? {
+                Some(Value::Name(match spatial::turn_angle(crs, &geometry(0)?)? {
                     angle if angle.abs() < TURN => straight,
                     angle if angle.abs() >= U_TURN => u_turn,
                     angle if angle > 0.0 => left,

@@ -1,7 +1,7 @@
 //! The geometries that individuals stand for in spatial atoms.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use geo_types::{Geometry, GeometryCollection};
 use itertools::Itertools;
@@ -11,8 +11,8 @@ use crate::model::{HashMap, Name, Time, Value};
 use crate::plan::BuiltinSources;
 
 /// Read when the first individual is asked for.
-pub struct Geometries<'a> {
-    map: &'a BuiltinSources,
+pub struct Geometries {
+    map: Arc<BuiltinSources>,
     until: Time,
     by_name: OnceLock<HashMap<Name, Placed>>,
     hit: AtomicBool,
@@ -24,8 +24,8 @@ pub struct Placed {
     pub whole: Value,
 }
 
-impl<'a> Geometries<'a> {
-    pub fn new(map: &'a BuiltinSources, until: Time) -> Self {
+impl Geometries {
+    pub fn new(map: Arc<BuiltinSources>, until: Time) -> Self {
         Self { map, until, by_name: OnceLock::new(), hit: false.into(), missed: false.into() }
     }
 

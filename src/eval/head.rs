@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::bindings::Bindings;
-use super::rows::Groups;
-use super::statistics::{Sum, deviation, percentile};
+use super::groups::Groups;
+use super::statistics::{deviation, percentile};
 use super::{Context, Rows};
-use crate::model::Value;
+use crate::model::{Sum, Value};
 use crate::plan::{HeadAggregate, Rule, Term};
 
 pub const SKIPPED_VALUES: &str = "this aggregate skipped values of another kind";
@@ -25,6 +25,9 @@ pub fn rows(rule: &Rule, bindings: Bindings, context: &Context) -> Rows {
     if !rule.is_aggregating() {
         if columns.iter().copied().eq((0..bindings.variables.len()).map(Some)) {
             return bindings.rows;
+        }
+        if let Some(columns) = columns.iter().copied().collect::<Option<Vec<usize>>>() {
+            return bindings.rows.select(&columns);
         }
         bindings.rows.iter().for_each(|row| rows.push((0..columns.len()).map(|index| cell(index, row))));
         return rows;

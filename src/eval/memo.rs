@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::pace::{Pace, map_is_timeless};
 use super::{Moment, Rows};
-use crate::model::{Duration, HashSet, Time};
+use crate::model::{Duration, HashSet, Time, Value};
 use crate::plan::{Plan, RelationId, Source};
 use crate::snapshot::Snapshot;
 
@@ -18,14 +18,16 @@ type Key = (Time, Time);
 pub struct Memo {
     shelves: Vec<Shelf>,
     map_is_timeless: bool,
-    recent: VecDeque<(RelationId, Key)>,
+    /// Each with its size.
+    recent: VecDeque<(RelationId, Key, usize)>,
     recent_values: usize,
 }
 
 struct Shelf {
     pace: Pace,
-    /// How long before `now` a window may ask for it; `None` if none does.
-    lookback: Option<Duration>,
+    /// How long before `now` it may be asked for.
+    reach: Duration,
+    is_windowed: bool,
     answers: BTreeMap<Key, Arc<Rows>>,
 }
 
@@ -39,9 +41,10 @@ impl Memo {
                 _ => None,
             })
             .collect();
-        let shelf = |(index, (pace, lookback))| Shelf {
+        let shelf = |(index, (pace, reach))| Shelf {
             pace,
-            lookback: windowed.contains(&RelationId(index)).then_some(lookback),
+            reach,
+            is_windowed: windowed.contains(&RelationId(index)),
             answers: BTreeMap::new(),
         };
         Self {
@@ -66,29 +69,36 @@ impl Memo {
         shelf.answers.get(&shelf.key(moment)).cloned()
     }
 
-    pub fn insert(&mut self, id: RelationId, moment: Moment, rows: Arc<Rows>) {
-        let size = |rows: &Rows| rows.len() * rows.width() + 16;
+    pub fn insert(&mut self, id: RelationId, moment: Moment, mut rows: Arc<Rows>) {
         let shelf = &mut self.shelves[id.0];
-        let (key, added) = (shelf.key(moment), size(&rows));
-        if shelf.answers.insert(key, rows).is_some() || shelf.pace.is_timeless() || shelf.lookback.is_some() {
+        // A track would keep its segments, as they were then, for as long as a window reaches this pulse.
+        if shelf.reach > Duration::ZERO && rows.values().iter().any(|value| value.as_track().is_some()) {
+            Arc::make_mut(&mut rows).values_mut().iter_mut().for_each(Value::detach);
+        }
+        let (key, added) = (shelf.key(moment), rows.values().len() + 16);
+        if shelf.answers.insert(key, rows).is_some() || shelf.pace.is_timeless() || shelf.is_windowed {
             return;
         }
         while self.recent_values > RECENT_VALUES
-            && let Some((old, old_key)) = self.recent.pop_front()
+            && let Some((old, old_key, size)) = self.recent.pop_front()
         {
-            self.recent_values -= self.shelves[old.0].answers.remove(&old_key).map_or(0, |rows| size(&rows));
+            self.shelves[old.0].answers.remove(&old_key);
+            self.recent_values -= size;
         }
-        self.recent.push_back((id, key));
+        self.recent.push_back((id, key, added));
         self.recent_values += added;
     }
 
-    /// Drops the pulses that no window reaches from `now` on.
+    /// Drops the answers that nothing asks for from `now` on.
     pub fn forget_before(&mut self, now: Time) {
         for shelf in self.shelves.iter_mut().filter(|shelf| !shelf.pace.is_timeless()) {
-            if let Some(lookback) = shelf.lookback {
-                let (oldest, _) = shelf.key(Moment::new(now - lookback, Duration::ZERO));
-                shelf.answers = shelf.answers.split_off(&(oldest, Time::MIN));
-            }
+            let (oldest, _) = shelf.key(Moment::new(now - shelf.reach, Duration::ZERO));
+            shelf.answers = shelf.answers.split_off(&(oldest, Time::MIN));
+        }
+        while let Some((.., size)) =
+            self.recent.pop_front_if(|(id, key, _)| !self.shelves[id.0].answers.contains_key(key))
+        {
+            self.recent_values -= size;
         }
     }
 }

@@ -3,17 +3,22 @@
 mod bindings;
 mod body;
 mod condition;
+mod contacts;
 mod context;
+mod cost;
 mod domains;
 mod expression;
 mod function;
 mod geometries;
+mod groups;
 mod head;
 mod join;
 mod memo;
 mod pace;
+mod parallel;
 mod poses;
 mod read;
+mod reuse;
 mod rows;
 mod scan;
 mod spatial_join;
@@ -24,28 +29,25 @@ mod window;
 use std::sync::Arc;
 
 pub use context::{Context, Guard, Moment};
+pub use reuse::{Commons, Reuse};
 pub use rows::Rows;
 pub use window::{EventGraph, GraphWindow};
 
-use self::memo::Memo;
 use self::rows::RowSet;
-use self::surroundings::Surroundings;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::plan::{Bag, Plan, RelationId, RowCounts, Rule, Source};
+use crate::plan::{Bag, Plan, RelationId, Rule, Source};
 
 /// A recursion that is still growing after this many rounds is inventing values.
 const MAX_ROUNDS: usize = 100_000;
 
-/// Answers one plan at any number of instants, and reuses what they share.
+/// Answers one plan over one snapshot.
 pub struct Evaluator<'a> {
     context: Context<'a>,
     plan: &'a Plan,
-    memo: Memo,
-    /// The last ones asked for.
-    surroundings: Option<Arc<Surroundings<'a>>>,
+    reuse: &'a mut Reuse,
+    commons: &'a mut Commons,
     /// The last ones built, the newest first.
     graphs: Vec<Arc<EventGraph>>,
-    counts: RowCounts,
 }
 
 /// In a round of a recursion, the rows that stand in for its relations.
@@ -57,33 +59,27 @@ struct Round<'r> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(plan: &'a Plan, context: Context<'a>) -> Self {
-        Self {
-            memo: Memo::new(plan, context.snapshot),
-            context,
-            plan,
-            surroundings: None,
-            graphs: Vec::new(),
-            counts: RowCounts::default(),
-        }
+    /// `reuse` must have been made for this plan.
+    pub fn new(
+        plan: &'a Plan,
+        mut context: Context<'a>,
+        reuse: &'a mut Reuse,
+        commons: &'a mut Commons,
+    ) -> Self {
+        context.is_repeated = reuse.contacts.is_some();
+        Self { context, plan, reuse, commons, graphs: Vec::new() }
     }
 
-    pub fn answer(&mut self, moment: Moment) -> Result<Arc<Rows>> {
-        self.memo.forget_before(moment.now);
-        self.relation(self.plan.goal, moment)
-    }
-
-    pub fn row_counts(&self) -> &RowCounts {
-        &self.counts
-    }
-
-    /// Those not taken before.
-    pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
-        self.context.take_warnings()
+    /// With the warnings that this plan has not given before.
+    pub fn answer(mut self, moment: Moment) -> (Result<Arc<Rows>>, Vec<Diagnostic>) {
+        self.reuse.memo.forget_before(moment.now);
+        self.commons.move_to(moment);
+        let rows = self.relation(self.plan.goal, moment);
+        (rows, self.reuse.unheard(self.context.take_warnings()))
     }
 
     fn relation(&mut self, id: RelationId, moment: Moment) -> Result<Arc<Rows>> {
-        if let Some(known) = self.memo.get(id, moment) {
+        if let Some(known) = self.reuse.memo.get(id, moment) {
             return Ok(known);
         }
         let relation = self.plan.relation(id);
@@ -95,7 +91,7 @@ impl<'a> Evaluator<'a> {
             rows.append(self.rule(id, rule, tree, moment, None)?);
         }
         let rows = Arc::new(if relation.rules.len() > 1 { rows.distinct() } else { rows });
-        self.memo.insert(id, moment, rows.clone());
+        self.reuse.memo.insert(id, moment, rows.clone());
         Ok(rows)
     }
 
@@ -149,7 +145,7 @@ impl<'a> Evaluator<'a> {
                 members
                     .iter()
                     .zip(&totals)
-                    .for_each(|(id, total)| self.memo.insert(*id, moment, total.shared()));
+                    .for_each(|(id, total)| self.reuse.memo.insert(*id, moment, total.shared()));
                 return Ok(totals[position(wanted).unwrap_or_default()].shared());
             }
         }

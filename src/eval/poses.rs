@@ -9,12 +9,10 @@ use super::scan::{item_order, series, subjects_in, tables};
 use super::{Context, Moment};
 use crate::model::{Duration, HashMap, Interval, Name, Time, Value};
 use crate::plan::{BuiltinSources, Members, POSE_MEMORY};
-use crate::spatial::{Frame, Pose, direction_of, norm};
+use crate::spatial::{Frame, HEADING_BASE, Pose, direction_of, norm};
 
 /// A road user whose last position is older is no longer there.
 const FRESH: Duration = Duration::of_seconds(2);
-/// Metres from which a movement gives a heading.
-const HEADING_BASE: f64 = 1.5;
 /// Metres, for a road user of no stated size.
 const CAR_LENGTH: f64 = 4.5;
 const CAR_WIDTH: f64 = 1.8;

@@ -6,7 +6,8 @@ use itertools::Itertools;
 
 use super::bindings::Bindings;
 use super::body::Body;
-use super::rows::Groups;
+use super::domains::Domain;
+use super::groups::Groups;
 use super::window::{self, Reading};
 use super::{Rows, scan};
 use crate::diagnostic::Result;
@@ -22,7 +23,7 @@ impl Body<'_, '_> {
                 .column(term.variable()?)
                 .map(|column| rows.map(|row| &row[column]).unique().cloned().collect_vec()),
         };
-        let in_play = atom.subject().and_then(Term::variable).and_then(|subject| self.domains.names(subject));
+        let in_play = atom.subject().and_then(|subject| self.domains.of(subject)).map(Domain::names);
         let anchor_column =
             Vec::from_iter(atom.anchor().and_then(Term::variable).and_then(|anchor| outer.column(anchor)));
         let by_anchor = Groups::new(&outer.rows, &anchor_column);
@@ -56,8 +57,14 @@ impl Body<'_, '_> {
     fn rows(&mut self, atom: &Atom, origin: Time, places: &[Value], wanted: Option<&[Name]>) -> Result<Rows> {
         let Some(options) = &atom.window else {
             return match atom.source {
-                Source::Derived(id) => Ok(Rows::clone(&*self.evaluator.relation(id, self.moment)?)),
-                _ => scan::certain(&atom.source, &self.evaluator.context, self.moment, wanted),
+                Source::Derived(id) => {
+                    let rows = self.evaluator.relation(id, self.moment)?;
+                    Ok(rows.filter(self.domains.test(atom.terms())))
+                }
+                _ => {
+                    let domains = [0, 1].map(|index| self.domains.of(atom.arguments.get(index)?));
+                    scan::certain(&atom.source, &self.evaluator.context, self.moment, wanted, domains)
+                }
             };
         };
         let span = options.span(origin, self.evaluator.context.snapshot.extent.map(|extent| extent.start));
@@ -73,7 +80,7 @@ impl Body<'_, '_> {
                 window::routes(&reading, members, ahead, &self.scope())
             }
             Source::Concepts(_, members) | Source::Role(_, members) => {
-                window::stored(&reading, members, &self.evaluator.context)
+                self.evaluator.commons.windows.read(&reading, members, &self.evaluator.context)
             }
             Source::Constant(_) => unreachable!("a constant has no window"),
         }

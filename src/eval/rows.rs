@@ -1,4 +1,4 @@
-//! Rows of values in one buffer, and the hash tables over them.
+//! Rows of values in one buffer.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
@@ -7,9 +7,11 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use crate::model::Value;
+use super::groups::Groups;
+use crate::model::{HashSet, Value};
 
-const NO_ROW: u32 = u32::MAX;
+/// Rows that `changes_since` skips at most to get back in step.
+const LOOKAHEAD: usize = 24;
 
 #[derive(Clone, Debug, Default)]
 pub struct Rows {
@@ -19,17 +21,6 @@ pub struct Rows {
     values: Vec<Value>,
 }
 
-/// The rows that agree in some columns.
-pub struct Groups<'a> {
-    rows: &'a Rows,
-    columns: &'a [usize],
-    /// Positions in `ends`.
-    table: HashTable<u32>,
-    /// Each group's first and last row, in order of appearance.
-    ends: Vec<(u32, u32)>,
-    next: Vec<u32>,
-}
-
 /// Rows that grow and stay distinct.
 pub struct RowSet {
     rows: Arc<Rows>,
@@ -37,7 +28,7 @@ pub struct RowSet {
 }
 
 #[inline]
-fn hash<'v>(values: impl IntoIterator<Item = &'v Value>) -> u64 {
+pub fn hash<'v>(values: impl IntoIterator<Item = &'v Value>) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
     values.into_iter().for_each(|value| value.hash(&mut hasher));
     hasher.finish()
@@ -53,12 +44,15 @@ impl Rows {
         Self { width, count: 0, values: Vec::new() }
     }
 
-    pub fn concatenate(width: usize, parts: Vec<Self>) -> Self {
-        let mut all = Self {
-            width,
-            count: 0,
-            values: Vec::with_capacity(parts.iter().map(|part| part.values.len()).sum()),
-        };
+    pub fn with_capacity(width: usize, rows: usize) -> Self {
+        Self { width, count: 0, values: Vec::with_capacity(width * rows) }
+    }
+
+    pub fn concatenate(width: usize, mut parts: Vec<Self>) -> Self {
+        if parts.len() == 1 {
+            return parts.remove(0);
+        }
+        let mut all = Self::with_capacity(width, parts.iter().map(Self::len).sum());
         for mut part in parts {
             all.count += part.count;
             all.values.append(&mut part.values);
@@ -89,19 +83,80 @@ impl Rows {
 
     #[inline]
     pub fn push(&mut self, row: impl IntoIterator<Item = Value>) {
-        self.values.extend(row);
+        row.into_iter().for_each(|value| self.values.push(value));
         self.count += 1;
         debug_assert_eq!(self.values.len(), self.count * self.width);
     }
 
-    /// Adds the row, and takes it back unless `keep` accepts it.
+    /// Adds a row of `start` and those of `rest` that are there.
     #[inline]
-    pub fn push_if(&mut self, row: impl IntoIterator<Item = Value>, keep: impl FnOnce(&[Value]) -> bool) {
-        self.push(row);
-        if !keep(self.row(self.count - 1)) {
-            self.count -= 1;
-            self.values.truncate(self.count * self.width);
+    pub fn push_after<const N: usize>(&mut self, start: &[Value], rest: [Option<Value>; N]) {
+        start.iter().for_each(|value| self.values.push(value.clone()));
+        rest.into_iter().flatten().for_each(|value| self.values.push(value));
+        self.count += 1;
+    }
+
+    /// Adds a row of these columns of others, and takes it back unless `keep` accepts it.
+    #[inline]
+    pub fn push_joined(&mut self, parts: &[(&[Value], &[usize])], keep: impl FnOnce(&[Value]) -> bool) {
+        let start = self.values.len();
+        for (row, columns) in parts {
+            columns.iter().for_each(|&column| self.values.push(row[column].clone()));
         }
+        if keep(&self.values[start..]) { self.count += 1 } else { self.values.truncate(start) }
+    }
+
+    /// All values, row after row.
+    pub fn values(&self) -> &[Value] {
+        &self.values
+    }
+
+    pub fn values_mut(&mut self) -> &mut [Value] {
+        &mut self.values
+    }
+
+    pub fn filter(&self, mut keep: impl FnMut(&[Value]) -> bool) -> Self {
+        let mut kept = Self::new(self.width);
+        self.iter().filter(|row| keep(row)).for_each(|row| kept.push_after(row, []));
+        kept
+    }
+
+    /// The rows that were added, and those that were removed. Both lists are distinct. From tick to tick
+    /// most rows keep their order, so only those that are out of step are hashed.
+    pub fn changes_since(&self, earlier: &Self) -> [Self; 2] {
+        let (mut unmatched, mut at) = ([Vec::new(), Vec::new()], [0, 0]);
+        let sides = [self, earlier];
+        while at[0] < self.count && at[1] < earlier.count {
+            if self.row(at[0]) == earlier.row(at[1]) {
+                at = [at[0] + 1, at[1] + 1];
+                continue;
+            }
+            let catches_up = |&(skip, side): &(usize, usize)| {
+                at[side] + skip < sides[side].count
+                    && sides[side].row(at[side] + skip) == sides[1 - side].row(at[1 - side])
+            };
+            // After many misses the order is taken to be lost.
+            let lookahead = if unmatched[0].len() > 64 + at[0] / 4 { 0 } else { LOOKAHEAD };
+            let skips = (1..=lookahead).flat_map(|skip| [(skip, 0), (skip, 1)]).find(catches_up);
+            let skips = skips.map_or([1, 1], |(skip, side)| if side == 0 { [skip, 0] } else { [0, skip] });
+            for side in 0..2 {
+                unmatched[side]
+                    .extend((at[side]..at[side] + skips[side]).map(|index| sides[side].row(index)));
+                at[side] += skips[side];
+            }
+        }
+        for side in 0..2 {
+            unmatched[side].extend((at[side]..sides[side].count).map(|index| sides[side].row(index)));
+        }
+        [0, 1].map(|side| {
+            let (others, mut own): (HashSet<&[Value]>, _) =
+                (unmatched[1 - side].iter().copied().collect(), Self::new(self.width));
+            unmatched[side]
+                .iter()
+                .filter(|row| !others.contains(*row))
+                .for_each(|row| own.push_after(row, []));
+            own
+        })
     }
 
     pub fn append(&mut self, mut other: Self) {
@@ -113,14 +168,14 @@ impl Rows {
         }
     }
 
+    #[inline]
     pub fn retain(&mut self, mut keep: impl FnMut(&[Value]) -> bool) {
-        let mut kept = 0;
-        for index in 0..self.count {
+        let Some(mut kept) = self.iter().position(|row| !keep(row)) else { return };
+        for index in kept + 1..self.count {
             if keep(self.row(index)) {
-                if kept < index {
-                    let (front, back) = self.values.split_at_mut(index * self.width);
-                    front[kept * self.width..][..self.width].swap_with_slice(&mut back[..self.width]);
-                }
+                (0..self.width).for_each(|column| {
+                    self.values.swap(kept * self.width + column, index * self.width + column)
+                });
                 kept += 1;
             }
         }
@@ -130,8 +185,7 @@ impl Rows {
 
     /// These columns of each row.
     pub fn select(&self, columns: &[usize]) -> Self {
-        let mut selected =
-            Self { width: columns.len(), count: 0, values: Vec::with_capacity(columns.len() * self.count) };
+        let mut selected = Self::with_capacity(columns.len(), self.count);
         self.iter().for_each(|row| selected.push(pick(row, columns).cloned()));
         selected
     }
@@ -140,58 +194,11 @@ impl Rows {
         let all: Vec<usize> = (0..self.width).collect();
         let groups = Groups::new(&self, &all);
         if groups.len() < self.count {
-            let mut firsts = groups.ends.into_iter().map(|(first, _)| first).peekable();
+            let mut firsts = groups.into_firsts().peekable();
             let mut indices = 0..;
             self.retain(|_| indices.next().is_some_and(|index| firsts.next_if_eq(&index).is_some()));
         }
         self
-    }
-}
-
-impl<'a> Groups<'a> {
-    pub fn new(rows: &'a Rows, columns: &'a [usize]) -> Self {
-        let (mut table, mut ends) = (HashTable::with_capacity(rows.len()), Vec::<(u32, u32)>::new());
-        let mut next = vec![NO_ROW; rows.len()];
-        for (index, row) in (0..).zip(rows.iter()) {
-            let key = |group: &u32| pick(rows.row(ends[*group as usize].0 as usize), columns);
-            match table.entry(
-                hash(pick(row, columns)),
-                |group| key(group).eq(pick(row, columns)),
-                |group| hash(key(group)),
-            ) {
-                Entry::Occupied(group) => {
-                    next[std::mem::replace(&mut ends[*group.get() as usize].1, index) as usize] = index
-                }
-                Entry::Vacant(slot) => {
-                    slot.insert(ends.len() as u32);
-                    ends.push((index, index));
-                }
-            }
-        }
-        Self { rows, columns, table, ends, next }
-    }
-
-    pub fn len(&self) -> usize {
-        self.ends.len()
-    }
-
-    /// The group that agrees with these columns of another row.
-    #[inline]
-    pub fn find(&self, row: &[Value], columns: &[usize]) -> Option<usize> {
-        let agrees = |group: &u32| pick(self.first(*group as usize), self.columns).eq(pick(row, columns));
-        self.table.find(hash(pick(row, columns)), agrees).map(|&group| group as usize)
-    }
-
-    #[inline]
-    pub fn first(&self, group: usize) -> &'a [Value] {
-        self.rows.row(self.ends[group].0 as usize)
-    }
-
-    /// In the order that they have in the rows.
-    #[inline]
-    pub fn rows(&self, group: usize) -> impl Iterator<Item = &'a [Value]> + Clone {
-        let following = |&index: &u32| Some(self.next[index as usize]).filter(|&next| next != NO_ROW);
-        std::iter::successors(Some(self.ends[group].0), following).map(|index| self.rows.row(index as usize))
     }
 }
 

@@ -2,33 +2,58 @@
 
 use std::cmp::Ordering;
 
+use fixedbitset::FixedBitSet;
 use itertools::{Either, Itertools};
 
+use super::domains::Domain;
 use super::{Context, Moment, Rows};
 use crate::diagnostic::Result;
-use crate::model::{Interval, Name, Names, Predicate, Side, Time, Value};
-use crate::plan::{Aggregate, Atom, Members, Source, Summary};
+use crate::model::{Interval, Name, Names, Predicate, Segment, Side, Time, Value};
+use crate::plan::{Members, Source};
 use crate::snapshot::{Snapshot, Table};
 
-/// The rows of a class or property, at least those whose first argument is `wanted`.
-pub fn certain(source: &Source, context: &Context, moment: Moment, wanted: Option<&[Name]>) -> Result<Rows> {
+/// The rows of a class or property, at least those whose first argument is `wanted` and that fit `domains`.
+pub fn certain(
+    source: &Source,
+    context: &Context,
+    moment: Moment,
+    wanted: Option<&[Name]>,
+    domains: [Option<&Domain>; 2],
+) -> Result<Rows> {
     let (snapshot, until) = (context.snapshot, moment.past());
     let mut rows = Rows::new(if matches!(source, Source::Role(..)) { 2 } else { 1 });
+    let allows = |argument: usize, value: &Value| domains[argument].is_none_or(|domain| domain.allows(value));
     match source {
         Source::Constant(value) => rows.push([value.clone()]),
-        Source::Concepts(_, members) => names(&members.tables, snapshot, until, wanted)
-            .into_iter()
-            .for_each(|name| rows.push([Value::Name(name)])),
-        Source::Role(_, members) => {
-            let loops = names(&members.loops, snapshot, until, wanted)
+        Source::Concepts(_, members) => {
+            let found = names(&members.tables, snapshot, until, wanted);
+            rows = Rows::with_capacity(1, found.len());
+            found
                 .into_iter()
-                .map(|name| (name, Value::Name(name)));
-            let all = pairs(members, snapshot, until, wanted).chain(loops);
-            let is_distinct = members.loops.is_empty()
-                && matches!(tables(&members.tables, snapshot).at_most_one(), Ok(one) if one.is_none_or(|(table, _)| !table.is_timed));
-            let all = if is_distinct { Either::Left(all) } else { Either::Right(all.unique()) };
-            all.take(context.guard.max_rows.saturating_add(1))
-                .for_each(|(name, value)| rows.push([Value::Name(name), value]));
+                .map(Value::Name)
+                .filter(|name| allows(0, name))
+                .for_each(|name| rows.push([name]));
+        }
+        // One static table has no repeats.
+        Source::Role(_, members)
+            if members.loops.is_empty()
+                && let Ok((table, Side::Subject)) = tables(&members.tables, snapshot).exactly_one()
+                && !table.is_timed =>
+        {
+            rows = Rows::with_capacity(2, wanted.map_or(table.lasting.len(), <[Name]>::len));
+            table.lasting_of(Side::Subject, wanted).for_each(|fact| {
+                if allows(0, &Value::Name(fact.subject)) && allows(1, &fact.value) {
+                    rows.push([Value::Name(fact.subject), fact.value.clone()]);
+                }
+            });
+        }
+        Source::Role(_, members) => {
+            let loops = names(&members.loops, snapshot, until, wanted).into_iter();
+            let all =
+                pairs(members, snapshot, until, wanted).chain(loops.map(|name| (name, Value::Name(name))));
+            let fitting = all.filter(|(name, value)| allows(0, &Value::Name(*name)) && allows(1, value));
+            let limit = context.guard.max_rows.saturating_add(1);
+            fitting.unique().take(limit).for_each(|(name, value)| rows.push([Value::Name(name), value]));
         }
         Source::Derived(_) | Source::Passes(_) | Source::OnLane(_) | Source::Operator(_) => {
             unreachable!("rules are evaluated, and the built-in streams have a window")
@@ -52,22 +77,31 @@ pub fn names(
     until: Time,
     wanted: Option<&[Name]>,
 ) -> Vec<Name> {
-    let mut found = fixedbitset::FixedBitSet::new();
+    let mut found = FixedBitSet::new();
     for (table, side) in tables(members, snapshot) {
-        let lasting = table
-            .lasting_for(side, wanted)
-            .filter(|(.., validity)| validity.span().start <= until)
-            .map(|(name, ..)| name);
+        let mut note = |name: Name| {
+            if name.index() >= found.len() {
+                found.grow(2 * name.index() + 1);
+            }
+            found.insert(name.index());
+        };
+        let lasting = table.lasting_of(side, wanted).filter(|fact| fact.validity.span().start <= until);
+        lasting.filter_map(|fact| fact.name_on(side)).for_each(&mut note);
         let seen = match wanted.filter(|wanted| wanted.len() * 4 < table.seen(side).len()) {
             Some(wanted) => {
                 Either::Left(wanted.iter().filter_map(|name| table.seen(side).get_key_value(name)))
             }
             None => Either::Right(table.seen(side).iter()),
         };
-        let started = seen.filter(|(_, seen)| seen.start <= until).map(|(name, _)| *name);
-        lasting.chain(started).for_each(|name| found.grow_and_insert(name.index()));
+        seen.filter(|(_, seen)| seen.start <= until).for_each(|(name, _)| note(*name));
     }
-    found.ones().map(|index| Name(index as u32)).collect()
+    sorted_names(&found)
+}
+
+fn sorted_names(set: &FixedBitSet) -> Vec<Name> {
+    let mut names = Vec::with_capacity(set.count_ones(..));
+    set.ones().for_each(|index| names.push(Name(index as u32)));
+    names
 }
 
 /// The arguments of each fact that has started by `until`, with repeats.
@@ -82,7 +116,9 @@ pub fn pairs<'a>(
         let lasting =
             table.lasting_for(side, wanted).filter(move |(.., validity)| validity.span().start <= until);
         let mut runs = Vec::new();
-        table.segments_in(past).iter().for_each(|segment| segment.by(side).collect_runs(wanted, &mut runs));
+        for segment in table.segments_in(past).iter().map(|segment| segment.by(side)) {
+            segment.each_run_of(wanted.unwrap_or(segment.subjects()), |_, run| runs.push(run));
+        }
         let instants = runs
             .into_iter()
             .filter_map(move |run| run.within(past))
@@ -91,18 +127,33 @@ pub fn pairs<'a>(
     })
 }
 
-/// The subjects that have a segment in `window`, sorted. Some may have no item in the window itself.
+/// The `wanted` subjects, sorted: at least those that have an item in `window`.
 pub fn subjects_in(
     members: &Members,
     snapshot: &Snapshot,
     window: Interval,
     wanted: Option<&[Name]>,
 ) -> Vec<Name> {
-    let mut runs = Vec::new();
-    for (table, side) in tables(&members.tables, snapshot).filter(|_| window.start <= window.end) {
-        table.segments_in(window).iter().for_each(|segment| segment.by(side).collect_runs(wanted, &mut runs));
+    let tables = tables(&members.tables, snapshot).filter(|_| window.start <= window.end);
+    let segments = tables
+        .flat_map(|(table, side)| table.segments_in(window).iter().map(move |segment| segment.by(side)));
+    subjects_of(&segments.collect_vec(), wanted)
+}
+
+/// The `wanted` subjects, sorted: at least those that are in any of these segments.
+pub fn subjects_of(segments: &[&Segment], wanted: Option<&[Name]>) -> Vec<Name> {
+    let lists = segments.iter().map(|segment| segment.subjects());
+    // Dropping the absent ones from a short list costs more than it saves.
+    if let Some(few) = wanted.filter(|wanted| lists.clone().any(|list| list.len() >= wanted.len())) {
+        return few.to_vec();
     }
-    runs.into_iter().map(|run| run.subject).sorted().dedup().collect()
+    let size = lists.clone().filter_map(|list| list.last()).max().map_or(0, |last| last.index() + 1);
+    let mut present = FixedBitSet::with_capacity(size);
+    lists.dedup().flatten().for_each(|name| present.insert(name.index()));
+    match wanted {
+        Some(wanted) => wanted.iter().copied().filter(|name| present.contains(name.index())).collect(),
+        None => sorted_names(&present),
+    }
 }
 
 /// By time and then by value, so that ties do not depend on the order of loading.
@@ -115,32 +166,4 @@ pub fn series(members: &Members, context: &Context, subject: Name, window: Inter
     let items = tables(&members.tables, context.snapshot)
         .flat_map(|(table, side)| table.items_of(side, subject, window));
     items.sorted_by(item_order(context.names)).collect()
-}
-
-/// Roughly the work of reading an atom, in rows.
-pub fn cost(atom: &Atom, snapshot: &Snapshot, moment: Moment) -> usize {
-    let Some(members) = atom.source.members() else {
-        return if atom.window.is_some() { usize::MAX } else { 0 };
-    };
-    let cost_of = |(table, side): (&Table, Side)| {
-        let streamed = match (&atom.window, &atom.source) {
-            (None, Source::Concepts(..)) => table.seen(side).len(),
-            (None, _) => table.len(),
-            (Some(window), _) => {
-                let segments = table.segments_in(window.span(moment.now, Some(Time::MIN))).iter();
-                let (runs, items) = segments.fold((0, 0), |(runs, items), segment| {
-                    (runs + segment.subject_count(), items + segment.len())
-                });
-                match window.summary {
-                    Summary::Aggregate(Aggregate::First | Aggregate::Last | Aggregate::Count) => 2 * runs,
-                    Summary::Aggregate(
-                        Aggregate::Min | Aggregate::Max | Aggregate::Sum | Aggregate::Average,
-                    ) => 2 * runs + items / 8,
-                    _ => 2 * runs + items,
-                }
-            }
-        };
-        table.lasting.len() + streamed
-    };
-    tables(&members.tables, snapshot).map(cost_of).sum()
 }

@@ -1,62 +1,92 @@
 //! Joins two sides by geometry, through an R-tree.
 
+use itertools::Itertools;
+
 use super::bindings::Bindings;
+use super::contacts::Contacts;
 use super::expression::Scope;
+use super::groups::Groups;
 use super::join::Pairing;
-use super::rows::Groups;
+use super::{Rows, parallel};
 use crate::diagnostic::Result;
 use crate::model::Value;
-use crate::plan::Condition;
-use crate::spatial::{SpatialIndex, widen};
+use crate::plan::{Condition, ConditionKind, Test};
+use crate::spatial::{SpatialIndex, Topology, widen};
 
 const GRAIN: usize = 256;
+const PAIR_GRAIN: usize = 8192;
 
 /// The pairs of rows that meet `condition` and then `keep`. The condition is tested once for each
-/// pair of different geometries whose boxes are close enough.
+/// pair of different geometries whose boxes are close enough. `contacts` is what the tick before has left.
 pub fn spatial_join(
-    [left, right]: [&Bindings; 2],
+    sides: [&Bindings; 2],
     pairing: &Pairing,
     condition: &Condition,
     keep: impl Fn(&[Value]) -> bool + Sync,
     scope: &Scope,
+    contacts: Option<&mut Contacts>,
 ) -> Result<Bindings> {
     let (a, b, metres) = condition.proximity().expect("the planner joins spatially only by proximity");
-    let (left_variable, right_variable) = if left.column(a).is_some() { (a, b) } else { (b, a) };
-    let (left_key, right_key) =
-        (Vec::from_iter(left.column(left_variable)), Vec::from_iter(right.column(right_variable)));
-    let (left_groups, right_groups) =
-        (Groups::new(&left.rows, &left_key), Groups::new(&right.rows, &right_key));
-    let left_value = |group| &left_groups.first(group)[left_key[0]];
-    let right_value = |group| &right_groups.first(group)[right_key[0]];
-    let bounds = |value| scope.geometry(value).and_then(Value::bounds);
-
-    let test = scope.with_columns(&[left_variable, right_variable]);
-    let emit = |left_group, right_group, out: &mut _| {
-        if test.accepts(condition, &[left_value(left_group), right_value(right_group)][..]) {
-            for left_row in left_groups.rows(left_group) {
-                right_groups
-                    .rows(right_group)
-                    .for_each(|right_row| pairing.emit(left_row, right_row, &keep, out));
-            }
+    let variables = if sides[0].column(a).is_some() { [a, b] } else { [b, a] };
+    let keys = [0, 1].map(|side| Vec::from_iter(sides[side].column(variables[side])));
+    let groups = [0, 1].map(|side| Groups::new(&sides[side].rows, &keys[side]));
+    let values = [0, 1].map(|side| {
+        (0..groups[side].len()).map(|group| &groups[side].first(group)[keys[side][0]]).collect_vec()
+    });
+    let emit = |[left, right]: [usize; 2], out: &mut Rows| {
+        for left_row in groups[0].rows(left) {
+            groups[1].rows(right).for_each(|right_row| pairing.emit(left_row, right_row, &keep, out));
         }
     };
+    let (guard, width) = (&scope.context.guard, pairing.variables.len());
+    let has_tracks = |side: usize| values[side].iter().any(|value| value.as_track().is_some());
+    let is_intersection = matches!(
+        condition.kind,
+        ConditionKind::Test { test: Test::Relate(Some(Topology::Intersects), None), .. }
+    );
+    if let Some(contacts) = contacts.filter(|_| is_intersection && (has_tracks(0) || has_tracks(1))) {
+        let geometries =
+            values.each_ref().map(|own| own.iter().map(|value| scope.geometry(value)).collect_vec());
+        let pairs = contacts.update([&geometries[0], &geometries[1]], guard)?;
+        let rows = guard.produce_checking(width, pairs.len(), PAIR_GRAIN, 1024, |pair, out| {
+            emit(pairs[pair].members(), out)
+        })?;
+        return Ok(Bindings { variables: pairing.variables.clone(), rows });
+    }
+
+    let bounds = |value| scope.geometry(value).and_then(Value::bounds);
+    let index_of = |side: usize, metres| {
+        let grain = if has_tracks(side) { GRAIN } else { usize::MAX };
+        let boxes = parallel::map(values[side].len(), grain, |group| bounds(values[side][group])).into_iter();
+        SpatialIndex::new(
+            boxes
+                .enumerate()
+                .filter_map(|(group, area)| Some((group, widen(scope.context.crs(), area?, metres)))),
+        )
+    };
     // Building costs more than probing, so the smaller side is indexed.
-    let indexes_left = left_groups.len() < right_groups.len();
-    let value = |is_left, group| if is_left { left_value(group) } else { right_value(group) };
-    let (indexed, probing) =
-        (left_groups.len().min(right_groups.len()), left_groups.len().max(right_groups.len()));
-    let boxes = (0..indexed).filter_map(|group| {
-        Some((group, widen(scope.context.crs(), bounds(value(indexes_left, group))?, metres)))
-    });
-    let index = SpatialIndex::new(boxes);
+    let indexed = usize::from(values[0].len() >= values[1].len());
+    let (index, probes) = (index_of(indexed, metres), &values[1 - indexed]);
     // Instants and intervals have no box, but `contains`, `overlaps` and `equals` relate them too.
-    let times: Vec<usize> =
-        (0..indexed).filter(|&group| value(indexes_left, group).interval().is_some()).collect();
-    let rows = scope.context.guard.produce(pairing.variables.len(), probing, GRAIN, |probe, out| {
-        let meet = |found| if indexes_left { emit(found, probe, out) } else { emit(probe, found, out) };
-        match bounds(value(!indexes_left, probe)) {
+    let times = |side: usize| values[side].iter().positions(|value| value.interval().is_some());
+    let indexed_times = times(indexed).collect_vec();
+    // Tracks are too large for the cache, unless neighbours probe one after another.
+    let order = if has_tracks(indexed) && values[indexed].len() > GRAIN {
+        index_of(1 - indexed, 0.0).in_curve_order().iter().copied().chain(times(1 - indexed)).collect_vec()
+    } else {
+        (0..probes.len()).collect()
+    };
+    let test = scope.with_columns(&variables);
+    let rows = guard.produce(width, order.len(), GRAIN, |place, out| {
+        let meet = |found| {
+            let pair = if indexed == 0 { [found, order[place]] } else { [order[place], found] };
+            if test.accepts(condition, &[values[0][pair[0]], values[1][pair[1]]][..]) {
+                emit(pair, out);
+            }
+        };
+        match bounds(probes[order[place]]) {
             Some(area) => index.search(area, meet),
-            None => times.iter().copied().for_each(meet),
+            None => indexed_times.iter().copied().for_each(meet),
         }
     })?;
     Ok(Bindings { variables: pairing.variables.clone(), rows })

@@ -1,43 +1,6 @@
-//! Sums, spreads, percentiles and least squares.
+//! Spreads, percentiles and least squares.
 
-/// A sum with its rounding error carried along, so that the order of the terms does not show.
-#[derive(Clone, Copy, Default)]
-pub struct Sum {
-    rounded: f64,
-    error: f64,
-    count: usize,
-}
-
-impl Sum {
-    pub fn of(numbers: &[f64]) -> Self {
-        let mut sum = Self::default();
-        sum.add(numbers);
-        sum
-    }
-
-    #[inline]
-    pub fn add(&mut self, numbers: &[f64]) {
-        for &number in numbers {
-            // Knuth's two-sum.
-            let total = self.rounded + number;
-            let taken = total - self.rounded;
-            self.error += (self.rounded - (total - taken)) + (number - taken);
-            self.rounded = total;
-        }
-        self.count += numbers.len();
-    }
-
-    pub fn total(self) -> Option<f64> {
-        (self.count > 0).then_some(self.rounded + self.error)
-    }
-
-    /// Divides before rounding, so that the mean of equal numbers is that number.
-    pub fn mean(self) -> Option<f64> {
-        let count = self.count as f64;
-        let rough = self.total()? / count;
-        Some(rough + ((-rough).mul_add(count, self.rounded) + self.error) / count)
-    }
-}
+use crate::model::Sum;
 
 /// The sample's standard deviation, which needs two numbers.
 pub fn deviation(numbers: &[f64]) -> Option<f64> {
@@ -77,15 +40,6 @@ pub fn fit(xs: &[f64], ys: &[f64], is_parabola: bool) -> Option<impl Fn(f64) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_mean_of_equal_numbers_is_that_number() {
-        for count in 1..200 {
-            for number in [0.1, 30.1, 50.4, 1e-7] {
-                assert_eq!(Sum::of(&vec![number; count]).mean(), Some(number));
-            }
-        }
-    }
 
     #[test]
     fn a_parabola_is_recovered_from_uneven_samples() {

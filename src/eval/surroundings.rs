@@ -13,31 +13,31 @@ use crate::plan::{BuiltinSources, Members};
 use crate::spatial::{LaneFacts, LaneGraph};
 
 /// The map as it is known up to an instant. Where it is static, one serves a whole run.
-pub struct Surroundings<'a> {
-    pub sources: &'a BuiltinSources,
-    pub geometries: Geometries<'a>,
+pub struct Surroundings {
+    pub sources: Arc<BuiltinSources>,
+    pub geometries: Geometries,
     pub trellises: Trellises,
     until: Time,
     lanes: OnceLock<LaneGraph>,
 }
 
-impl<'a> Evaluator<'a> {
-    pub(super) fn surroundings(&mut self, moment: Moment) -> Arc<Surroundings<'a>> {
-        let until = if self.memo.map_is_timeless() { Time::MAX } else { moment.past() };
-        self.surroundings.take_if(|known| known.until != until);
+impl Evaluator<'_> {
+    pub(super) fn surroundings(&mut self, moment: Moment) -> Arc<Surroundings> {
+        let until = if self.reuse.memo.map_is_timeless() { Time::MAX } else { moment.past() };
+        self.commons.surroundings.take_if(|known| known.until != until);
         let sources = &self.plan.sources;
         let unread = || Surroundings {
-            sources,
-            geometries: Geometries::new(sources, until),
+            sources: sources.clone(),
+            geometries: Geometries::new(sources.clone(), until),
             trellises: Trellises::default(),
             until,
             lanes: OnceLock::new(),
         };
-        self.surroundings.get_or_insert_with(|| Arc::new(unread())).clone()
+        self.commons.surroundings.get_or_insert_with(|| Arc::new(unread())).clone()
     }
 }
 
-impl Surroundings<'_> {
+impl Surroundings {
     /// Of every `Lane`, and of whatever else has a `connect` or a `centreLine`.
     pub fn lanes(&self, context: &Context) -> &LaneGraph {
         self.lanes.get_or_init(|| {

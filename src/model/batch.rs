@@ -126,6 +126,16 @@ impl Batch {
         Self { facts, streams, revisions, ..self.clone() }
     }
 
+    /// Only what it says of coordinates.
+    pub fn crs_claim(&self) -> Self {
+        Self {
+            crs: self.crs,
+            has_geometry: self.has_geometry,
+            off_globe: self.off_globe.clone(),
+            ..Self::new(&self.origin)
+        }
+    }
+
     pub fn predicates(&self) -> impl Iterator<Item = Predicate> {
         let streams = self.streams.iter().filter(|(_, samples)| samples.len() > 0);
         self.facts.iter().map(|fact| fact.predicate).chain(streams.map(|(predicate, _)| *predicate))

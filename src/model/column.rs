@@ -1,5 +1,7 @@
 //! Values side by side, as streams are read, stored and scanned.
 
+use std::ops::Range;
+
 use geo_types::Coord;
 
 use super::{Name, Time, Value};
@@ -47,7 +49,7 @@ impl Column {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: Value) {
         match (&mut *self, value) {
             (Self::Numbers(numbers), Value::Number(number)) => numbers.push(number),
@@ -61,10 +63,31 @@ impl Column {
     #[cold]
     fn change_kind(&mut self, next: Value) {
         *self = match (self.len(), next) {
+            (0, Value::Number(number)) => Self::Numbers(vec![number]),
             (0, Value::Point(point)) => Self::Points(vec![point]),
             (0, Value::Name(name)) => Self::Names(vec![name]),
             (length, next) => Self::Mixed((0..length).map(|index| self.get(index)).chain([next]).collect()),
         };
+    }
+
+    /// No values yet, and room for so many of this one's kind.
+    pub fn empty_like(&self, capacity: usize) -> Self {
+        match self {
+            Self::Numbers(_) => Self::Numbers(Vec::with_capacity(capacity)),
+            Self::Points(_) => Self::Points(Vec::with_capacity(capacity)),
+            Self::Names(_) => Self::Names(Vec::with_capacity(capacity)),
+            Self::Mixed(_) => Self::Mixed(Vec::with_capacity(capacity)),
+        }
+    }
+
+    #[inline]
+    pub fn extend_from(&mut self, other: &Self, range: Range<usize>) {
+        match (&mut *self, other) {
+            (Self::Numbers(own), Self::Numbers(more)) => own.extend_from_slice(&more[range]),
+            (Self::Points(own), Self::Points(more)) => own.extend_from_slice(&more[range]),
+            (Self::Names(own), Self::Names(more)) => own.extend_from_slice(&more[range]),
+            _ => range.for_each(|index| self.push(other.get(index))),
+        }
     }
 
     /// The values at these indices, in that order.
@@ -87,7 +110,7 @@ impl FromIterator<Value> for Column {
 }
 
 impl Samples {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, subject: Name, time: Time, value: Value) {
         self.subjects.push(subject);
         self.times.push(time);
@@ -96,6 +119,26 @@ impl Samples {
 
     pub fn len(&self) -> usize {
         self.times.len()
+    }
+
+    pub fn append(&mut self, mut other: Self) {
+        if self.len() == 0 {
+            *self = other;
+        } else {
+            self.values.extend_from(&other.values, 0..other.len());
+            self.subjects.append(&mut other.subjects);
+            self.times.append(&mut other.times);
+        }
+    }
+
+    /// Replaces each name, as subject or as value.
+    pub fn rename(&mut self, new: impl Fn(Name) -> Name) {
+        self.subjects.iter_mut().for_each(|name| *name = new(*name));
+        match &mut self.values {
+            Column::Names(names) => names.iter_mut().for_each(|name| *name = new(*name)),
+            Column::Mixed(values) => values.iter_mut().for_each(|value| value.rename(&new)),
+            Column::Numbers(_) | Column::Points(_) => {}
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Name, Time, Value)> {

@@ -85,6 +85,7 @@ impl Validity {
     }
 
     /// The instants at which the fact holds, or is forecast to.
+    #[inline]
     pub fn span(self) -> Interval {
         match self {
             Self::Always => Interval::ALL,
@@ -96,7 +97,13 @@ impl Validity {
 }
 
 impl Fact {
+    #[inline]
+    pub fn name_on(&self, side: Side) -> Option<Name> {
+        if side == Side::Subject { Some(self.subject) } else { self.value.name() }
+    }
+
     /// The name on `side` and the value opposite it; `None` if there is no name on that side.
+    #[inline]
     pub fn seen_from(&self, side: Side) -> Option<(Name, Value)> {
         match side {
             Side::Subject => Some((self.subject, self.value.clone())),

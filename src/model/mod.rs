@@ -1,19 +1,31 @@
 //! Names, values, time and facts: the terms that every other module speaks.
 
 mod batch;
+mod bounds;
 mod column;
+mod crs;
 mod fact;
 mod name;
+mod segment;
 mod shape;
+mod sum;
 mod time;
+mod track;
 mod value;
+mod wkt;
 
+pub use self::wkt::parse_wkt;
 pub use batch::Batch;
+pub use bounds::Bounds;
 pub use column::{Column, Samples};
+pub use crs::Crs;
 pub use fact::{Fact, Kind, Predicate, Side, Validity};
 pub use name::{Name, Names, local_name};
-pub use shape::{Bounds, Crs, Shape, parse_wkt};
+pub use segment::{Run, SEGMENT_LENGTH, Segment};
+pub use shape::{Piece, Shape};
+pub use sum::Sum;
 pub use time::{Duration, Interval, Time};
+pub use track::{Stream, Track};
 pub use value::{Value, number_text, with_number_text};
 
 pub use foldhash::{HashMap, HashSet};

@@ -28,6 +28,7 @@ struct Entry {
 }
 
 impl Name {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -58,11 +59,13 @@ impl Names {
         self.index.find(hash(text), same).copied()
     }
 
+    #[inline]
     pub fn text(&self, name: Name) -> &str {
         &self.entries[name.index()].text
     }
 
     /// The last part of an IRI, or the whole of a word.
+    #[inline]
     pub fn local(&self, name: Name) -> &str {
         let entry = &self.entries[name.index()];
         &entry.text[entry.local_start as usize..]
@@ -74,6 +77,21 @@ impl Names {
 
     pub fn len(&self) -> usize {
         self.entries.len()
+    }
+
+    /// Sorts as `compare` orders, mostly without following a pointer to a text.
+    pub fn sort(&self, names: &mut [Name]) {
+        let key = |name: Name| {
+            let (text, mut start) = (self.local(name).as_bytes(), [0; 12]);
+            start.iter_mut().zip(text).for_each(|(place, byte)| *place = *byte);
+            start.iter().fold(0, |key, byte| key << 8 | u128::from(*byte)) << 32 | u128::from(name.0)
+        };
+        let mut keys: Vec<u128> = names.iter().copied().map(key).collect();
+        keys.sort_unstable();
+        for ties in keys.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|ties| ties.len() > 1) {
+            ties.sort_unstable_by(|a, b| self.compare(Name(*a as u32), Name(*b as u32)));
+        }
+        names.iter_mut().zip(keys).for_each(|(name, key)| *name = Name(key as u32));
     }
 
     /// Alphabetical order, which does not depend on the order of loading.

@@ -53,11 +53,13 @@ impl Time {
         }
     }
 
+    #[inline]
     pub fn seconds(self) -> f64 {
         self.0 as f64 / MICROS
     }
 
     /// The last multiple of `period` at or before this instant.
+    #[inline]
     pub fn floor(self, period: Duration) -> Self {
         Self(self.0 - self.0.rem_euclid(period.0))
     }
@@ -79,6 +81,7 @@ impl Duration {
         Self(seconds * Self::SECOND.0)
     }
 
+    #[inline]
     pub fn from_seconds(seconds: f64) -> Option<Self> {
         (seconds.abs() <= MAX_SECONDS).then(|| Self((seconds * MICROS).round() as i64))
     }
@@ -100,11 +103,13 @@ impl Interval {
     }
 
     /// The instants in both, if there are any.
+    #[inline]
     pub fn overlap(self, other: Self) -> Option<Self> {
         let common = Self::new(self.start.max(other.start), self.end.min(other.end));
         (common.start <= common.end).then_some(common)
     }
 
+    #[inline]
     pub fn hull(self, other: Self) -> Self {
         Self::new(self.start.min(other.start), self.end.max(other.end))
     }
@@ -125,6 +130,7 @@ impl Add<Duration> for Time {
     type Output = Self;
 
     /// Stops at the ends of time, so that `FOREVER` needs no special case.
+    #[inline]
     fn add(self, duration: Duration) -> Self {
         Self(self.0.saturating_add(duration.0)).clamp(Self::MIN, Self::MAX)
     }
@@ -133,6 +139,7 @@ impl Add<Duration> for Time {
 impl Sub<Duration> for Time {
     type Output = Self;
 
+    #[inline]
     fn sub(self, duration: Duration) -> Self {
         self + -duration
     }
@@ -141,6 +148,7 @@ impl Sub<Duration> for Time {
 impl Sub for Time {
     type Output = Duration;
 
+    #[inline]
     fn sub(self, earlier: Self) -> Duration {
         Duration(self.0.saturating_sub(earlier.0))
     }
@@ -149,6 +157,7 @@ impl Sub for Time {
 impl Neg for Duration {
     type Output = Self;
 
+    #[inline]
     fn neg(self) -> Self {
         Self(self.0.saturating_neg())
     }

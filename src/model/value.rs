@@ -50,14 +50,23 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn name(&self) -> Option<Name> {
         if let Self::Name(name) = self { Some(*name) } else { None }
+    }
+
+    #[inline]
+    pub fn rename(&mut self, new: impl FnOnce(Name) -> Name) {
+        if let Self::Name(name) = self {
+            *name = new(*name);
+        }
     }
 
     pub fn flag(&self) -> Option<bool> {
         if let Self::Bool(flag) = self { Some(*flag) } else { None }
     }
 
+    #[inline]
     pub fn number(&self) -> Option<f64> {
         match self {
             Self::Number(number) => Some(*number),
@@ -82,12 +91,18 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn bounds(&self) -> Option<Bounds> {
         match self {
             Self::Point(point) => Some(Bounds::at(*point)),
             Self::Shape(shape) => Some(shape.bounds()),
             _ => None,
         }
+    }
+
+    #[inline]
+    pub fn is_geometry(&self) -> bool {
+        matches!(self, Self::Point(_) | Self::Shape(_))
     }
 
     /// Empty for whatever is not a geometry.
@@ -184,8 +199,8 @@ impl Hash for Value {
             Self::Interval(interval) => interval.hash(state),
             Self::Point(point) => (bits(point.x), bits(point.y)).hash(state),
             Self::Shape(shape) => {
-                let Bounds { min, max } = shape.bounds();
-                (bits(min.x), bits(min.y), bits(max.x), bits(max.y)).hash(state);
+                let [a, b] = shape.marks();
+                (bits(a.x), bits(a.y), bits(b.x), bits(b.y)).hash(state);
             }
         }
     }

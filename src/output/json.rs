@@ -28,13 +28,26 @@ fn write_line<W: Write>(head: &Answer, lists: &[(&str, &Answer)], out: &mut W) -
     write_list(head.columns(), out, |column, out| Ok(serde_json::to_writer(out, column)?))?;
     for (key, answer) in lists {
         write!(out, ", \"{key}\": ")?;
-        write_list(answer.values(), out, |row, out| {
-            write_list(row, out, |value, out| write_value(value, answer, out))
-        })?;
+        write_rows(answer, out)?;
     }
     out.write_all(b"}\n")
 }
 
+fn write_rows(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
+    let needs_escapes = answer.all_labels().bytes().any(|byte| matches!(byte, ..0x20 | b'"' | b'\\'));
+    write_list(answer.values(), out, |row, out| {
+        write_list(row, out, |value, out| match value {
+            Value::Name(name) if !needs_escapes => {
+                out.write_all(b"\"")?;
+                out.write_all(answer.label(*name).as_bytes())?;
+                out.write_all(b"\"")
+            }
+            _ => write_value(value, answer, out),
+        })
+    })
+}
+
+#[inline]
 fn write_list<T, W: Write>(
     items: impl IntoIterator<Item = T>,
     out: &mut W,

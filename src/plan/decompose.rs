@@ -45,6 +45,8 @@ struct Subtree {
     bag: Bag,
     /// Variables that likely fix the others, as a subject does its value.
     key: Option<Variables>,
+    /// The subjects whose geometries it has, if the head has them too.
+    owners: Variables,
 }
 
 struct Decomposer<'a> {
@@ -88,7 +90,9 @@ impl Decomposer<'_> {
     fn plant(&mut self, source: BagSource, variables: Variables, key: Option<Variables>) {
         let bag = Bag { id: *self.next_id, source, steps: Vec::new(), variables, shared: Variables::new() };
         *self.next_id += 1;
-        self.subtrees.push(Subtree { bag, key });
+        let owners =
+            key.as_ref().map_or_else(Variables::new, |key| &(key & &self.rule.outputs()) & &bag.variables);
+        self.subtrees.push(Subtree { bag, key, owners });
     }
 
     /// For each subtree, its variables that another or a pending condition has too.
@@ -162,9 +166,18 @@ impl Decomposer<'_> {
         };
         let spatial = if let JoinKind::Spatial(index) = kind { Some(index) } else { None };
         self.pending.retain(|&index| Some(index) != spatial);
-        let children =
-            [Bag { shared: shared[a].clone(), ..first.bag }, Bag { shared: shared[b].clone(), ..second.bag }];
-        self.plant(BagSource::Join(Box::new(children), spatial), &shared[a] | &shared[b], key);
+        // A spatial join takes its geometries' owners along, which spares finding them again by geometry.
+        let [left, right] = [(a, &first.owners), (b, &second.owners)].map(|(side, owners)| {
+            if spatial.is_some() { &shared[side] | owners } else { shared[side].clone() }
+        });
+        let variables = &left | &right;
+        let owners = &first.owners | &second.owners;
+        let children = [Bag { shared: left, ..first.bag }, Bag { shared: right, ..second.bag }];
+        self.plant(BagSource::Join(Box::new(children), spatial), variables, key);
+        self.subtrees
+            .last_mut()
+            .into_iter()
+            .for_each(|joined| joined.owners = &owners & &joined.bag.variables);
         true
     }
 

@@ -16,6 +16,8 @@ mod tree_witness;
 mod unfold;
 mod window;
 
+use std::sync::Arc;
+
 pub use builtin::{Allen, Function, HeadAggregate, builtin_names};
 pub use decompose::{Bag, BagSource, Step};
 pub use explain::{RowCounts, explain};
@@ -36,7 +38,7 @@ pub struct Plan {
     pub relations: Vec<Relation>,
     pub goal: RelationId,
     pub columns: Vec<String>,
-    pub sources: BuiltinSources,
+    pub sources: Arc<BuiltinSources>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -74,7 +76,7 @@ pub fn plan(request: &Request, ontology: &Ontology, names: &mut Names) -> Result
         relations: relations.collect(),
         goal: RelationId(0),
         columns: program.columns,
-        sources: BuiltinSources::new(ontology, names),
+        sources: Arc::new(BuiltinSources::new(ontology, names)),
         warnings: program.warnings,
     })
 }

@@ -99,6 +99,16 @@ pub fn option_names() -> impl Iterator<Item = &'static str> {
     summaries.chain(RUNS.iter().map(|entry| entry.0)).chain(["all", "at", "hold", "every", "fit"])
 }
 
+impl Aggregate {
+    /// Whether it reads only the ends of a run, and what its segment has summed up.
+    pub fn is_summarised(self) -> bool {
+        matches!(
+            self,
+            Self::Count | Self::Min | Self::Max | Self::Sum | Self::Average | Self::First | Self::Last
+        )
+    }
+}
+
 impl Summary {
     pub fn is_about_runs(self) -> bool {
         matches!(self, Self::Always | Self::Spans)

@@ -1,14 +1,15 @@
 //! The immutable columns that a query reads.
 
 mod need;
-mod segment;
 
 use std::sync::Arc;
 
+use itertools::Either;
 pub use need::{Need, Part};
-pub use segment::{Run, SEGMENT_LENGTH, Segment};
 
-use crate::model::{Crs, Fact, HashMap, Interval, Name, Predicate, Side, Time, Validity, Value};
+use crate::model::{
+    Crs, Fact, HashMap, Interval, Name, Predicate, Run, Segment, Side, Time, Validity, Value,
+};
 
 /// One consistent state of a store. A copy shares every table.
 #[derive(Clone, Default)]
@@ -69,22 +70,30 @@ impl Table {
         last.within(Interval::instant(last.time(last.len() - 1)))
     }
 
-    /// The static and interval facts seen from one side: at least those of the `wanted` names.
+    /// The static and interval facts: at least those with a `wanted` name on that side.
+    pub fn lasting_of<'a>(
+        &'a self,
+        side: Side,
+        wanted: Option<&'a [Name]>,
+    ) -> impl Iterator<Item = &'a Fact> {
+        match wanted {
+            Some(wanted) if side == Side::Subject && wanted.len() * 16 < self.lasting.len() => {
+                Either::Left(wanted.iter().flat_map(|&name| {
+                    let rest = &self.lasting[self.lasting.partition_point(|fact| fact.subject < name)..];
+                    rest.iter().take_while(move |fact| fact.subject == name)
+                }))
+            }
+            _ => Either::Right(self.lasting.iter()),
+        }
+    }
+
+    /// As `lasting_of`, seen from that side.
     pub fn lasting_for<'a>(
         &'a self,
         side: Side,
         wanted: Option<&'a [Name]>,
     ) -> impl Iterator<Item = (Name, Value, Validity)> {
-        let stretches: Vec<&[Fact]> = match wanted {
-            Some(wanted) if side == Side::Subject && wanted.len() * 16 < self.lasting.len() => {
-                let start = |subject: u32| self.lasting.partition_point(|fact| fact.subject.0 < subject);
-                wanted.iter().map(|name| &self.lasting[start(name.0)..start(name.0 + 1)]).collect()
-            }
-            _ => vec![&self.lasting],
-        };
-        stretches
-            .into_iter()
-            .flatten()
+        self.lasting_of(side, wanted)
             .filter_map(move |fact| fact.seen_from(side).map(|(name, value)| (name, value, fact.validity)))
     }
 

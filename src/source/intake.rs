@@ -8,19 +8,25 @@ use super::placement::{Conversion, Placement};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Batch, Crs, Duration, HashSet, Time};
 
-/// Facts that are held before they are passed on.
-const PART: usize = 200_000;
+/// Facts that are held before they are passed on, at least and at most. In between it is this many for
+/// each name, since every part has to resolve all names again.
+const PART: (usize, usize) = (200_000, 2_000_000);
+const FACTS_A_NAME: usize = 40;
 /// How far a part may reach back into the one before. A file in another order is kept whole, since
 /// each of its parts would have to be compared with all that are stored.
 const OVERLAP: Duration = Duration::of_seconds(120);
 
-pub type Spill<'s> = &'s mut dyn FnMut(Vec<Batch>) -> Result<()>;
+/// Takes facts early, so that they do not pile up unpacked.
+pub struct Spill<'s> {
+    pub take: &'s mut dyn FnMut(Vec<Batch>) -> Result<()>,
+    /// A store in memory takes parts in any order of time, but only once all IRIs are known.
+    pub is_for_memory: bool,
+}
 
 pub struct Intake<'i> {
     pub options: &'i ReadOptions,
     pub warnings: &'i mut Vec<Diagnostic>,
-    /// Takes facts early, so that memory stays bounded.
-    spill: Option<Spill<'i>>,
+    pub spill: Option<Spill<'i>>,
     kept: Vec<Batch>,
     file: FileState,
     /// For each of `DERIVED`, the subjects that a file without positions gives it for.
@@ -43,15 +49,11 @@ pub fn needs_whole_files() -> Diagnostic {
 }
 
 impl<'i> Intake<'i> {
-    pub fn new(
-        options: &'i ReadOptions,
-        warnings: &'i mut Vec<Diagnostic>,
-        spill: Option<Spill<'i>>,
-    ) -> Self {
+    pub fn new(options: &'i ReadOptions, warnings: &'i mut Vec<Diagnostic>) -> Self {
         Self {
             options,
             warnings,
-            spill,
+            spill: None,
             kept: Vec::new(),
             file: FileState::default(),
             given: Default::default(),
@@ -61,16 +63,17 @@ impl<'i> Intake<'i> {
     /// To be called between records. It may take the facts that `batch` has so far.
     #[inline]
     pub fn offer(&mut self, batch: &mut Batch) -> Result<()> {
-        if self.spill.is_none() || self.file.is_unordered || batch.len() < PART {
+        let is_full = || batch.len() >= (FACTS_A_NAME * batch.names.len()).clamp(PART.0, PART.1);
+        let Some(spill) = self.spill.as_ref().filter(|_| !self.file.is_unordered && is_full()) else {
             return Ok(());
-        }
+        };
         let times = batch.streams.iter().flat_map(|(_, samples)| &samples.times).copied();
         let span = times
             .chain(batch.facts.iter().filter_map(|fact| fact.validity.recorded_start()))
             .minmax()
             .into_option();
-        self.file.is_unordered =
-            span.zip(self.file.reached).is_some_and(|((first, _), reached)| first < reached - OVERLAP);
+        self.file.is_unordered = !spill.is_for_memory
+            && span.zip(self.file.reached).is_some_and(|((first, _), reached)| first < reached - OVERLAP);
         if !self.file.is_unordered {
             self.keep(batch.take_facts())?;
             self.file.reached = self.file.reached.max(span.map(|(_, last)| last));
@@ -119,8 +122,8 @@ impl<'i> Intake<'i> {
         }
         self.kept.push(batch);
         match &mut self.spill {
-            Some(spill) if self.kept.iter().map(Batch::len).sum::<usize>() >= PART => {
-                spill(std::mem::take(&mut self.kept))
+            Some(spill) if self.kept.iter().map(Batch::len).sum::<usize>() >= PART.0 => {
+                (spill.take)(std::mem::take(&mut self.kept))
             }
             _ => Ok(()),
         }

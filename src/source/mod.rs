@@ -40,8 +40,8 @@ pub use self::demo::demo_scene;
 use self::file::SourceFile;
 pub use self::file::read_text;
 pub use self::imports::add_imports;
-pub use self::intake::needs_whole_files;
-use self::intake::{Intake, Spill};
+use self::intake::Intake;
+pub use self::intake::{Spill, needs_whole_files};
 use self::kind::FileKind;
 pub use self::mot::write as write_mot;
 pub use self::options::ReadOptions;
@@ -115,12 +115,16 @@ impl DataFiles {
         spill: Option<Spill>,
     ) -> Result<Data> {
         let options = &self.options;
-        let mut intake = Intake::new(options, warnings, spill.map(|spill| -> Spill { spill }));
+        let mut intake = Intake::new(options, warnings);
+        let mut spill = spill.map(|Spill { take, is_for_memory }| Spill { take, is_for_memory });
         let (mut simulation, mut messages, mut cameras) =
             (Vec::new(), Vec::new(), self.live.into_iter().map(CameraInput::Video).collect_vec());
-        // Speeds that stand in a file of their own come first, so that they are not derived as well.
-        self.files.sort_by_key(|(_, kind)| matches!(kind, FileKind::Table(table) if table.has_positions));
+        // Only `.facts` hold IRIs. Speeds in a file of their own come before tracks, so that they are not derived as well.
+        let has_tracks = |kind: &FileKind| matches!(kind, FileKind::Table(table) if table.has_positions);
+        self.files.sort_by_key(|(_, kind)| (!matches!(kind, FileKind::Facts), has_tracks(kind)));
         for (file, kind) in self.files {
+            let may_spill = |spill: &mut Spill| !spill.is_for_memory || !matches!(kind, FileKind::Facts);
+            intake.spill = intake.spill.take().or(spill.take_if(may_spill));
             match kind {
                 FileKind::Facts => facts::read(file, &mut intake)?,
                 FileKind::Table(_) => table::read(file, &mut intake)?,

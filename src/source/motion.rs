@@ -5,13 +5,11 @@ use itertools::Itertools;
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Batch, Column, Duration, Name, Samples, Time, Value};
-use crate::spatial::{Frame, bearing_of, norm};
+use crate::spatial::{Frame, HEADING_BASE, bearing_of, norm};
 
 pub const DERIVED: [&str; 2] = ["speed", "heading"];
 /// Samples further apart say nothing of the way between them.
 const MAX_GAP: Duration = Duration::of_seconds(60);
-/// Metres from which a movement gives a heading, as for a pose.
-const HEADING_BASE: f64 = 1.5;
 /// Samples that a stated speed is compared over.
 const COMPARED: usize = 20_000;
 
@@ -43,7 +41,7 @@ impl Motion {
         let (stream, crs) = (batch.stream("pos"), batch.crs.map(|(crs, _)| crs).unwrap_or_default());
         let (positions, mut found) = (&batch.streams[stream].1, [Samples::default(), Samples::default()]);
         self.0.resize(batch.names.len(), None);
-        for index in in_time_order(positions) {
+        for index in in_time_order(positions, batch.names.len()) {
             let (subject, time, Value::Point(position)) =
                 (positions.subjects[index], positions.times[index], positions.values.get(index))
             else {
@@ -61,20 +59,21 @@ impl Motion {
                 _ => {}
             }
             let plane = Frame::at(crs, position);
-            let (kmh, way) = (
-                norm(plane.project(last.position)) / (time - last.time).seconds() * 3.6,
-                -plane.project(last.anchor),
-            );
+            let way = -plane.project(last.anchor);
+            let kmh = is_wanted(0, batch, subject).then(|| {
+                let kmh = norm(plane.project(last.position)) / (time - last.time).seconds() * 3.6;
+                (kmh * 1000.0).round() / 1000.0
+            });
             if norm(way) >= HEADING_BASE {
-                (last.anchor, last.heading) =
-                    (position, Some((bearing_of(way) * 100.0).round() / 100.0 % 360.0));
+                (last.anchor, last.heading) = (position, Some(hundredths(bearing_of(way))));
             }
-            for (kind, value) in [Some((kmh * 1000.0).round() / 1000.0), last.heading].into_iter().enumerate()
-            {
-                if let Some(value) = value.filter(|_| is_wanted(kind, batch, subject)) {
-                    let times = last.is_first.then_some(last.time).into_iter().chain([time]);
-                    times.for_each(|time| found[kind].push(subject, time, Value::Number(value)));
+            let heading = last.heading.filter(|_| is_wanted(1, batch, subject));
+            for (samples, value) in found.iter_mut().zip([kmh, heading]) {
+                let Some(value) = value else { continue };
+                if last.is_first {
+                    samples.push(subject, last.time, Value::Number(value));
                 }
+                samples.push(subject, time, Value::Number(value));
             }
             *last = Last { time, position, is_first: false, ..*last };
         }
@@ -84,6 +83,11 @@ impl Motion {
         }
         Ok(())
     }
+}
+
+/// Rounds a bearing, which stays below 360.
+fn hundredths(degrees: f64) -> f64 {
+    Some((degrees * 100.0).round() / 100.0).filter(|rounded| *rounded < 360.0).unwrap_or(0.0)
 }
 
 /// A warning if `speed`, which is km/h, fits the positions only in another unit.
@@ -114,9 +118,11 @@ pub fn doubt_speed_unit(batch: &mut Batch) -> Option<Diagnostic> {
     )
 }
 
-fn in_time_order(samples: &Samples) -> impl Iterator<Item = usize> {
-    let mut order = (0..samples.len() as u32).collect_vec();
-    if !samples.times.is_sorted() {
+/// The indices of each subject's samples ascend in time.
+fn in_time_order(samples: &Samples, name_count: usize) -> impl Iterator<Item = usize> {
+    let (mut order, mut latest) = ((0..samples.len() as u32).collect_vec(), vec![Time::MIN; name_count]);
+    let mut items = samples.subjects.iter().zip(&samples.times);
+    if !items.all(|(subject, time)| std::mem::replace(&mut latest[subject.index()], *time) <= *time) {
         order.sort_by_key(|&index| samples.times[index as usize]);
     }
     order.into_iter().map(|index| index as usize)

@@ -33,6 +33,18 @@ impl Traits {
         }
     }
 
+    /// Takes in those of a later part of the file, whose names were its own.
+    pub fn absorb(&mut self, later: Self, new: impl Fn(Name) -> Name) {
+        let renamed = |predicate: Predicate| Predicate { name: new(predicate.name), ..predicate };
+        for ((predicate, subject, mut value), time) in later.all {
+            value.rename(&new);
+            self.note(renamed(predicate), new(subject), value, time);
+        }
+        for ((key, subject), (time, predicate, value)) in later.earliest {
+            self.note_earliest(key.map(renamed), new(subject), (time, renamed(predicate), value));
+        }
+    }
+
     pub fn finish(self, batch: &mut Batch) {
         let earliest = self
             .earliest

@@ -15,8 +15,11 @@ mod path;
 mod pose;
 mod relation;
 pub mod strip;
+mod turning;
 mod visit;
+mod witness;
 
+pub use contact::MAX_CHAIN;
 pub use course::{Course, bearing_of, direction_of};
 pub use distance::{distance, within_distance};
 pub use frame::{Frame, cross, dot, norm, widen};
@@ -25,10 +28,12 @@ pub use lane_graph::{Lane, LaneFacts, LaneGraph};
 pub use matching::Trellis;
 pub use measure::{area, buffer, length};
 pub use overlay::intersection;
-pub use path::{convex_hull, spanning_tree, turn_angle};
-pub use pose::{Direction, Pose};
+pub use path::{convex_hull, spanning_tree};
+pub use pose::{Direction, HEADING_BASE, Pose};
 pub use relation::Topology;
+pub use turning::turn_angle;
 pub use visit::{MAX_GAP, visits};
+pub use witness::{contact_until, tail_contact_until};
 
 #[cfg(test)]
 fn shape(wkt: &str) -> crate::model::Value {

@@ -4,46 +4,8 @@ use geo::{Area, ConvexHull};
 use geo_types::{Coord, LineString, MultiLineString};
 use itertools::Itertools;
 
-use super::frame::{Frame, cross, dot, nearest_fraction};
+use super::frame::{Frame, dot};
 use crate::model::{Crs, Value};
-
-/// Metres. Wobble below this is not a turn.
-const SIMPLIFY_TOLERANCE: f64 = 1.0;
-
-/// The sum of the turns along a path in degrees, left positive. `None` if it never moves.
-pub fn turn_angle(crs: Crs, path: &[Coord]) -> Option<f64> {
-    let first = *path.first()?;
-    path.iter().find(|&&vertex| vertex != first)?;
-    let frame = Frame::at(crs, first);
-    let metres: Vec<Coord> = path.iter().map(|&vertex| frame.project(vertex)).collect();
-    let legs = simplify(&metres).into_iter().dedup().tuple_windows().map(|(from, to)| to - from);
-    // Adding zero makes an exact reversal +180, whichever way the path ran.
-    let turns = legs.tuple_windows().map(|(a, b): (Coord, Coord)| (cross(a, b) + 0.0).atan2(dot(a, b)));
-    Some(turns.sum::<f64>().to_degrees())
-}
-
-/// Douglas-Peucker. Of equally distant points it keeps the first, as GEOS does and `geo` does not.
-fn simplify(path: &[Coord]) -> Vec<Coord> {
-    let (mut kept, mut from, mut pending) = (vec![path[0]], 0, vec![path.len() - 1]);
-    while let Some(&to) = pending.last() {
-        let (start, end) = (path[from], path[to]);
-        let mut farthest = (SIMPLIFY_TOLERANCE * SIMPLIFY_TOLERANCE, None);
-        for (index, &vertex) in path.iter().enumerate().take(to).skip(from + 1) {
-            let offset = vertex - (start + (end - start) * nearest_fraction(vertex, start, end));
-            if dot(offset, offset) > farthest.0 {
-                farthest = (dot(offset, offset), Some(index));
-            }
-        }
-        if let Some(index) = farthest.1 {
-            pending.push(index);
-        } else {
-            kept.push(end);
-            from = to;
-            pending.pop();
-        }
-    }
-    kept
-}
 
 /// A polygon; a line or a point where the points span no area.
 pub fn convex_hull(points: Vec<Coord>) -> Option<Value> {
@@ -108,15 +70,6 @@ mod tests {
 
     fn points(wkt: &str) -> Vec<Coord> {
         shape(wkt).vertices().to_vec()
-    }
-
-    #[test]
-    fn wobble_is_no_turn_and_a_reversal_is_left() {
-        let angle = |wkt| turn_angle(Crs::Local, &points(wkt));
-        assert_eq!(angle("LINESTRING(0 0, 10 0.9, 20 -0.9, 30 0)"), Some(0.0));
-        assert_eq!(angle("LINESTRING(0 0, 10 0, 10 -10)"), Some(-90.0));
-        assert_eq!(angle("LINESTRING(10 0, 0 0, 10 0)"), Some(180.0));
-        assert_eq!(angle("POINT(1 1)"), None);
     }
 
     #[test]

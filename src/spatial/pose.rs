@@ -5,6 +5,9 @@ use geo_types::{Coord, Polygon};
 use super::frame::{Frame, cross, dot};
 use crate::model::{Crs, Value};
 
+/// Metres from which a movement gives a heading.
+pub const HEADING_BASE: f64 = 1.5;
+
 /// A heading's sine and cosine are rounded, which must not push a point off a diagonal.
 const DIAGONAL_SLACK: f64 = 1e-9;
 

@@ -11,22 +11,30 @@ use crate::model::{Bounds, Duration, Interval, Time, Value};
 
 /// Between samples further apart than this, nothing is assumed about the track.
 pub const MAX_GAP: Duration = Duration::of_seconds(5);
+const STEPS_A_SEARCH: usize = 16;
 
 /// Each visit of `track` to one of `places`, as the place's index and the time from entry to exit.
 pub fn visits(track: &[(Time, Coord)], places: &[Value], index: &SpatialIndex) -> Vec<(usize, Interval)> {
     let mut stays: Vec<(usize, Interval)> = Vec::new();
-    for (position, &(start, from)) in track.iter().enumerate() {
-        let next = track.get(position + 1).filter(|(time, _)| *time - start <= MAX_GAP);
-        let (end, to) = next.copied().unwrap_or((start, from));
-        let time_at = |fraction: f64| start + Duration(((end - start).0 as f64 * fraction).round() as i64);
-        index.search(Bounds::between(from, to), |place| {
-            let parts = parts_inside(Line::new(from, to), &places[place]);
-            stays.extend(
-                parts
-                    .into_iter()
-                    .map(|(enter, leave)| (place, Interval::new(time_at(enter), time_at(leave)))),
-            );
-        });
+    let mut near = Vec::new();
+    for first in (0..track.len()).step_by(STEPS_A_SEARCH) {
+        let points = track[first..].iter().take(STEPS_A_SEARCH + 1).map(|(_, point)| Bounds::at(*point));
+        near.clear();
+        index.search(points.fold(Bounds::NOWHERE, Bounds::join), |place| near.push(place));
+        for (&place, position) in
+            near.iter().cartesian_product(first..track.len().min(first + STEPS_A_SEARCH))
+        {
+            let (start, from) = track[position];
+            let next = track.get(position + 1).filter(|(time, _)| *time - start <= MAX_GAP);
+            let (end, to) = next.copied().unwrap_or((start, from));
+            if places[place].bounds().is_some_and(|bounds| bounds.meets(&Bounds::between(from, to))) {
+                let time_at = |part: f64| start + Duration(((end - start).0 as f64 * part).round() as i64);
+                let parts = parts_inside(Line::new(from, to), &places[place]).into_iter();
+                stays.extend(
+                    parts.map(|(enter, leave)| (place, Interval::new(time_at(enter), time_at(leave)))),
+                );
+            }
+        }
     }
     stays.sort_unstable();
     let join = |a: (usize, Interval), b: (usize, Interval)| {

@@ -7,19 +7,22 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::model::{
-    Crs, Fact, HashMap, HashSet, Interval, Name, Names, Predicate, Samples, Side, Time, Validity, Value,
+    Crs, Fact, HashMap, HashSet, Interval, Name, Names, Predicate, SEGMENT_LENGTH, Samples, Segment, Side,
+    Time, Validity, Value,
 };
-use crate::snapshot::{SEGMENT_LENGTH, Segment, Snapshot, Table};
+use crate::snapshot::{Snapshot, Table};
 
 /// Adding a fact twice changes nothing, and neither does the order of adding.
 #[derive(Default)]
 pub struct MemoryStore {
     current: Snapshot,
+    /// Parts of segments that are in no snapshot yet, by their start.
+    staged: BTreeMap<(Time, Predicate), Vec<Segment>>,
 }
 
 impl MemoryStore {
-    pub fn new(crs: Crs) -> Self {
-        Self { current: Snapshot { crs, ..Snapshot::default() } }
+    pub fn set_crs(&mut self, crs: Crs) {
+        self.current.crs = crs;
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -63,52 +66,91 @@ impl MemoryStore {
     }
 
     pub fn add_samples(&mut self, predicate: Predicate, samples: &Samples, names: &Names) {
-        let mut by_segment: BTreeMap<Time, Vec<u32>> = BTreeMap::new();
-        for (start, indices) in
-            &(0..samples.len()).chunk_by(|&index| samples.times[index].floor(SEGMENT_LENGTH))
-        {
-            by_segment.entry(start).or_default().extend(indices.map(|index| index as u32));
+        self.stage(&[(predicate, samples)], names);
+        self.settle_where(names, |_, staged| staged == predicate);
+    }
+
+    /// Sorts samples into parts of segments. They show once they are settled, so that a file that comes in
+    /// many parts need not rebuild a segment for each.
+    pub fn stage(&mut self, streams: &[(Predicate, &Samples)], names: &Names) {
+        let parts: Vec<(Predicate, Segment)> = streams
+            .par_iter()
+            .flat_map(|&(predicate, samples)| {
+                let part =
+                    move |(start, indices): (Time, Vec<u32>)| Segment::new(start, samples, &indices, names);
+                by_segment(&samples.times).into_par_iter().map(part).map(move |part| (predicate, part))
+            })
+            .collect();
+        for (predicate, part) in parts {
+            self.staged.entry((part.span().start, predicate)).or_default().push(part);
         }
+    }
+
+    pub fn settle(&mut self, names: &Names) {
+        self.settle_where(names, |_, _| true);
+    }
+
+    /// Settles the new segments that end before `time`. Later parts of them wait for `settle`.
+    pub fn settle_before(&mut self, time: Time, names: &Names) {
+        let is_new = |(start, predicate): &(Time, Predicate)| {
+            self.current
+                .table(*predicate)
+                .is_none_or(|table| table.segments_in(Interval::instant(*start)).is_empty())
+        };
+        let due = self.staged.keys().take_while(|(start, _)| *start + SEGMENT_LENGTH <= time);
+        let due: HashSet<(Time, Predicate)> = due.copied().filter(is_new).collect();
+        self.settle_where(names, |start, predicate| due.contains(&(start, predicate)));
+    }
+
+    fn settle_where(&mut self, names: &Names, is_due: impl Fn(Time, Predicate) -> bool) {
+        let due = self.staged.extract_if(.., |&(start, predicate), _| is_due(start, predicate)).collect_vec();
+        let merge = |((start, predicate), mut parts): ((Time, Predicate), Vec<Segment>)| {
+            let table = self.current.table(predicate);
+            let earlier = table.and_then(|table| table.segments_in(Interval::instant(start)).first());
+            if earlier.is_none() && parts.len() == 1 {
+                return (predicate, parts.remove(0));
+            }
+            (
+                predicate,
+                Segment::merged(
+                    &earlier.map(|known| &**known).into_iter().chain(&parts).collect_vec(),
+                    names,
+                ),
+            )
+        };
+        let merged: Vec<(Predicate, Segment)> = due.into_par_iter().map(merge).collect();
+        merged.into_iter().for_each(|(predicate, segment)| self.put(predicate, segment));
+    }
+
+    /// In place of the one with the same start.
+    fn put(&mut self, predicate: Predicate, mut segment: Segment) {
+        let span = segment.span();
+        let mut simultaneous = self.current.tables.values().flat_map(|table| table.segments_in(span));
+        simultaneous.any(|other| segment.share_layout(other));
+        self.widen_extent(segment.runs().map(|run| run.span()).reduce(Interval::hull));
         let table = self.table(predicate);
-        let built: Vec<Segment> =
-            by_segment
-                .into_par_iter()
-                .map(|(start, indices)| {
-                    let indices = indices.into_iter().map(|index| index as usize);
-                    let Some(earlier) = table.segments_in(Interval::instant(start)).first() else {
-                        return Segment::new(start, samples, indices, names);
-                    };
-                    let mut both = Samples::default();
-                    both.extend(earlier.items());
-                    both.extend(indices.map(|index| {
-                        (samples.subjects[index], samples.times[index], samples.values.get(index))
-                    }));
-                    Segment::new(start, &both, 0..both.len(), names)
-                })
-                .collect();
-        let extent = built.iter().flat_map(Segment::runs).map(|run| run.span()).reduce(Interval::hull);
-        for segment in built {
-            (table.is_timed, table.has_instants) = (true, true);
-            segment.runs().for_each(|run| widen(&mut table.seen_subjects, run.subject, run.span()));
-            if segment.has_objects() {
-                for (_, time, value) in segment.items() {
-                    value
-                        .name()
-                        .into_iter()
-                        .for_each(|object| widen(&mut table.seen_objects, object, Interval::instant(time)));
-                }
-            }
-            match table.segments.binary_search_by_key(&segment.span(), |known| known.span()) {
-                Ok(index) => table.segments[index] = Arc::new(segment),
-                Err(index) => table.segments.insert(index, Arc::new(segment)),
+        (table.is_timed, table.has_instants) = (true, true);
+        segment.runs().for_each(|run| widen(&mut table.seen_subjects, run.subject, run.span()));
+        if segment.has_objects() {
+            for (object, time) in segment.items().filter_map(|(_, time, value)| Some((value.name()?, time))) {
+                widen(&mut table.seen_objects, object, Interval::instant(time));
             }
         }
-        self.widen_extent(extent);
+        match table.segments.binary_search_by_key(&span, |known| known.span()) {
+            Ok(index) => table.segments[index] = Arc::new(segment),
+            Err(index) => table.segments.insert(index, Arc::new(segment)),
+        }
+    }
+
+    /// Does now what the first query over each segment would have to.
+    pub fn summarise(&self) {
+        let segments = self.current.tables.values().flat_map(|table| &table.segments).collect_vec();
+        segments.into_par_iter().for_each(|segment| segment.summarise());
     }
 
     /// A copy of `snapshot` that lacks these facts. It must hold the whole of their tables.
     pub fn without(snapshot: &Snapshot, facts: &HashSet<Fact>, names: &Names) -> Snapshot {
-        let mut store = Self { current: snapshot.clone() };
+        let mut store = Self { current: snapshot.clone(), ..Self::default() };
         for (predicate, gone) in facts.iter().into_group_map_by(|fact| fact.predicate) {
             let table = store.table(predicate);
             table.lasting.retain(|fact| !facts.contains(fact));
@@ -160,4 +202,16 @@ impl MemoryStore {
 
 fn widen(presence: &mut HashMap<Name, Interval>, name: Name, seen: Interval) {
     presence.entry(name).and_modify(|known| *known = known.hull(seen)).or_insert(seen);
+}
+
+/// The indices of the times in each segment, by its start.
+fn by_segment(times: &[Time]) -> BTreeMap<Time, Vec<u32>> {
+    let (mut indices, mut first) = (BTreeMap::<Time, Vec<u32>>::new(), 0);
+    while let Some(start) = times.get(first).map(|time| time.floor(SEGMENT_LENGTH)) {
+        let span = start..start + SEGMENT_LENGTH;
+        let end = first + times[first..].iter().take_while(|time| span.contains(time)).count().max(1);
+        indices.entry(start).or_default().extend(first as u32..end as u32);
+        first = end;
+    }
+    indices
 }

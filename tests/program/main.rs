@@ -1,5 +1,7 @@
 //! Tests of the `wayside` program, as a user runs it.
 
+#[path = "../../benches/city/city.rs"]
+mod city;
 #[path = "../common/mod.rs"]
 mod common;
 
@@ -7,6 +9,7 @@ mod bad_input;
 mod cameras;
 mod consistency;
 mod database;
+mod dense;
 mod events;
 mod language;
 mod manual;

@@ -6,8 +6,8 @@ use super::Reading;
 use super::bag::Bag;
 use crate::eval::Context;
 use crate::eval::head::SKIPPED_VALUES;
-use crate::eval::statistics::{Sum, deviation, percentile};
-use crate::model::Value;
+use crate::eval::statistics::{deviation, percentile};
+use crate::model::{Sum, Value};
 use crate::plan::Aggregate;
 use crate::spatial::{convex_hull, spanning_tree, turn_angle};
 
@@ -32,6 +32,7 @@ pub fn apply(aggregate: Aggregate, bag: &Bag, reading: &Reading, context: &Conte
         note(skipped);
         vertices
     };
+    let path = || bag.stored_path().or_else(|| Value::path(vertices()));
     match aggregate {
         Aggregate::Count => Value::finite(bag.len() as f64).filter(|_| bag.len() > 0),
         Aggregate::CountDistinct => Value::finite(bag.items().map(|item| item.value).unique().count() as f64)
@@ -42,11 +43,12 @@ pub fn apply(aggregate: Aggregate, bag: &Bag, reading: &Reading, context: &Conte
         Aggregate::Average => Value::finite(sum().mean()?),
         Aggregate::Median => Value::finite(percentile(&mut numbers(), 50.0)?),
         Aggregate::Deviation => Value::finite(deviation(&numbers())?),
-        Aggregate::First => bag.items().next().map(|item| item.value),
+        Aggregate::First => bag.first(),
         Aggregate::Last => bag.last(),
-        Aggregate::Line => Value::path(vertices()),
+        // Its boxes are read now, while they are in the cache. A tick that follows another may never need them.
+        Aggregate::Line => path().inspect(|path| _ = (!context.is_repeated).then(|| path.bounds())),
         Aggregate::Hull => convex_hull(vertices()),
         Aggregate::Tree => spanning_tree(context.crs(), vertices()),
-        Aggregate::Angle => Value::finite(turn_angle(context.crs(), &vertices())?),
+        Aggregate::Angle => Value::finite(turn_angle(context.crs(), &path()?)?),
     }
 }

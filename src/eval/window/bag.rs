@@ -1,10 +1,11 @@
 //! The items of one group, ordered by time and then by value.
 
+use std::sync::Arc;
+
 use geo_types::Coord;
 use itertools::Either;
 
-use crate::model::{Column, Interval, Names, Time, Value};
-use crate::snapshot::Run;
+use crate::model::{Column, Interval, Names, Run, Stream, Time, Value};
 
 #[derive(Clone, PartialEq)]
 pub struct Item {
@@ -16,8 +17,8 @@ pub struct Item {
 
 /// Never empty where a row is made from it.
 pub enum Bag<'a> {
-    /// Straight from the segments, without a copy.
-    Runs(&'a [Run<'a>]),
+    /// Straight from the segments, without a copy. With their stream, where a path is asked for.
+    Runs(&'a [Run<'a>], Option<&'a Arc<Stream>>),
     Items(&'a [Item]),
 }
 
@@ -45,23 +46,30 @@ impl Item {
 impl Bag<'_> {
     pub fn len(&self) -> usize {
         match self {
-            Self::Runs(runs) => runs.iter().map(Run::len).sum(),
+            Self::Runs(runs, _) => runs.iter().map(Run::len).sum(),
             Self::Items(items) => items.len(),
         }
     }
 
     pub fn items(&self) -> impl Iterator<Item = Item> {
         match self {
-            Self::Runs(runs) => Either::Left(
+            Self::Runs(runs, _) => Either::Left(
                 runs.iter().flat_map(|run| run.items()).map(|(time, value)| Item::at(time, value)),
             ),
             Self::Items(items) => Either::Right(items.iter().cloned()),
         }
     }
 
+    pub fn first(&self) -> Option<Value> {
+        match self {
+            Self::Runs(runs, _) => runs.first().map(|run| run.value(0)),
+            Self::Items(items) => items.first().map(|item| item.value.clone()),
+        }
+    }
+
     pub fn last(&self) -> Option<Value> {
         match self {
-            Self::Runs(runs) => runs.last().map(|run| run.value(run.len() - 1)),
+            Self::Runs(runs, _) => runs.last().map(|run| run.value(run.len() - 1)),
             Self::Items(items) => items.last().map(|item| item.value.clone()),
         }
     }
@@ -69,9 +77,14 @@ impl Bag<'_> {
     /// From the first item to the last.
     pub fn span(&self) -> Option<Interval> {
         match self {
-            Self::Runs(runs) => Some(runs.first()?.span().hull(runs.last()?.span())),
+            Self::Runs(runs, _) => Some(runs.first()?.span().hull(runs.last()?.span())),
             Self::Items(items) => items.iter().map(Item::span).reduce(Interval::hull),
         }
+    }
+
+    /// Its path, if that needs no copy.
+    pub fn stored_path(&self) -> Option<Value> {
+        if let Self::Runs(runs, Some(stream)) = self { Value::track(stream, runs) } else { None }
     }
 
     /// Visits the numbers in order. Gives whether there were values of another kind too.
@@ -99,18 +112,26 @@ impl Bag<'_> {
 
     /// The items that are points.
     pub fn track(&self) -> Vec<(Time, Coord)> {
-        self.items()
-            .filter_map(
-                |item| if let Value::Point(point) = item.value { Some((item.time, point)) } else { None },
-            )
-            .collect()
+        let mut track = Vec::with_capacity(self.len());
+        let mut add = |time, value: &Value| {
+            if let Value::Point(point) = value {
+                track.push((time, *point));
+            }
+        };
+        match self {
+            Self::Runs(runs, _) => {
+                runs.iter().flat_map(|run| run.items()).for_each(|(time, value)| add(time, &value))
+            }
+            Self::Items(items) => items.iter().for_each(|item| add(item.time, &item.value)),
+        }
+        track
     }
 
     #[inline]
     fn each_stretch(&self, mut visit: impl FnMut(Stretch)) {
         match self {
             Self::Items(items) => items.iter().for_each(|item| visit(Stretch::Value(&item.value))),
-            Self::Runs(runs) => runs.iter().for_each(|run| match run.column() {
+            Self::Runs(runs, _) => runs.iter().for_each(|run| match run.column() {
                 (Column::Numbers(numbers), range) => visit(Stretch::Numbers(&numbers[range])),
                 (Column::Points(points), range) => visit(Stretch::Points(&points[range])),
                 (Column::Names(_), _) => visit(Stretch::Names),

@@ -54,7 +54,7 @@ impl<'m> Matcher<'m> {
 
     /// The instants, lanes and metres along them in `span`, knowing the track up to `until`.
     fn decode(&self, subject: Name, span: Interval, until: Time) -> Vec<(Time, usize, f64)> {
-        let (context, sources) = (self.scope.context, self.scope.surroundings.sources);
+        let (context, sources) = (self.scope.context, &self.scope.surroundings.sources);
         let (start, trellises) = &self.passes[self.passes.len() - 1];
         let mut trellis = trellises[&subject].lock().unwrap_or_else(PoisonError::into_inner);
         let unread = Interval::new(trellis.last_time().map_or(*start, |last| last + Duration::TICK), until);
@@ -105,7 +105,7 @@ pub fn on_lane(reading: &Reading, scope: &Scope) -> Result<Rows> {
 pub fn routes(reading: &Reading, members: &Members, ahead: Duration, scope: &Scope) -> Result<Rows> {
     let (context, streams) =
         (scope.context, Streams::gather(reading, members, false, scope.context.snapshot));
-    let matcher = Matcher::new(scope, reading.span.start, streams.subjects());
+    let matcher = Matcher::new(scope, reading.span.start, streams.subjects.iter().copied());
     let ways = |subject: Name, bag: &Bag| {
         let track = bag.track();
         let (&(time, position), velocity) = (track.last()?, predict::velocity(&track, context.crs())?);
@@ -129,13 +129,10 @@ pub fn routes(reading: &Reading, members: &Members, ahead: Duration, scope: &Sco
         }
         Some(found?.into_iter().filter_map(Value::path).unique().collect_vec())
     };
-    context.guard.produce(reading.width(), streams.len(), GRAIN, |index, out| {
-        streams.with_bag(index, context.names, |subject, bag| {
-            let time = bag.span().filter(|_| reading.has_time()).map(Value::Interval);
-            ways(subject, bag)
-                .into_iter()
-                .flatten()
-                .for_each(|path| out.push([Value::Name(subject), path].into_iter().chain(time.clone())));
-        });
+    streams.produce(context, 100, |subject, bag, out| {
+        let time = bag.span().filter(|_| reading.has_time()).map(Value::Interval);
+        for path in ways(subject, bag).into_iter().flatten() {
+            out.push([Value::Name(subject), path].into_iter().chain(time.clone()));
+        }
     })
 }

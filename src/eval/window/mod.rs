@@ -7,7 +7,9 @@ mod force;
 mod lanes;
 mod predict;
 mod pulses;
+mod shared;
 mod streams;
+mod summarised;
 mod summary;
 
 use itertools::Itertools;
@@ -15,6 +17,7 @@ use itertools::Itertools;
 use self::bag::{Bag, Item};
 pub use self::events::{EventGraph, GraphWindow};
 pub use self::lanes::{Trellises, on_lane, routes};
+pub use self::shared::SharedWindows;
 use self::streams::Streams;
 use super::expression::Scope;
 use super::{Context, Guard, Moment, Rows};
@@ -24,6 +27,7 @@ use crate::plan::{Atom, Members, Source, Summary, Term, Window};
 use crate::spatial::{SpatialIndex, visits};
 
 /// One reading of a windowed atom.
+#[derive(Clone, Copy)]
 pub struct Reading<'r> {
     pub atom: &'r Atom,
     pub window: &'r Window,
@@ -46,15 +50,15 @@ impl Reading<'_> {
 }
 
 /// A window on a class or a property.
-pub fn stored(reading: &Reading, members: &Members, context: &Context) -> Result<Rows> {
+fn stored(reading: &Reading, members: &Members, context: &Context) -> Result<Rows> {
     reading.window.sampling().map_or(Ok(()), |period| Guard::check_pulses(reading.span, period))?;
     let is_class = matches!(reading.atom.source, Source::Concepts(..));
     let streams = Streams::gather(reading, members, is_class, context.snapshot);
     if is_class && reading.window.has_result() {
         // The one argument receives the result, so all members share a bag.
         let mut items = Vec::new();
-        for index in 0..streams.len() {
-            streams.with_bag(index, context.names, |_, bag| items.extend(bag.items()));
+        for subjects in streams.subjects.chunks(16) {
+            streams.each_bag(subjects, context.names, |_, bag| items.extend(bag.items()));
             context.guard.check(items.len())?;
         }
         Item::sort(&mut items, context.names);
@@ -65,15 +69,16 @@ pub fn stored(reading: &Reading, members: &Members, context: &Context) -> Result
     let needs_only_subjects = reading.window.summary == Summary::Items
         && !reading.has_time()
         && (is_class || reading.atom.arguments[1] == Term::Ignored);
-    context.guard.produce(reading.width(), streams.len(), streams.grain(), |index, out| {
-        streams.with_bag(index, context.names, |subject, bag| {
-            let key = [Value::Name(subject)];
-            if needs_only_subjects {
-                out.push(std::iter::repeat_n(Value::Name(subject), reading.width()));
-            } else {
-                summary::emit(reading, &key[usize::from(is_class)..], bag, context, out);
-            }
-        });
+    if let Some(rows) = streams.summarised(context) {
+        return rows;
+    }
+    streams.produce(context, 6, |subject, bag, out| {
+        let key = [Value::Name(subject)];
+        if needs_only_subjects {
+            out.push(std::iter::repeat_n(Value::Name(subject), reading.width()));
+        } else {
+            summary::emit(reading, &key[usize::from(is_class)..], bag, context, out);
+        }
     })
 }
 
@@ -87,15 +92,12 @@ pub fn passes(reading: &Reading, tracks: &Members, places: &[Value], scope: &Sco
         shapes.iter().enumerate().filter_map(|(number, shape)| Some((number, shape.bounds()?))),
     );
     let streams = Streams::gather(reading, tracks, false, context.snapshot);
-    context.guard.produce(reading.width(), streams.len(), streams.grain() / 8, |track, out| {
-        streams.with_bag(track, context.names, |subject, bag| {
-            let found = visits(&bag.track(), &shapes, &index).into_iter();
-            for (place, time) in found
-                .map(|(place, during)| (place, reading.has_time().then_some(Value::Interval(during))))
-                .dedup()
-            {
-                out.push([Value::Name(subject), places[place].clone()].into_iter().chain(time));
-            }
-        });
+    streams.produce(context, 16, |subject, bag, out| {
+        let found = visits(&bag.track(), &shapes, &index).into_iter();
+        let found =
+            found.map(|(place, during)| (place, reading.has_time().then_some(Value::Interval(during))));
+        for (place, time) in found.dedup() {
+            out.push([Value::Name(subject), places[place].clone()].into_iter().chain(time));
+        }
     })
 }

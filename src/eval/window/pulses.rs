@@ -6,7 +6,7 @@ use super::bag::{Bag, Item};
 use super::force::{View, in_force};
 use super::{Reading, summary};
 use crate::diagnostic::Result;
-use crate::eval::rows::Groups;
+use crate::eval::groups::Groups;
 use crate::eval::{Evaluator, Guard, Rows};
 use crate::model::{Duration, Interval, Time, Value};
 use crate::plan::{Range, RelationId};

@@ -1,19 +1,27 @@
 //! Each subject's items in a window, from all the tables that entail an atom.
 
-use std::ops::Range;
+use std::sync::Arc;
 
-use itertools::{EitherOrBoth, Itertools};
+use itertools::Itertools;
+use smallvec::SmallVec;
 
-use super::Reading;
 use super::bag::{Bag, Item};
 use super::force::{View, in_force};
-use crate::eval::scan::tables;
-use crate::model::{Duration, HashMap, Interval, Name, Names, Side, Time, Validity, Value};
-use crate::plan::Members;
-use crate::snapshot::{Run, Snapshot, Table};
+use super::{Reading, summarised};
+use crate::diagnostic::Result;
+use crate::eval::scan::subjects_of;
+use crate::eval::{Context, Rows, scan};
+use crate::model::{
+    Duration, HashMap, Interval, Name, Names, Run, Segment, Side, Stream, Time, Validity, Value,
+};
+use crate::plan::{Aggregate, Members, Summary};
+use crate::snapshot::{Snapshot, Table};
 
-/// Items that one thread aggregates before a second is worth waking.
-const GRAIN_ITEMS: usize = 30_000;
+/// Runs that one thread aggregates before a second is worth waking, and items that count as much as a run.
+const GRAIN_RUNS: usize = 12_000;
+const ITEMS_A_RUN: usize = 32;
+/// Subjects whose runs are looked up together, so that their cache misses overlap.
+const BATCH: usize = 32;
 
 pub struct Streams<'a> {
     reading: &'a Reading<'a>,
@@ -21,12 +29,14 @@ pub struct Streams<'a> {
     is_class: bool,
     /// The window's instants that are known.
     visible: Interval,
-    /// By subject. They are cut to the window only when a thread takes the subject.
-    runs: Vec<Run<'a>>,
+    segments: Vec<&'a Segment>,
     /// Whether each subject's runs are already in the order of items.
     runs_are_ordered: bool,
+    /// Where a path is asked for, the stream that holds the runs.
+    stream: Option<Stream>,
     others: HashMap<Name, Others>,
-    subjects: Vec<(Name, Range<usize>)>,
+    /// Sorted. Some may have no item.
+    pub subjects: Vec<Name>,
 }
 
 /// What a subject has besides runs in the window.
@@ -46,18 +56,27 @@ impl<'a> Streams<'a> {
     ) -> Self {
         let Reading { span, moment, wanted, .. } = *reading;
         let visible = Interval::new(span.start, span.end.min(moment.known));
-        let (runs, others, subjects) = Default::default();
-        let mut streams =
-            Self { reading, is_class, visible, runs, runs_are_ordered: !is_class, others, subjects };
-        for (table, side) in tables(&members.tables, snapshot) {
-            let before = streams.runs.len();
-            if visible.start <= visible.end {
-                table
-                    .segments_in(visible)
-                    .iter()
-                    .for_each(|segment| segment.by(side).collect_runs(wanted, &mut streams.runs));
+        let (segments, stream, others, subjects) = Default::default();
+        let mut streams = Self {
+            reading,
+            is_class,
+            visible,
+            segments,
+            runs_are_ordered: !is_class,
+            stream,
+            others,
+            subjects,
+        };
+        for &(predicate, side) in &*members.tables {
+            let Some(table) = snapshot.table(predicate) else { continue };
+            let segments = if visible.start <= visible.end { table.segments_in(visible) } else { &[] };
+            if !segments.is_empty() {
+                streams.runs_are_ordered &= streams.segments.is_empty() && side == Side::Subject;
+                streams.segments.extend(segments.iter().map(|segment| segment.by(side)));
+                streams.stream =
+                    matches!(reading.window.summary, Summary::Aggregate(Aggregate::Line | Aggregate::Angle))
+                        .then(|| Stream { predicate, segments: segments.to_vec() });
             }
-            streams.runs_are_ordered &= streams.runs.len() == before || before == 0 && side == Side::Subject;
             for (name, value, validity) in table.lasting_for(side, wanted) {
                 if validity.span().overlap(span).is_some() && validity.span().start <= moment.known {
                     streams.others.entry(name).or_default().lasting.push((validity, value));
@@ -68,7 +87,12 @@ impl<'a> Streams<'a> {
         if span.end > moment.now {
             streams.add_forecasts(members, snapshot);
         }
-        streams.list_subjects();
+        let is_wanted = |name: &Name| wanted.is_none_or(|wanted| wanted.binary_search(name).is_ok());
+        let with_others = streams.others.keys().copied().filter(is_wanted).sorted_unstable();
+        streams.subjects = subjects_of(&streams.segments, wanted);
+        if with_others.len() > 0 {
+            streams.subjects = streams.subjects.into_iter().merge(with_others).dedup().collect();
+        }
         streams
     }
 
@@ -94,7 +118,7 @@ impl<'a> Streams<'a> {
     /// A subject's newest forecast over all member tables, beyond `now` and its last recorded item.
     fn add_forecasts(&mut self, members: &Members, snapshot: &Snapshot) {
         let Reading { span, moment, .. } = *self.reading;
-        let tables = tables(&members.tables, snapshot);
+        let tables = scan::tables(&members.tables, snapshot);
         let announced = tables
             .clone()
             .flat_map(|(table, side)| table.newest_forecasts(moment.past()).map(move |fact| (fact, side)));
@@ -114,57 +138,91 @@ impl<'a> Streams<'a> {
         }
     }
 
-    fn list_subjects(&mut self) {
-        // Each segment gave a sorted stretch, so this is a merge, and it keeps time order.
-        self.runs.sort_by_key(|run| run.subject);
-        let mut end = 0;
-        let with_runs = self.runs.chunk_by(|a, b| a.subject == b.subject).map(|runs| {
-            end += runs.len();
-            (runs[0].subject, end - runs.len()..end)
-        });
-        let is_wanted =
-            |name: &Name| self.reading.wanted.is_none_or(|wanted| wanted.binary_search(name).is_ok());
-        let with_others = self.others.keys().copied().filter(is_wanted).sorted_unstable();
-        let merged = with_runs.merge_join_by(with_others, |(a, _), b| a.cmp(b));
-        self.subjects = merged
-            .map(|subject| match subject {
-                EitherOrBoth::Left(found) | EitherOrBoth::Both(found, _) => found,
-                EitherOrBoth::Right(name) => (name, 0..0),
+    /// The rows that `work` gives for each subject that has an item. `effort` is its cost beside an average's.
+    pub fn produce(
+        &self,
+        context: &Context,
+        effort: usize,
+        work: impl Fn(Name, &Bag, &mut Rows) + Sync,
+    ) -> Result<Rows> {
+        self.in_batches(context, effort, |subjects, out| {
+            self.each_bag(subjects, context.names, |subject, bag| work(subject, bag, out))
+        })
+    }
+
+    /// Each subject with its aggregate, if that can be had without making bags.
+    pub fn summarised(&self, context: &Context) -> Option<Result<Rows>> {
+        let Summary::Aggregate(aggregate) = self.reading.window.summary else { return None };
+        let is_plain = self.is_plain() && self.others.is_empty() && !self.reading.has_time();
+        (is_plain && summarised::applies(aggregate, &self.segments)).then(|| {
+            self.in_batches(context, 1, |subjects, out| {
+                summarised::rows(aggregate, &self.segments, self.visible, subjects, out)
             })
-            .collect();
+        })
     }
 
-    pub fn len(&self) -> usize {
-        self.subjects.len()
+    /// Whether a subject's runs are its items, if it has nothing else.
+    fn is_plain(&self) -> bool {
+        self.runs_are_ordered && self.reading.window.force().is_none()
     }
 
-    pub fn subjects(&self) -> impl Iterator<Item = Name> {
-        self.subjects.iter().map(|(subject, _)| *subject)
+    fn in_batches(
+        &self,
+        context: &Context,
+        effort: usize,
+        work: impl Fn(&[Name], &mut Rows) + Sync,
+    ) -> Result<Rows> {
+        let (runs, items) = self
+            .segments
+            .iter()
+            .fold((0, 0), |(runs, items), segment| (runs + segment.subjects().len(), items + segment.len()));
+        let subjects = self
+            .segments
+            .iter()
+            .map(|segment| segment.subjects().len())
+            .fold(self.subjects.len(), usize::max);
+        let grain =
+            GRAIN_RUNS * subjects / (effort * (runs + items / ITEMS_A_RUN + self.others.len())).max(1);
+        let batches = self.subjects.chunks(BATCH).collect_vec();
+        let interval = if effort == 1 { 32 } else { 2 };
+        context.guard.produce_checking(
+            self.reading.width(),
+            batches.len(),
+            grain / BATCH,
+            interval,
+            |batch, out| work(batches[batch], out),
+        )
     }
 
-    /// How many subjects are worth a thread.
-    pub fn grain(&self) -> usize {
-        GRAIN_ITEMS * self.len() / self.runs.iter().map(Run::len).sum::<usize>().max(1)
-    }
-
-    /// Calls `use_bag` with the subject at `index`, unless it has no item.
-    pub fn with_bag(&self, index: usize, names: &Names, use_bag: impl FnOnce(Name, &Bag)) {
-        let (subject, range) = self.subjects[index].clone();
-        let runs = self.runs[range].iter().filter_map(|run| run.within(self.visible)).collect_vec();
-        let others = self.others.get(&subject);
-        if self.runs_are_ordered && others.is_none() && self.reading.window.force().is_none() {
-            if !runs.is_empty() {
-                use_bag(subject, &Bag::Runs(&runs));
+    /// Visits each of `subjects` that has an item.
+    pub fn each_bag(&self, subjects: &[Name], names: &Names, mut visit: impl FnMut(Name, &Bag)) {
+        let mut runs: Vec<SmallVec<[Run; 6]>> = subjects.iter().map(|_| SmallVec::new()).collect();
+        let mut found = SmallVec::new();
+        for segment in &self.segments {
+            segment.runs_within(subjects, self.visible, &mut found);
+            for &(place, run) in &found {
+                self.stream.iter().for_each(|_| run.prefetch());
+                runs[place].push(run);
             }
-            return;
         }
-        let mut items = self.items(&runs, others.unwrap_or(&Others::default()));
-        if self.is_class {
-            items.iter_mut().for_each(|item| item.value = Value::Name(subject));
-        }
-        Item::sort(&mut items, names);
-        if !items.is_empty() {
-            use_bag(subject, &Bag::Items(&items));
+        // A copy for each batch, so that threads do not fight over one reference count.
+        let stream = self.stream.clone().map(Arc::new);
+        for (&subject, runs) in subjects.iter().zip(&runs) {
+            let others = self.others.get(&subject);
+            if self.is_plain() && others.is_none() {
+                if !runs.is_empty() {
+                    visit(subject, &Bag::Runs(runs, stream.as_ref()));
+                }
+                continue;
+            }
+            let mut items = self.items(runs, others.unwrap_or(&Others::default()));
+            if self.is_class {
+                items.iter_mut().for_each(|item| item.value = Value::Name(subject));
+            }
+            Item::sort(&mut items, names);
+            if !items.is_empty() {
+                visit(subject, &Bag::Items(&items));
+            }
         }
     }
 

@@ -11,10 +11,8 @@ use crate::plan::Summary;
 /// Adds distinct rows: the key, then the value or result if the atom has a place for it, then the time if asked.
 pub fn emit(reading: &Reading, key: &[Value], bag: &Bag, context: &Context, out: &mut Rows) {
     let (has_value, has_time) = (key.len() < reading.atom.arguments.len(), reading.has_time());
-    let mut row = |value: Value, time: Option<Value>| {
-        out.push(key.iter().cloned().chain(has_value.then_some(value)).chain(time))
-    };
-    let whole = || bag.span().filter(|_| has_time).map(Value::Interval);
+    let mut row = |value: Value, time: Option<Value>| out.push_after(key, [has_value.then_some(value), time]);
+    let whole = || has_time.then(|| bag.span()).flatten().map(Value::Interval);
     let period = reading.window.rule_pulse();
     match reading.window.summary {
         Summary::Items if has_time => bag.items().for_each(|item| {

@@ -1,5 +1,6 @@
 //! Trajectory tables: a time, an id, a position, and one property for each other column.
 
+mod chunks;
 mod clock;
 mod columns;
 mod header;
@@ -11,8 +12,7 @@ mod units;
 
 use std::io::BufRead;
 
-use csv::StringRecord;
-
+use self::chunks::{Chunk, Chunks};
 use self::clock::Clock;
 pub use self::columns::ColumnChoice;
 use self::columns::Columns;
@@ -22,10 +22,16 @@ pub use self::layouts::is_companion;
 use self::layouts::{Companions, Layout};
 use self::rows::{Format, Rows};
 use self::units::Role;
-use super::file::{SourceFile, not_utf8, unreadable};
+use super::file::{SourceFile, unreadable};
 use super::intake::Intake;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::Crs;
+
+/// Bytes in a chunk, at least and at most. In between it is this many for each name, since every chunk has to
+/// learn the names again.
+const CHUNK: (usize, usize) = (2 << 20, 16 << 20);
+const BYTES_A_NAME: usize = 512;
+const MAX_THREADS: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct TableKind {
@@ -51,24 +57,53 @@ pub fn read(file: SourceFile, intake: &mut Intake) -> Result<()> {
     for _ in 0..preamble {
         input.skip_until(line_end).map_err(|error| unreadable(&error).within(&name))?;
     }
-    let mut records = csv::ReaderBuilder::new()
-        .delimiter(format.header.separator)
-        .flexible(true)
-        .buffer_capacity(1 << 16)
-        .from_reader(input);
-    let (mut rows, mut record) = (Rows::new(&name, &format), StringRecord::new());
+    let (mut chunks, mut rows) = (Chunks::new(input, &name, &format), Rows::new(&name, &format));
+    // Each round is parsed while the one before is stored.
+    let mut parsed: Vec<(Chunk, Option<Rows>)> = Vec::new();
     loop {
-        let outcome = records.read_record(&mut record);
-        let line = preamble + record.position().map_or(1, csv::Position::line);
-        match outcome.map_err(|error| error.into_kind()) {
-            Ok(true) => rows.add(&record, line, &format),
-            Ok(false) => return intake.accept(rows.finish()),
-            Err(csv::ErrorKind::Io(error)) => Err(unreadable(&error)),
-            Err(_) => Err(not_utf8()),
+        let size = (BYTES_A_NAME * rows.batch.names.len()).clamp(CHUNK.0, CHUNK.1);
+        let (mut round, mut failure) = (Vec::new(), Ok(()));
+        while round.len() < rayon::current_num_threads().min(MAX_THREADS) {
+            match chunks.next(size) {
+                Ok(Some(chunk)) => round.push((chunk, None)),
+                end => {
+                    failure = end.map(drop);
+                    break;
+                }
+            }
         }
-        .map_err(|cause| cause.on_line(&name, line))?;
+        rayon::in_place_scope(|scope| {
+            // The rows of a long table depend on each other.
+            for (chunk, outcome) in round.iter_mut().filter(|_| !format.columns.is_long()) {
+                scope.spawn(|_| {
+                    let mut own = Rows::new(&name, &format);
+                    *outcome = chunk.read_into(&mut own, &format).ok().map(|()| own);
+                });
+            }
+            store(parsed.drain(..), &mut rows, &format, intake)
+        })?;
+        if round.is_empty() || failure.is_err() {
+            store(round.into_iter(), &mut rows, &format, intake)?;
+            return failure.and_then(|()| intake.accept(rows.finish()));
+        }
+        parsed = round;
+    }
+}
+
+/// A chunk that could not be read on its own is read again after those before it, which gives its error.
+fn store(
+    chunks: impl Iterator<Item = (Chunk, Option<Rows>)>,
+    rows: &mut Rows,
+    format: &Format,
+    intake: &mut Intake,
+) -> Result<()> {
+    for (chunk, parsed) in chunks {
+        if !parsed.is_some_and(|parsed| rows.absorb(parsed)) {
+            chunk.read_into(rows, format)?;
+        }
         intake.offer(&mut rows.batch)?;
     }
+    Ok(())
 }
 
 fn format(file: &SourceFile, intake: &Intake, warnings: &mut Vec<Diagnostic>) -> Result<Format> {

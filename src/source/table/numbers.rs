@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Diagnostic, Result, excerpt};
 
+#[derive(Clone, Copy)]
 pub struct Numbers {
     /// Where commas do not separate cells.
     may_have_commas: bool,
@@ -12,6 +13,11 @@ pub struct Numbers {
 impl Numbers {
     pub fn new(separator: u8) -> Self {
         Self { may_have_commas: separator != b',', decimal_comma: None }
+    }
+
+    /// Takes over what a later part of the file has shown. False if that contradicts this part.
+    pub fn absorb(&mut self, later: Self) -> bool {
+        later.decimal_comma.is_none_or(|shown| *self.decimal_comma.get_or_insert(shown) == shown)
     }
 
     #[inline]

@@ -41,6 +41,8 @@ pub struct Rows {
     streams: Vec<usize>,
     /// Whether the class column is `type`, whose every word is a class.
     has_own_classes: bool,
+    /// By subject, the word that it was last classed by, and from when.
+    classed: Vec<Option<(Name, Time)>>,
 }
 
 impl Rows {
@@ -65,12 +67,13 @@ impl Rows {
             numbers: Numbers::new(header.separator),
             halves: Halves::default(),
             traits: Traits::default(),
+            classed: Vec::new(),
         }
     }
 
     pub fn add(&mut self, record: &StringRecord, line: u64, format: &Format) -> Result<()> {
         let (columns, titles) = (&format.columns, &format.header.titles);
-        let text = |column: usize| record.get(column).unwrap_or_default().trim();
+        let text = |column: usize| trim(record.get(column).unwrap_or_default());
         let cell = |role: Role| columns.get(role).map_or("", |source| text(source.column));
         let in_column = |column: usize| {
             move |cause: Diagnostic| cause.within(format_args!("column `{}`", titles[column]))
@@ -107,7 +110,7 @@ impl Rows {
         }
 
         let class = format.companions.classes.get(id).map_or(cell(Role::Class), String::as_str);
-        if !class.is_empty() {
+        if !class.is_empty() && self.is_news(class, subject, time) {
             self.class(
                 columns.layout.and_then(|layout| layout.class(class)).unwrap_or(class),
                 self.has_own_classes,
@@ -177,6 +180,37 @@ impl Rows {
         Ok(())
     }
 
+    /// Most rows repeat the class of the row before.
+    #[inline]
+    fn is_news(&mut self, class: &str, subject: Name, time: Time) -> bool {
+        let known = self.classed.get(subject.index()).copied().flatten();
+        if known.is_some_and(|(word, since)| since <= time && self.batch.names.text(word) == class) {
+            return false;
+        }
+        self.classed.resize(self.batch.names.len(), None);
+        self.classed[subject.index()] = Some((self.batch.names.word(class), time));
+        true
+    }
+
+    /// Takes in the rows that follow these. False, with nothing taken, if their decimals differ.
+    pub fn absorb(&mut self, later: Self) -> bool {
+        let Self { batch: Batch { names, streams, has_geometry, off_globe, .. }, numbers, traits, .. } =
+            later;
+        if !self.numbers.absorb(numbers) {
+            return false;
+        }
+        let known: Vec<Name> =
+            (0..names.len() as u32).map(|name| self.batch.names.word(names.text(Name(name)))).collect();
+        for ((_, own), (_, mut samples)) in self.batch.streams.iter_mut().zip(streams) {
+            samples.rename(|name| known[name.index()]);
+            own.append(samples);
+        }
+        self.traits.absorb(traits, |name| known[name.index()]);
+        self.batch.has_geometry |= has_geometry;
+        self.batch.off_globe = self.batch.off_globe.take().or(off_globe);
+        true
+    }
+
     pub fn finish(mut self) -> Batch {
         (0..self.halves.len()).for_each(|_| self.batch.skip("coordinates without their other half"));
         self.traits.finish(&mut self.batch);
@@ -195,7 +229,9 @@ impl Rows {
 
     #[inline]
     pub(super) fn position(&mut self, subject: Name, time: Time, at: Coord, crs: Crs) -> Result<()> {
-        crs.check(&Value::Point(at))?;
+        if !crs.holds(at) {
+            crs.check(&Value::Point(at))?;
+        }
         self.batch.has_geometry = true;
         self.batch.streams[self.positions].1.push(subject, time, Value::Point(at));
         Ok(())
@@ -234,6 +270,16 @@ impl Rows {
             Diagnostic::new(format!("`{}` is not a time between the years -5000 and 9000", excerpt(text)))
                 .hint(hint)
         })
+    }
+}
+
+#[inline]
+fn trim(cell: &str) -> &str {
+    let ends = cell.as_bytes().first().zip(cell.as_bytes().last());
+    if ends.is_some_and(|(first, last)| first.is_ascii_graphic() && last.is_ascii_graphic()) {
+        cell
+    } else {
+        cell.trim()
     }
 }
 

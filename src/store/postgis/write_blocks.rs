@@ -11,8 +11,8 @@ use super::ingest::Writing;
 use super::presence::Presence;
 use super::read::{Reader, second_of};
 use crate::diagnostic::Result;
-use crate::model::{Duration, HashSet, Name, Predicate, Time, Value};
-use crate::snapshot::{Segment, Snapshot};
+use crate::model::{Duration, HashSet, Name, Predicate, Segment, Time, Value};
+use crate::snapshot::Snapshot;
 
 /// A view's key has 20 bits for the place in the block.
 const MAX_ITEMS: usize = 500_000;
