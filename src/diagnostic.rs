@@ -19,6 +19,8 @@ struct Details {
     place: Option<Place>,
     /// Nothing is wrong: it only reports.
     is_note: bool,
+    /// It may end by itself: a server comes back, or the data brings a name.
+    is_passing: bool,
 }
 
 /// A query text and the name that messages give it.
@@ -37,7 +39,13 @@ pub(crate) struct Place {
 
 impl Diagnostic {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self(Box::new(Details { message: message.into(), hint: None, place: None, is_note: false }))
+        Self(Box::new(Details {
+            message: without_passwords(message.into()),
+            hint: None,
+            place: None,
+            is_note: false,
+            is_passing: false,
+        }))
     }
 
     pub(crate) fn note(message: impl Into<String>) -> Self {
@@ -56,13 +64,22 @@ impl Diagnostic {
         self
     }
 
+    pub(crate) fn passing(mut self) -> Self {
+        self.0.is_passing = true;
+        self
+    }
+
+    pub(crate) fn is_passing(&self) -> bool {
+        self.0.is_passing
+    }
+
     pub(crate) fn has_place(&self) -> bool {
         self.0.place.is_some()
     }
 
     /// Puts a file name, or whatever else was being read, before the cause.
     pub(crate) fn within(mut self, context: impl fmt::Display) -> Self {
-        self.0.message = format!("{context}: {}", self.0.message);
+        self.0.message = without_passwords(format!("{context}: {}", self.0.message));
         self
     }
 
@@ -72,7 +89,7 @@ impl Diagnostic {
 
     /// The text for a terminal, with the query quoted and the place underlined.
     pub(crate) fn render(&self, severity: Severity, colour: bool) -> String {
-        let Details { message, hint, place, is_note } = &*self.0;
+        let Details { message, hint, place, is_note, .. } = &*self.0;
         if *is_note {
             return message.clone();
         }
@@ -164,4 +181,19 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
             None => format!("{count} {noun}s"),
         },
     }
+}
+
+/// Hides the password of each URL in a text, even of one that is mistyped.
+pub(crate) fn without_passwords(text: String) -> String {
+    let hidden = |word: &str| {
+        let (scheme, rest) = word.split_once(":/")?;
+        let (credentials, place) = rest.rsplit_once('@')?;
+        Some(format!("{scheme}:/{}:***@{place}", credentials.split_once(':')?.0))
+    };
+    if !text.contains('@') {
+        return text;
+    }
+    text.split_inclusive(char::is_whitespace)
+        .map(|word| hidden(word).unwrap_or_else(|| word.into()))
+        .collect()
 }

@@ -17,6 +17,7 @@ mod diagnostic;
 mod engine;
 mod eval;
 mod graph;
+mod live;
 mod model;
 mod ontology;
 mod output;

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use serde_json::Value as Json;
 
 use crate::city::{City, STEPS_A_SECOND};
-use crate::program::{Program, database, median, timed, wayside};
+use crate::program::{Program, database, median, run_parts, timed, wayside};
 
 const VEHICLES: usize = 5000;
 const SECONDS: u32 = 70;
@@ -34,21 +34,13 @@ const WINDOWS: [[u32; 3]; 9] = [
 const FLUSH_WORDS: usize = 16 << 20;
 
 fn main() {
-    let chosen: Vec<String> =
-        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, fn()); 5] = [
+    run_parts(&[
         ("queries", queries),
         ("ticks", ticks),
         ("scaling", scaling),
         ("database", stored),
         ("ontology", ontology::run),
-    ];
-    for (name, run) in
-        parts.into_iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|one| one == name))
-    {
-        println!("\n## {name}\n");
-        run();
-    }
+    ]);
 }
 
 fn recorded(vehicles: usize, seconds: u32) -> Vec<String> {

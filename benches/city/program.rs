@@ -60,11 +60,36 @@ impl Program {
             .unwrap_or_else(|| panic!("no answer to {entry}"))
     }
 
-    /// Bytes, from a line of Linux's `/proc/PID/status`: `VmRSS` now, or `VmHWM` at the peak.
+    /// Its input, its process id, and once it has ended the start of each line with when that came.
+    pub fn collect(
+        mut self,
+    ) -> (std::process::ChildStdin, u32, std::thread::JoinHandle<Vec<(Instant, String)>>) {
+        let start = |line: String| (Instant::now(), line[..line.find(", \"columns").unwrap()].to_owned());
+        let (input, id) = (self.child.stdin.take().unwrap(), self.child.id());
+        (input, id, std::thread::spawn(move || std::iter::from_fn(|| self.line().map(start)).collect()))
+    }
+
     pub fn memory(&self, field: &str) -> f64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        let line = status.lines().find(|line| line.starts_with(field)).unwrap();
-        line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0
+        memory(self.child.id(), field)
+    }
+}
+
+/// Bytes, from a line of Linux's `/proc/PID/status`: `VmRSS` now, or `VmHWM` at the peak.
+pub fn memory(process: u32, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0
+}
+
+/// Runs the parts that the arguments name, or all.
+pub fn run_parts(parts: &[(&str, fn())]) {
+    let chosen: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for (name, run) in
+        parts.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|one| one == name))
+    {
+        println!("\n## {name}\n");
+        run();
     }
 }
 

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use jiff::tz::TimeZone;
 
+use super::live::LiveOptions;
+use super::watch::Watch;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Arrangement, Query, Settings, Sources};
 use crate::model::{Crs, Duration, Time};
@@ -47,7 +49,10 @@ pub enum Command {
         annotate: Option<PathBuf>,
     },
     /// Answer interactively, or entry by entry from a pipe
-    Repl,
+    Repl {
+        #[command(flatten)]
+        live: LiveOptions,
+    },
     /// Show a query's rewriting, its hypertree and its plan
     Explain {
         #[command(flatten)]
@@ -55,23 +60,25 @@ pub enum Command {
     },
     /// Report what the ontologies lose under OWL 2 QL, what the data holds, and its clashes
     Check,
-    /// Write ontologies and facts to PostGIS
+    /// Write ontologies and facts to PostGIS, from files or live
     Ingest {
-        /// Ontologies, data files or folders, told apart by their content
+        /// Ontologies, data files or folders, told apart by their content; or live sources
         files: Vec<PathBuf>,
+        #[command(flatten)]
+        live: LiveOptions,
     },
-    /// Go through a recording as if it were live, and print each change of the answer
-    Watch {
-        #[command(flatten)]
-        query: QueryText,
-        /// Answer at each multiple of this period
-        #[arg(long, value_name = "PERIOD", value_parser = period, conflicts_with = "at")]
-        every: Duration,
-        #[command(flatten)]
-        range: TickRange,
-        /// Let each tick know this much of what follows it
-        #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "0s")]
-        delay: Duration,
+    /// Answer at each tick of a live feed or a recording, and print each change
+    Watch(Watch),
+    /// Feed a recording to a live source
+    Replay {
+        /// Data files or folders, or `demo`
+        files: Vec<PathBuf>,
+        /// mqtt://host/topic, udp://host:port, or - for standard output
+        #[arg(long, value_name = "URL")]
+        to: PathBuf,
+        /// How many times as fast as it was recorded, or `max`
+        #[arg(long, value_name = "N", value_parser = speed, default_value = "1")]
+        speed: f64,
     },
     /// Say what each file holds, and what was skipped in it
     Inspect {
@@ -142,7 +149,7 @@ pub struct Shared {
     /// An RDF file, or `builtin`; repeats [default: builtin]
     #[arg(long, global = true, value_name = "FILE", help_heading = "Sources")]
     ontology: Vec<PathBuf>,
-    /// A data file, a folder of them, a camera, or `demo`; repeats
+    /// A data file, a folder of them, a camera, `demo`, or live: mqtt://host/topic, udp://host:port, -; repeats
     #[arg(long, global = true, value_name = "FILE", help_heading = "Sources")]
     data: Vec<PathBuf>,
     /// A PostGIS database: postgres://user@host/name
@@ -176,6 +183,9 @@ pub struct Shared {
     /// Leave out the facts that are in a clash with the ontology
     #[arg(long, global = true, help_heading = "Answering")]
     repair: bool,
+    /// Forget what is older than this, such as 7d; a database remembers it until `forever`
+    #[arg(long, global = true, value_name = "TIME", value_parser = retention, help_heading = "Answering")]
+    retain: Option<Duration>,
     /// Give a query's parameter another value; repeats
     #[arg(long, global = true, value_name = "NAME=VALUE", value_parser = assignment, help_heading = "Answering")]
     set: Vec<(String, String)>,
@@ -213,6 +223,7 @@ impl Shared {
             ontologies: self.ontology.clone(),
             data: self.data.clone(),
             database: self.db.clone().filter(|url| !url.is_empty()),
+            retention: self.retain,
             options: ReadOptions {
                 crs: self.crs.as_ref().map(|(crs, _)| *crs).or(self.origin.as_ref().map(|_| Crs::Wgs84)),
                 placement: self.origin.clone().or_else(|| self.crs.clone()?.1),
@@ -230,6 +241,7 @@ impl Shared {
             at: self.at,
             delay,
             repair: self.repair,
+            retain: self.retain,
             max_rows: self.max_rows as usize,
             timeout: self.timeout,
             ..Settings::default()
@@ -260,14 +272,29 @@ impl QueryText {
             None => empty.with_text(self.text.as_deref().unwrap_or_default()),
         }?;
         query.goal = self.name.clone().or(query.goal);
-        query.check_overrides().map(|()| query)
+        Query::check_overrides(&[&query]).map(|()| query)
     }
 }
 
-fn period(text: &str) -> Result<Duration> {
+pub fn period(text: &str) -> Result<Duration> {
     Some(parse_duration(text)?)
         .filter(|period| *period > Duration::ZERO)
         .ok_or_else(|| Diagnostic::new("it must be above zero"))
+}
+
+fn retention(text: &str) -> Result<Duration> {
+    if text == "forever" { Ok(Duration::FOREVER) } else { period(text) }
+}
+
+fn speed(text: &str) -> Result<f64> {
+    let factor = if matches!(text, "max" | "0") {
+        Some(f64::INFINITY)
+    } else {
+        text.trim_end_matches('x').parse().ok()
+    };
+    factor
+        .filter(|factor| *factor > 0.0)
+        .ok_or_else(|| Diagnostic::new("it must be a number above zero, or `max`"))
 }
 
 fn system(text: &str) -> Result<(Crs, Option<Placement>)> {

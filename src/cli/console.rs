@@ -7,6 +7,7 @@ use miette::Severity;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Engine, Sources};
+use crate::live::Endpoint;
 
 /// Gives `write` the standard output. A reader that has gone, as `head` does, ends the program quietly.
 pub fn print(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
@@ -48,8 +49,19 @@ pub fn reading_progress() -> ProgressBar {
 }
 
 pub fn open(sources: &Sources) -> Result<Engine> {
+    let mut sources = sources.clone();
+    for path in &mut sources.data {
+        match Endpoint::parse(path).transpose()? {
+            Some(Endpoint::Standard) => *path = "/dev/stdin".into(),
+            Some(live) => {
+                let cause = Diagnostic::new(format!("{live} has no end, so this command cannot read it"));
+                return Err(cause.hint("`watch`, `ingest` and `repl` take live sources"));
+            }
+            None => {}
+        }
+    }
     let mut engine =
-        super::camera::while_reading(sources, || Engine::open_showing(sources, &reading_progress()))?;
+        super::camera::while_reading(&sources, || Engine::open_showing(&sources, &reading_progress()))?;
     warn(engine.take_warnings());
     // The allocator would keep the readers' buffers for as long as nothing else is allocated.
     rayon::broadcast(|_| mimalloc::collect(true));

@@ -7,7 +7,9 @@ mod camera;
 mod console;
 mod demo;
 mod interrupt;
+mod live;
 mod repl;
+mod watch;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -19,15 +21,24 @@ use miette::Severity;
 
 use self::args::{Arguments, Command, Shared, TickRange};
 use self::console::{note, open, print, print_lines, warn, warned};
-use crate::diagnostic::{Diagnostic, Result, counted};
-use crate::engine::{self, Answer, Engine, Query, Selection, Settings, Ticks, library};
+use self::live::{Feeds, LiveOptions};
+use crate::diagnostic::{Diagnostic, Result, counted, without_passwords};
+use crate::engine::{self, Answer, Engine, Selection, Sources, Ticks, library};
 use crate::model::{Duration, Interval, Time};
 use crate::output::{Format, write_dot, write_export, write_graph_json};
 use crate::source::{Feed, is_ontology};
 
 /// The `wayside` program. Its status is 0, 1 for a failure, or 2 for wrong usage.
 pub fn main() -> ExitCode {
-    let Arguments { command, shared } = Arguments::parse();
+    let Arguments { command, shared } = Arguments::try_parse().unwrap_or_else(|error| {
+        // It quotes the argument that it stumbles over.
+        let (text, hidden) = (error.to_string(), without_passwords(error.to_string()));
+        if hidden == text || !error.use_stderr() {
+            error.exit();
+        }
+        note(hidden.trim_end());
+        std::process::exit(error.exit_code())
+    });
     let (format, (formats, listed)) = (shared.printer().format, formats_of(&command));
     if format != Format::Table && !formats.contains(&format) {
         wrong_usage(ErrorKind::InvalidValue, &format!("the formats of this command are {listed}"));
@@ -61,9 +72,11 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
     let settings = shared.settings();
     match command {
         Command::Demo => demo::run(shared),
-        Command::Repl => repl::run(shared),
+        Command::Repl { live } => repl::run(shared, &live),
+        Command::Watch(watch) => watch.run(shared),
+        Command::Replay { files, to, speed } => live::replay(files, &to, speed, shared),
         Command::Check => check(shared),
-        Command::Ingest { files } => ingest(shared, files),
+        Command::Ingest { files, live } => ingest(shared, files, &live),
         Command::Patterns { name } => patterns(name),
         Command::Explain { query } => {
             let query = query.read(shared)?;
@@ -111,19 +124,18 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
             }
             Ok(())
         }
-        Command::Watch { query, every, range, delay } => {
-            let ticks = Ticks { progress: indicatif::ProgressBar::hidden(), ..ticks(every, &range) };
-            watch(&query.read(shared)?, shared, &Settings { delay, ..settings }, &ticks)
-        }
+    }
+}
+
+fn note_if_no_data(sources: &Sources) {
+    if sources.data.is_empty() && sources.ontologies.is_empty() && sources.database.is_none() {
+        note("No data is loaded: add --data FILE, --data demo or --db URL.");
     }
 }
 
 fn open_with_facts(shared: &Shared) -> Result<Engine> {
-    let sources = shared.sources();
-    if sources.data.is_empty() && sources.ontologies.is_empty() && sources.database.is_none() {
-        note("No data is loaded: add --data FILE, --data demo or --db URL.");
-    }
-    open(&sources)
+    note_if_no_data(&shared.sources());
+    open(&shared.sources())
 }
 
 fn ticks(every: Duration, range: &TickRange) -> Ticks {
@@ -157,16 +169,6 @@ fn summary(answer: &Answer, total: usize) -> String {
     let part = if shown < total { format!("{shown} of ") } else { String::new() };
     let when = if answer.is_series { String::new() } else { format!(" at {}", answer.at) };
     format!("{part}{}{when}", counted(total, "row"))
-}
-
-fn watch(query: &Query, shared: &Shared, settings: &Settings, ticks: &Ticks) -> Result<()> {
-    let (printer, mut is_first) = (shared.printer(), true);
-    warned(&mut open_with_facts(shared)?, |engine| {
-        engine.watch(query, settings, ticks, &shared.arrangement(), |mut change| {
-            warn(std::mem::take(&mut change.warnings));
-            print(|out| printer.change(&change, std::mem::take(&mut is_first), out))
-        })
-    })
 }
 
 fn check(shared: &Shared) -> Result<()> {
@@ -213,22 +215,32 @@ fn inspect(shared: &Shared, mut files: Vec<PathBuf>) -> Result<()> {
     }
 }
 
-fn ingest(shared: &Shared, files: Vec<PathBuf>) -> Result<()> {
+fn ingest(shared: &Shared, files: Vec<PathBuf>, options: &LiveOptions) -> Result<()> {
     let mut sources = shared.sources();
     let (ontologies, data): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| is_ontology(file));
     sources.ontologies.extend(ontologies);
     sources.data.extend(data);
+    let feeds = Feeds::of(sources)?;
+    let sources = &feeds.stored;
     let Some(url) = &sources.database else {
         wrong_usage(ErrorKind::MissingRequiredArgument, "ingest needs --db URL, or the variable WAYSIDE_DB")
     };
     let mut warnings = Vec::new();
     let progress =
         [console::reading_progress(), console::progress("Writing", "{human_pos} of {human_len} facts")];
-    let outcome = camera::while_reading(&sources, || engine::ingest(url, &sources, &progress, &mut warnings));
+    let outcome = camera::while_reading(sources, || engine::ingest(url, sources, &progress, &mut warnings));
     warn(warnings);
     let report = outcome?;
     report.replaced.iter().for_each(|origin| note(format_args!("Replaced the earlier version of {origin}.")));
-    let counts = report.counts;
+    let mut counts = report.counts;
+    if !feeds.live.is_empty() {
+        let streamed = feeds
+            .session("ingest", None, true, options, live::hub()?)?
+            .run(&mut |_| Ok(()))?
+            .unwrap_or_default();
+        counts.new_facts += streamed.new_facts;
+        counts.known_facts += streamed.known_facts;
+    }
     let (facts, ontologies) =
         (counted(counts.new_facts, "new fact"), counted(counts.new_ontologies, "new ontology"));
     note(format_args!(

@@ -53,6 +53,11 @@ pub struct Arrangement {
 }
 
 impl Arrangement {
+    pub fn check(&self, columns: &[String]) -> Result<()> {
+        let mut keys = self.sort.iter().map(|key| column_named(columns, key.trim_start_matches('-')));
+        keys.try_for_each(|column| column.map(drop).map_err(|cause| cause.within("--sort")))
+    }
+
     /// Without the sort keys that are not among `columns`.
     pub fn for_columns(mut self, columns: &[String]) -> Self {
         self.sort.retain(|key| column_named(columns, key.trim_start_matches('-')).is_ok());

@@ -7,9 +7,9 @@ use std::time::Instant;
 use itertools::Itertools;
 
 use super::knowledge::Knowledge;
-use super::repair::Repair;
-use super::{Answer, Engine, Query};
-use crate::diagnostic::{Diagnostic, Result, counted};
+use super::view::View;
+use super::{Answer, Engine, Query, retention};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::eval::{Commons, Context, Evaluator, Guard, Moment, Reuse, Rows};
 use crate::model::{Duration, Interval, Time};
 use crate::plan::{self, Plan, RowCounts};
@@ -47,6 +47,8 @@ pub struct Settings {
     pub delay: Duration,
     /// Whether to leave out the facts that are in a clash.
     pub repair: bool,
+    /// In place of a database's own; `Duration::FOREVER` for none.
+    pub retain: Option<Duration>,
     pub max_rows: usize,
     /// For one answer.
     pub timeout: Duration,
@@ -85,6 +87,7 @@ impl Default for Settings {
             at: None,
             delay: Duration::FOREVER,
             repair: false,
+            retain: None,
             max_rows: Self::MAX_ROWS,
             timeout: Self::TIMEOUT,
             cancelled: Arc::default(),
@@ -175,7 +178,7 @@ impl Engine {
     ) -> Result<Prepared> {
         let delay =
             Some(watchdog.settings.delay).filter(|delay| *delay != Duration::FOREVER).unwrap_or_default();
-        let mut prepared = self.provide(&|| watchdog.check(), |knowledge| {
+        let mut prepared = self.provide_for(&|| watchdog.check(), |knowledge, _, stored| {
             let Knowledge { names, ontology, store, .. } = knowledge;
             let plan = plan::plan(&query.request(store.snapshot().crs)?, ontology, names)?;
             let nows = choose(store.snapshot().extent);
@@ -183,6 +186,8 @@ impl Engine {
             needs.extend(
                 watchdog.settings.repair.then(|| knowledge.constrained_facts()).into_iter().flatten(),
             );
+            knowledge.check_retention(&plan, retention::in_force(watchdog.settings.retain, stored))?;
+            needs.extend(watchdog.settings.retain.map(|_| knowledge.presence_needs()).into_iter().flatten());
             Ok((Prepared { plan, nows, needs: needs.clone() }, needs))
         })?;
         self.warnings.append(&mut prepared.plan.warnings);
@@ -198,20 +203,12 @@ impl Engine {
         mut visit: impl FnMut(Tick) -> Result<()>,
     ) -> Result<()> {
         let (settings, knowledge, warnings) = (watchdog.settings, &self.knowledge, &mut self.warnings);
-        let repair = Repair::new(knowledge, settings.repair);
-        if repair.removed > 0 {
-            warnings.push(
-                Diagnostic::new(format!(
-                    "--repair leaves out {} in clashes",
-                    counted(repair.removed, "fact")
-                ))
-                .hint("`wayside check` lists them"),
-            );
-        }
+        let view = View::new(knowledge, settings.repair, retention::in_force(settings.retain, None));
+        warnings.extend(view.warning());
         let is_repeated = times.size_hint().1 != Some(1);
         let moments = times.map(|time| Moment::new(time, settings.delay));
-        for (stage, moments) in &moments.chunk_by(|moment| repair.stage(moment.known)) {
-            let snapshot = repair.snapshot(stage, knowledge);
+        for (stage, moments) in &moments.chunk_by(|moment| view.stage(*moment)) {
+            let snapshot = view.snapshot(stage, knowledge);
             let (mut reuse, mut commons) = (Reuse::new(plan, &snapshot, is_repeated), Commons::new([plan]));
             for moment in moments {
                 let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };

@@ -143,6 +143,10 @@ impl Export<'_> {
         .filter(is_wanted)
     }
 
+    pub fn has_geometry(&self) -> bool {
+        self.facts().any(|fact| fact.value.is_geometry())
+    }
+
     /// Its local name where that resolves back to it, else its IRI; and whether it is that IRI.
     pub fn label(&self, name: Name, usage: Usage) -> (&str, bool) {
         let names = &self.knowledge.names;

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::ask::Watchdog;
-use super::repair::Repair;
+use super::view::View;
 use super::{Engine, Settings};
 use crate::diagnostic::Result;
-use crate::eval::{Context, EventGraph, GraphWindow, Guard};
+use crate::eval::{Context, EventGraph, GraphWindow, Guard, Moment};
 use crate::graph::Operator;
 use crate::model::{Duration, Interval};
 use crate::ontology::Usage;
@@ -40,8 +40,8 @@ impl Engine {
             needs.extend(settings.repair.then(|| knowledge.constrained_facts()).into_iter().flatten());
             Ok(((span, sources), needs))
         })?;
-        let (knowledge, repair) = (&self.knowledge, Repair::new(&self.knowledge, settings.repair));
-        let snapshot = repair.snapshot(repair.stage(span.end + settings.delay), knowledge);
+        let (knowledge, view) = (&self.knowledge, View::new(&self.knowledge, settings.repair, None));
+        let snapshot = view.snapshot(view.stage(Moment::new(span.end, settings.delay)), knowledge);
         let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
         let context = Context::new(&snapshot, &knowledge.names, guard);
         let events = EventGraph::new(GraphWindow { span, period }, &Operator::ALL, &sources, &context)?;

@@ -9,7 +9,7 @@ use super::knowledge::{Assembly, Knowledge};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::Batch;
 use crate::source::{Spill, needs_whole_files};
-use crate::store::{Catalog, Database, Delivery, Ingested, Ingestion};
+use crate::store::{Acquaintance, Catalog, Database, Delivery, Ingested, Ingestion};
 
 pub struct Report {
     pub database: String,
@@ -32,7 +32,9 @@ pub fn ingest(
         progress[0].reset();
         outcome = write(&mut database, &catalog, sources, false, progress, warnings);
     }
-    outcome.map(|(counts, replaced)| Report { counts, replaced, database: database.name() })
+    let (counts, replaced) = outcome?;
+    super::feeder::expire(&mut database)?;
+    Ok(Report { counts, replaced, database: database.name() })
 }
 
 fn write(
@@ -44,7 +46,8 @@ fn write(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(Ingested, Vec<String>)> {
     let (mut inputs, files) = Inputs::open(sources, Some(catalog), reading, warnings)?;
-    let (mut ingestion, mut early, mut claims) = (Ingestion::new(database), None, Vec::new());
+    let mut known = Acquaintance::default();
+    let (mut ingestion, mut early, mut claims) = (Ingestion::new(database, &mut known), None, Vec::new());
     let mut spill = |batches: Vec<Batch>| {
         let knowledge: &mut Knowledge = match &mut early {
             Some(knowledge) => knowledge,
@@ -72,13 +75,14 @@ fn write(
     )?;
     inputs.add(data);
     inputs.batches.append(&mut claims);
-    let Assembly { mut knowledge, crs, parts, batches, replaced } = Assembly::new(inputs, catalog)?;
+    let Assembly { mut knowledge, parts, batches, replaced } = Assembly::new(inputs, catalog)?;
     // RDF data only ever adds facts, whereas an ontology's assertions go with its version.
     let rdf_data = parts.iter().filter(|part| part.is_data).map(|part| part.assertions.clone());
     rdf_data.chain(batches).try_for_each(|batch| knowledge.add(batch))?;
     knowledge.note_tables(warnings);
     reading.finish_and_clear();
-    let Knowledge { store, ontology, names, owners } = &mut knowledge;
+    let Knowledge { store, ontology, names, owners, crs, .. } = &mut knowledge;
+    ingestion.forget_names();
     ingestion.write(store.snapshot(), owners, (&ontology.vocabulary, names), writing)?;
 
     let no_assertions = Batch::default();
@@ -87,5 +91,14 @@ fn write(
     let ontologies = new
         .map(|part| (&part.document, if part.is_data { &no_assertions } else { &part.assertions }))
         .collect();
-    Ok((ingestion.finish(Delivery { crs, ontologies, replaced })?, origins))
+    Ok((
+        ingestion.finish(Delivery {
+            crs: *crs,
+            ontologies,
+            replaced,
+            retention: sources.retention,
+            ..Delivery::default()
+        })?,
+        origins,
+    ))
 }

@@ -6,7 +6,7 @@ use indicatif::ProgressBar;
 use itertools::Itertools;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Crs};
+use crate::model::{Batch, Crs, Duration};
 use crate::ontology::{BUNDLED, BUNDLED_IRI, Document, Syntax};
 use crate::source::{self, Data, DataFiles, ReadOptions, Recording};
 use crate::store::Catalog;
@@ -18,6 +18,8 @@ pub struct Sources {
     pub(crate) data: Vec<PathBuf>,
     pub(crate) database: Option<String>,
     pub(crate) options: ReadOptions,
+    /// What an ingest makes the database's.
+    pub(crate) retention: Option<Duration>,
 }
 
 impl Sources {
@@ -56,7 +58,7 @@ impl Sources {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Inputs {
     pub ontologies: Vec<Document>,
     /// RDF files given as data.
@@ -99,7 +101,7 @@ impl Inputs {
         let (demo, files): (Vec<PathBuf>, Vec<PathBuf>) =
             sources.data.iter().cloned().partition(|path| is_keyword(path, "demo"));
         let options = ReadOptions {
-            crs: sources.options.crs.or(catalog.and_then(|catalog| catalog.crs)),
+            crs: sources.options.crs.or(catalog.and_then(|catalog| catalog.state.crs)),
             ..sources.options.clone()
         };
         let (files, mut data) = DataFiles::open(&files, options, progress, warnings)?;

@@ -1,26 +1,30 @@
 //! Puts documents and batches together: one ontology, one coordinate system, one meaning for each name.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::inputs::{Inputs, bundled, succeeds};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Crs, Kind, Names};
+use crate::model::{Batch, Crs, Kind, Name, Names};
 use crate::ontology::{BUNDLED_IRI, Document, Ontology, Usage, Vocabulary};
 use crate::store::{Cache, Catalog, MemoryStore, Owners};
 
 #[derive(Default)]
 pub struct Knowledge {
     pub names: Names,
-    pub ontology: Ontology,
+    pub ontology: Arc<Ontology>,
     pub store: MemoryStore,
     pub owners: Owners,
+    /// `None` while nothing declares or needs one.
+    pub crs: Option<Crs>,
+    /// Tables and their streams that the vocabulary has been told of.
+    noted: usize,
 }
 
 /// Knowledge with no facts in it yet, and what is to go in.
 pub struct Assembly {
     pub knowledge: Knowledge,
-    /// `None` if nothing declares or needs one.
-    pub crs: Option<Crs>,
     pub parts: Vec<Part>,
     pub batches: Vec<Batch>,
     /// The stored ontologies that have a newer version among the parts.
@@ -48,19 +52,45 @@ impl Knowledge {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(Self, Cache)> {
         let mut knowledge = Self::of_files(inputs, catalog, warnings)?;
-        let cache =
-            Cache::new(catalog, &knowledge.ontology.vocabulary, &mut knowledge.names, &mut knowledge.store);
+        let cache = Cache::new(
+            catalog,
+            &mut Arc::make_mut(&mut knowledge.ontology).vocabulary,
+            &mut knowledge.names,
+            &mut knowledge.store,
+        );
         knowledge.note_tables(&mut Vec::new());
         Ok((knowledge, cache))
     }
 
     pub fn declare_iris(&mut self, batch: &Batch) {
-        declare_iris(batch, &mut self.ontology.vocabulary, &mut self.names);
+        if (0..batch.names.len() as u32).any(|name| batch.names.is_iri(Name(name))) {
+            declare_iris(batch, &mut Arc::make_mut(&mut self.ontology).vocabulary, &mut self.names);
+        }
+    }
+
+    pub fn set_crs(&mut self, crs: Option<Crs>) {
+        self.crs = crs;
+        self.store.set_crs(crs.unwrap_or_default());
+    }
+
+    /// What a stored name means here.
+    pub fn meaning(&mut self, text: &str, is_iri: bool, usage: Usage) -> Name {
+        self.ontology.vocabulary.stored_meaning(text, is_iri, usage, &mut self.names)
+    }
+
+    /// Makes all that has been added visible to queries.
+    pub fn settle(&mut self) {
+        self.store.settle(&self.names);
+        let noted =
+            self.store.snapshot().tables.values().map(|table| 1 + usize::from(table.has_instants)).sum();
+        if std::mem::replace(&mut self.noted, noted) != noted {
+            self.note_tables(&mut Vec::new());
+        }
     }
 
     /// Tells the vocabulary which predicates have facts, and warns of likely misspellings among them.
     pub fn note_tables(&mut self, warnings: &mut Vec<Diagnostic>) {
-        let (vocabulary, names) = (&mut self.ontology.vocabulary, &self.names);
+        let (vocabulary, names) = (&mut Arc::make_mut(&mut self.ontology).vocabulary, &self.names);
         for (predicate, table) in &self.store.snapshot().tables {
             vocabulary.declare(predicate.name, predicate.kind.into(), names);
             vocabulary.notes(predicate.name).has_facts = true;
@@ -93,8 +123,7 @@ impl Assembly {
         let flag = inputs.crs;
         let mut assembly = Self::without_crs(inputs, catalog)?;
         let batches = assembly.parts.iter().map(|part| &part.assertions).chain(&assembly.batches);
-        assembly.crs = settle_crs(flag, catalog.crs, batches)?;
-        assembly.knowledge.store.set_crs(assembly.crs.unwrap_or_default());
+        assembly.knowledge.set_crs(settle_crs(flag, catalog.state.crs, batches)?);
         Ok(assembly)
     }
 
@@ -146,13 +175,7 @@ impl Assembly {
             ontology.vocabulary.declare(names.iri(iri), usage, &names);
         }
         Ok(Self {
-            knowledge: Knowledge {
-                names,
-                ontology,
-                store: MemoryStore::default(),
-                owners: Owners::default(),
-            },
-            crs: None,
+            knowledge: Knowledge { names, ontology: Arc::new(ontology), ..Knowledge::default() },
             parts,
             batches,
             replaced,

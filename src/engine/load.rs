@@ -48,7 +48,7 @@ fn read(
     )?;
     loading.take(data.batches)?;
     let Loading { mut knowledge, claims, .. } = loading;
-    knowledge.store.set_crs(settle_crs(sources.options.crs, None, claims.iter())?.unwrap_or_default());
+    knowledge.set_crs(settle_crs(sources.options.crs, None, claims.iter())?);
     knowledge.store.settle(&knowledge.names);
     knowledge.store.summarise();
     knowledge.note_tables(warnings);

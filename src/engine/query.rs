@@ -96,18 +96,30 @@ impl Query {
         Ok(())
     }
 
-    /// Refuses a `--set` for which there is no `param` line.
-    pub fn check_overrides(&self) -> Result<()> {
-        let declared = || self.parameters.iter().map(|parameter| parameter.name.as_str()).unique();
-        let Some(stray) = self.overrides.iter().find(|set| !declared().contains(set.name.as_str())) else {
+    /// Refuses a `--set` for which there is no `param` line in any of the queries.
+    pub fn check_overrides(all: &[&Self]) -> Result<()> {
+        let declared = || {
+            all.iter().flat_map(|query| &query.parameters).map(|parameter| parameter.name.as_str()).unique()
+        };
+        let Some(stray) =
+            all.iter().flat_map(|query| &query.overrides).find(|set| !declared().contains(set.name.as_str()))
+        else {
             return Ok(());
         };
-        let hint = if self.parameters.is_empty() {
+        let hint = if declared().next().is_none() {
             "it has none".into()
         } else {
             format!("it has {}", declared().join(", "))
         };
         Err(Diagnostic::new(format!("the query has no parameter `{}`", stray.name)).hint(hint))
+    }
+
+    /// Those of its goal.
+    pub fn columns(&self) -> Vec<String> {
+        self.rules
+            .iter()
+            .rfind(|rule| Some(&rule.name) == self.goal.as_ref())
+            .map_or_else(Vec::new, Rule::columns)
     }
 
     pub fn rules(&self) -> &[Rule] {

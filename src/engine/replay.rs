@@ -1,13 +1,11 @@
 //! Answering at each tick of a recording.
 
-use std::sync::Arc;
-
 use indicatif::ProgressBar;
 use itertools::Itertools;
 
 use super::answer::column_named;
 use super::ask::{Prepared, Tick, Watchdog};
-use super::{Answer, Arrangement, Engine, Query, Settings};
+use super::{Answer, Engine, Query, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::eval::Rows;
 use crate::model::{Duration, HashMap, Interval, Time, Value};
@@ -24,11 +22,32 @@ pub struct Ticks {
     pub progress: ProgressBar,
 }
 
-/// How the answer at one tick differs from that at the tick before.
-pub struct Change {
-    pub added: Answer,
-    pub removed: Answer,
-    pub warnings: Vec<Diagnostic>,
+impl Ticks {
+    /// Empty where there is no recording to go by.
+    pub fn range(&self, extent: Option<Interval>) -> Interval {
+        match (self.from.or(extent.map(|all| all.start)), self.to.or(extent.map(|all| all.end))) {
+            (Some(from), Some(to)) => Interval::new(from, to),
+            _ => Interval::new(Time(0) + Duration::TICK, Time(0)),
+        }
+    }
+
+    /// A warning if there is no tick in `range`, and an error if there are too many.
+    pub fn check(&self, range: Interval) -> Result<Option<Diagnostic>> {
+        let count = range.pulse_count(self.every);
+        if count > MAX_TICKS {
+            let cause = format!(
+                "from {} to {} there are {count} ticks, and the limit is {MAX_TICKS}",
+                range.start, range.end
+            );
+            return Err(
+                Diagnostic::new(cause).hint("lengthen --every, or narrow the time with --from and --to")
+            );
+        }
+        self.progress.set_length(count);
+        let none =
+            || format!("no multiple of {} lies in the recording, or between --from and --to", self.every);
+        Ok((count == 0).then(|| Diagnostic::new(none())))
+    }
 }
 
 impl Engine {
@@ -98,61 +117,9 @@ impl Engine {
         Ok(self.headed(&prepared, &["start", "end"], &ended))
     }
 
-    /// Reports each tick at which the answer changes.
-    pub(crate) fn watch(
-        &mut self,
-        query: &Query,
-        settings: &Settings,
-        ticks: &Ticks,
-        arrangement: &Arrangement,
-        mut report: impl FnMut(Change) -> Result<()>,
-    ) -> Result<()> {
-        let prepared = self.prepare_ticks(query, settings, ticks)?;
-        let mut previous = Arc::new(Rows::new(prepared.plan.columns.len()));
-        self.replay(&prepared, settings, ticks, |Tick { time, rows, knowledge, warnings, .. }| {
-            let (rows, plan) = (rows?, &prepared.plan);
-            let arranged = |rows: &Rows| {
-                let mut answer = knowledge.answer(plan, time, plan.columns.clone(), rows);
-                answer.arrange(arrangement).map(|()| answer)
-            };
-            let rows =
-                if arrangement.limit.is_some() { Arc::new(arranged(&rows)?.kept_of(&rows)) } else { rows };
-            let [added, removed] = rows.changes_since(&previous);
-            previous = rows;
-            if added.is_empty() && removed.is_empty() {
-                return Ok(());
-            }
-            report(Change {
-                added: arranged(&added)?,
-                removed: arranged(&removed)?,
-                warnings: std::mem::take(warnings),
-            })
-        })
-    }
-
     fn prepare_ticks(&mut self, query: &Query, settings: &Settings, ticks: &Ticks) -> Result<Prepared> {
-        let prepared = self.prepare(query, &Watchdog::new(settings), |extent| {
-            match (ticks.from.or(extent.map(|all| all.start)), ticks.to.or(extent.map(|all| all.end))) {
-                (Some(from), Some(to)) => Interval::new(from, to),
-                _ => Interval::new(Time(0) + Duration::TICK, Time(0)),
-            }
-        })?;
-        match prepared.nows.pulse_count(ticks.every) {
-            0 => self.warnings.push(Diagnostic::new(format!(
-                "no multiple of {} lies in the recording, or between --from and --to",
-                ticks.every
-            ))),
-            count if count > MAX_TICKS => {
-                let cause = format!(
-                    "from {} to {} there are {count} ticks, and the limit is {MAX_TICKS}",
-                    prepared.nows.start, prepared.nows.end
-                );
-                return Err(
-                    Diagnostic::new(cause).hint("lengthen --every, or narrow the time with --from and --to")
-                );
-            }
-            count => ticks.progress.set_length(count),
-        }
+        let prepared = self.prepare(query, &Watchdog::new(settings), |extent| ticks.range(extent))?;
+        self.warnings.extend(ticks.check(prepared.nows)?);
         Ok(prepared)
     }
 

@@ -89,6 +89,15 @@ impl Memo {
         self.recent_values += added;
     }
 
+    /// Drops the answers that knew of `time`.
+    pub fn forget_knowing(&mut self, time: Time) {
+        self.shelves.iter_mut().for_each(|shelf| shelf.answers.retain(|(_, known), _| *known < time));
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &Rows> {
+        self.shelves.iter().flat_map(|shelf| shelf.answers.values()).map(|rows| &**rows)
+    }
+
     /// Drops the answers that nothing asks for from `now` on.
     pub fn forget_before(&mut self, now: Time) {
         for shelf in self.shelves.iter_mut().filter(|shelf| !shelf.pace.is_timeless()) {

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::Moment;
 use super::contacts::Contacts;
 use super::memo::Memo;
 use super::surroundings::Surroundings;
 use super::window::SharedWindows;
+use super::{Context, Moment, Rows};
 use crate::diagnostic::Diagnostic;
-use crate::model::HashMap;
-use crate::plan::{Plan, RowCounts};
+use crate::model::{HashMap, Name, Predicate, Time};
+use crate::plan::{Plan, RowCounts, Uses};
 use crate::snapshot::Snapshot;
 
 /// What one plan's answers at different instants share.
@@ -35,6 +35,21 @@ impl Reuse {
         Self { memo: Memo::new(plan, snapshot), contacts, counts: RowCounts::default(), warnings: Vec::new() }
     }
 
+    /// Drops what depends on facts from `since` on.
+    pub fn revise(&mut self, since: Time, has_late_items: bool) {
+        self.memo.forget_knowing(since);
+        self.contacts.iter_mut().filter(|_| has_late_items).for_each(HashMap::clear);
+    }
+
+    /// So that a query that is planned again gives none twice.
+    pub fn remember_warnings(&mut self, earlier: &mut Self) {
+        self.warnings.append(&mut earlier.warnings);
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &Rows> {
+        self.memo.rows()
+    }
+
     pub(super) fn take_contacts(&mut self, bag: usize) -> Option<Contacts> {
         self.contacts.as_mut().map(|by_bag| by_bag.remove(&bag).unwrap_or_default())
     }
@@ -55,6 +70,38 @@ impl Reuse {
 impl Commons {
     pub fn new<'p>(plans: impl IntoIterator<Item = &'p Plan>) -> Self {
         Self { surroundings: None, windows: SharedWindows::new(plans), moment: None }
+    }
+
+    /// To be called when facts have come. `late` are the subjects of late items.
+    pub fn revise(&mut self, has_changed: impl Fn(Predicate) -> bool, late: &[(Predicate, Name)]) {
+        self.windows.clear();
+        self.surroundings.take_if(|known| {
+            let map = [Uses::Geometries, Uses::Lanes].into_iter().flat_map(|uses| known.sources.of(uses));
+            map.flat_map(|members| &*members.tables).any(|(predicate, _)| has_changed(*predicate))
+        });
+        if let Some(known) = &self.surroundings {
+            let is_matched = |predicate| {
+                [&known.sources.pos, &known.sources.heading]
+                    .into_iter()
+                    .flat_map(|members| &*members.tables)
+                    .any(|table| table.0 == predicate)
+            };
+            known.trellises.restart(
+                late.iter().filter(|(predicate, _)| is_matched(*predicate)).map(|(_, subject)| *subject),
+            );
+        }
+    }
+
+    /// No window on matched lanes will start before `first` any more.
+    pub fn forget_matching_before(&mut self, first: Time) {
+        self.surroundings.iter().for_each(|known| known.trellises.forget_before(first));
+    }
+
+    /// Matches tracks up to `known` from where the next minute's windows will start, which spares one tick all of it.
+    pub fn match_ahead(&mut self, known: Time, context: &Context) {
+        self.surroundings
+            .iter()
+            .for_each(|surroundings| surroundings.trellises.prepare(surroundings, known, context));
     }
 
     pub(super) fn move_to(&mut self, moment: Moment) {

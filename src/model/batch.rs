@@ -89,6 +89,10 @@ impl Batch {
     /// The index in `streams` of this property, which is added if it is new.
     pub fn stream(&mut self, property: &str) -> usize {
         let predicate = Predicate::property(self.names.word(property));
+        self.stream_of(predicate)
+    }
+
+    fn stream_of(&mut self, predicate: Predicate) -> usize {
         self.streams.iter().position(|(known, _)| *known == predicate).unwrap_or_else(|| {
             self.streams.push((predicate, Samples::default()));
             self.streams.len() - 1
@@ -124,6 +128,39 @@ impl Batch {
             .map(|(predicate, samples)| (*predicate, std::mem::take(samples)))
             .collect();
         Self { facts, streams, revisions, ..self.clone() }
+    }
+
+    /// Moves the streams' items to `facts`.
+    pub fn unpack_streams(&mut self) {
+        for (predicate, samples) in &mut self.streams {
+            let fact = |(subject, time, value)| Fact {
+                predicate: *predicate,
+                subject,
+                value,
+                validity: Validity::At(time),
+            };
+            self.facts.extend(std::mem::take(samples).iter().map(fact));
+        }
+    }
+
+    /// A fact of another batch, in this one's names. `new` gives each of that one's names its place here.
+    pub fn adopt(&mut self, fact: &Fact, mut new: impl FnMut(Name, &mut Names) -> Name) -> Fact {
+        let mut new = |name| new(name, &mut self.names);
+        let mut value = fact.value.clone();
+        value.rename(&mut new);
+        Fact {
+            predicate: Predicate { name: new(fact.predicate.name), ..fact.predicate },
+            subject: new(fact.subject),
+            value,
+            validity: fact.validity,
+        }
+    }
+
+    /// To its stream, if it is at an instant.
+    pub fn push(&mut self, fact: Fact) {
+        let Validity::At(time) = fact.validity else { return self.facts.push(fact) };
+        let stream = self.stream_of(fact.predicate);
+        self.streams[stream].1.push(fact.subject, time, fact.value);
     }
 
     /// Only what it says of coordinates.

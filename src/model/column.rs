@@ -82,6 +82,9 @@ impl Column {
 
     #[inline]
     pub fn extend_from(&mut self, other: &Self, range: Range<usize>) {
+        if self.len() == 0 && std::mem::discriminant(self) != std::mem::discriminant(other) {
+            *self = other.empty_like(range.len());
+        }
         match (&mut *self, other) {
             (Self::Numbers(own), Self::Numbers(more)) => own.extend_from_slice(&more[range]),
             (Self::Points(own), Self::Points(more)) => own.extend_from_slice(&more[range]),

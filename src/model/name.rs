@@ -18,6 +18,8 @@ pub struct Name(pub u32);
 pub struct Names {
     entries: Vec<Entry>,
     index: HashTable<Name>,
+    /// The entries that are to be used again.
+    free: Vec<Name>,
 }
 
 #[derive(Clone)]
@@ -47,9 +49,13 @@ impl Names {
         if let Some(name) = self.find(text, is_iri) {
             return name;
         }
-        let name = Name(self.entries.len() as u32);
+        let name = self.free.pop().unwrap_or(Name(self.entries.len() as u32));
         let local_start = if is_iri { (text.len() - local_name(text).len()) as u32 } else { 0 };
-        self.entries.push(Entry { text: text.into(), local_start, is_iri });
+        let entry = Entry { text: text.into(), local_start, is_iri };
+        match self.entries.get_mut(name.index()) {
+            Some(freed) => *freed = entry,
+            None => self.entries.push(entry),
+        }
         self.index.insert_unique(hash(text), name, |known| hash(&self.entries[known.index()].text));
         name
     }
@@ -75,6 +81,22 @@ impl Names {
         self.entries[name.index()].is_iri
     }
 
+    /// Frees the other names, which nothing may hold any more.
+    pub fn retain(&mut self, is_held: impl Fn(Name) -> bool) {
+        let nothing: Arc<str> = "".into();
+        for name in self.index.extract_if(|name| !is_held(*name)) {
+            self.entries[name.index()] = Entry { text: nothing.clone(), local_start: 0, is_iri: false };
+            self.free.push(name);
+        }
+        self.free.sort_unstable_by(|a, b| b.cmp(a));
+    }
+
+    /// How many are in use.
+    pub fn count(&self) -> usize {
+        self.index.len()
+    }
+
+    /// Every index is below it.
     pub fn len(&self) -> usize {
         self.entries.len()
     }

@@ -26,7 +26,7 @@ use crate::model::{Batch, Names};
 pub const BUNDLED: &str = include_str!("../../ontology/cits.ttl");
 pub const BUNDLED_IRI: &str = "urn:wayside:cits";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Ontology {
     pub tbox: TBox,
     pub vocabulary: Vocabulary,
@@ -34,12 +34,14 @@ pub struct Ontology {
 }
 
 /// How much of one document is used.
+#[derive(Clone)]
 pub struct Profile {
     pub origin: String,
     pub axioms: usize,
     pub left_out: Vec<LeftOut>,
 }
 
+#[derive(Clone)]
 pub struct LeftOut {
     /// In Manchester syntax.
     pub axiom: String,

@@ -38,7 +38,7 @@ pub enum Constraint {
     Irreflexive(Role),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct TBox {
     concepts: Hierarchy<Concept>,
     roles: Hierarchy<Role>,
@@ -48,6 +48,7 @@ pub struct TBox {
     constraints: Vec<(Constraint, Arc<str>)>,
 }
 
+#[derive(Clone)]
 struct Hierarchy<T> {
     below: HashMap<T, Vec<T>>,
     above: HashMap<T, Vec<T>>,

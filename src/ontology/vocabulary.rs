@@ -13,7 +13,7 @@ pub enum Usage {
 }
 
 /// Every loaded IRI, and every plain word that the data uses as a class or property.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Vocabulary {
     usages: HashSet<(Name, Usage)>,
     iris_by_local: HashMap<Box<str>, Vec<Name>>,
@@ -22,7 +22,7 @@ pub struct Vocabulary {
 }
 
 /// What is known of a name, besides axioms.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Notes {
     pub comment: Option<String>,
     /// Seconds between the items of a stream property, as written.
@@ -33,6 +33,8 @@ pub struct Notes {
     pub takes_literals: bool,
     pub has_facts: bool,
     pub has_instants: bool,
+    /// Whether its facts are the answers of a standing query.
+    pub is_recorded: bool,
 }
 
 impl From<Kind> for Usage {
@@ -68,6 +70,11 @@ impl Vocabulary {
 
     pub fn all(&self, usage: Usage) -> impl Iterator<Item = Name> {
         self.usages.iter().filter(move |entry| entry.1 == usage).map(|entry| entry.0)
+    }
+
+    /// Grows with each declaration.
+    pub fn size(&self) -> usize {
+        self.usages.len()
     }
 
     pub fn predicates(&self) -> impl Iterator<Item = Predicate> {
@@ -107,6 +114,16 @@ impl Vocabulary {
                 Err(Diagnostic::new(format!("`{word}` is ambiguous: it may be {listed}"))
                     .hint("write the IRI, or use a prefix"))
             }
+        }
+    }
+
+    /// A stored IRI never changes. A stored word means the IRI of that name, if one has been loaded
+    /// since, so that the order of ingesting does not matter.
+    pub fn stored_meaning(&self, text: &str, is_iri: bool, usage: Usage, names: &mut Names) -> Name {
+        if is_iri {
+            names.iri(text)
+        } else {
+            self.resolve(text, usage, names).unwrap_or_else(|_| names.word(text))
         }
     }
 

@@ -12,6 +12,7 @@ use std::io::{self, Write};
 
 use jiff::tz::TimeZone;
 
+pub use self::export::facts::{batch_text, write_fact};
 pub use self::export::write as write_export;
 pub use self::graph::{write_dot, write_graph_json};
 pub use self::json::write_error;

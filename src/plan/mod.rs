@@ -4,6 +4,7 @@
 mod builtin;
 mod decompose;
 mod explain;
+mod lifetime;
 mod needs;
 mod program;
 mod resolve;
@@ -24,7 +25,8 @@ pub use explain::{RowCounts, explain};
 pub use program::*;
 pub use resolve::Request;
 pub use sources::{
-    BuiltinSources, FRAME_PERIOD, MATCH_LOOKAHEAD, POSE_MEMORY, Uses, matching_start, with_lead_in,
+    BuiltinSources, FRAME_PERIOD, MATCH_LOOKAHEAD, MATCH_WARM_UP, POSE_MEMORY, Uses, matching_start,
+    with_lead_in,
 };
 pub use unfold::Members;
 pub use window::{Aggregate, Model, Range, Summary, Window};
@@ -88,8 +90,7 @@ impl Plan {
 
     /// With repeats.
     pub fn operators(&self) -> Vec<Operator> {
-        let rules = self.relations.iter().flat_map(|relation| &relation.rules);
-        let atoms = rules.flat_map(|(rule, _)| rule.all_atoms());
+        let atoms = self.rules().flat_map(Rule::all_atoms);
         atoms
             .filter_map(
                 |atom| if let Source::Operator(operator) = atom.source { Some(operator) } else { None },

@@ -187,7 +187,7 @@ impl Condition {
         }
     }
 
-    fn expressions(&self) -> &[Expr] {
+    pub(super) fn expressions(&self) -> &[Expr] {
         match &self.kind {
             ConditionKind::Test { operands, .. } => operands,
             ConditionKind::Bind(_, value) => std::slice::from_ref(value),
@@ -245,7 +245,7 @@ impl Expr {
         if let Self::Term(Term::Constant(value)) = self { value.number() } else { None }
     }
 
-    fn parts(&self) -> &[Self] {
+    pub(super) fn parts(&self) -> &[Self] {
         match self {
             Self::Term(_) => &[],
             Self::Arithmetic(_, operands) => &operands[..],

@@ -9,7 +9,7 @@ use crate::ontology::{Concept, Ontology, Usage};
 pub const POSE_MEMORY: Duration = Duration::of_seconds(60);
 /// How far beyond a window map matching looks, where that is known.
 pub const MATCH_LOOKAHEAD: Duration = Duration::of_seconds(10);
-const MATCH_WARM_UP: Duration = Duration::of_seconds(60);
+pub const MATCH_WARM_UP: Duration = Duration::of_seconds(60);
 
 /// The time between two frames of an event graph, unless its window has `every`.
 pub const FRAME_PERIOD: Duration = Duration(100_000);

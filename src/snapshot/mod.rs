@@ -134,6 +134,11 @@ impl Table {
             .flat_map(Run::items)
     }
 
+    /// Its facts that are not at instants.
+    pub fn rows(&self) -> impl Iterator<Item = &Fact> {
+        self.lasting.iter().chain(&self.forecasts)
+    }
+
     pub fn len(&self) -> usize {
         self.lasting.len()
             + self.forecasts.len()

@@ -31,7 +31,7 @@ pub fn read(file: SourceFile, intake: &mut Intake) -> Result<()> {
     }
 }
 
-fn add_line(line: &str, number: u64, prefixes: &mut Prefixes, batch: &mut Batch) -> Result<()> {
+pub fn add_line(line: &str, number: u64, prefixes: &mut Prefixes, batch: &mut Batch) -> Result<()> {
     match parse_fact_line(line)? {
         FactLine::Blank => {}
         FactLine::Crs(crs) if batch.crs.get_or_insert((crs, number)).0 == crs => {}

@@ -4,7 +4,7 @@ use geo_types::Coord;
 use itertools::Itertools;
 
 use crate::diagnostic::Diagnostic;
-use crate::model::{Batch, Column, Duration, Name, Samples, Time, Value};
+use crate::model::{Batch, Column, Duration, HashMap, Name, Samples, Time, Value};
 use crate::spatial::{Frame, HEADING_BASE, bearing_of, norm};
 
 pub const DERIVED: [&str; 2] = ["speed", "heading"];
@@ -85,6 +85,41 @@ impl Motion {
     }
 }
 
+/// As `Motion`, from one batch of a live source to the next.
+#[derive(Default)]
+pub struct LiveMotion {
+    last: HashMap<Box<str>, Last>,
+    /// How many were left when those that had gone were last dropped.
+    kept: usize,
+}
+
+impl LiveMotion {
+    /// A track that goes back in time starts anew.
+    pub fn derive(&mut self, batch: &mut Batch) {
+        let names = || (0..batch.names.len() as u32).map(Name);
+        let mut motion = Motion(names().map(|name| self.last.get(batch.names.text(name)).copied()).collect());
+        let stream = batch.stream("pos");
+        for (subject, time, _) in batch.streams[stream].1.iter() {
+            motion.0[subject.index()].take_if(|last| time < last.time);
+        }
+        let wanted = batch.lacks_motion;
+        // That is the only way in which it can be out of order.
+        let _ = motion.derive(batch, |kind, _, _| wanted[kind]);
+        let ends = motion
+            .0
+            .into_iter()
+            .zip(0..)
+            .filter_map(|(last, name)| Some((batch.names.text(Name(name)).into(), last?)));
+        self.last.extend(ends);
+        if let Some(now) =
+            batch.streams[stream].1.times.iter().min().filter(|_| self.last.len() > 2 * self.kept)
+        {
+            self.last.retain(|_, last| last.time + MAX_GAP >= *now);
+            self.kept = self.last.len();
+        }
+    }
+}
+
 /// Rounds a bearing, which stays below 360.
 fn hundredths(degrees: f64) -> f64 {
     Some((degrees * 100.0).round() / 100.0).filter(|rounded| *rounded < 360.0).unwrap_or(0.0)
@@ -94,7 +129,7 @@ fn hundredths(degrees: f64) -> f64 {
 pub fn doubt_speed_unit(batch: &mut Batch) -> Option<Diagnostic> {
     let [stated, positions] = ["speed", "pos"].map(|property| batch.stream(property));
     let first = |stream: usize| batch.streams[stream].1.iter().take(COMPARED);
-    let speeds: crate::model::HashMap<_, _> =
+    let speeds: HashMap<_, _> =
         first(stated).filter_map(|(subject, time, speed)| Some(((subject, time), speed.number()?))).collect();
     let crs = batch.crs.filter(|_| matches!(batch.streams[positions].1.values, Column::Points(_)))?.0;
     let steps = first(positions)

@@ -101,7 +101,7 @@ impl Conversion {
         Ok(())
     }
 
-    fn place_value(&mut self, value: &mut Value) -> Result<()> {
+    pub fn place_value(&mut self, value: &mut Value) -> Result<()> {
         let Some(geometry) = value.geometry() else { return Ok(()) };
         self.place_noting(value.vertices()[0])?;
         Value::from_geometry(geometry.try_map_coords(|vertex| self.place(vertex))?)

@@ -148,6 +148,14 @@ impl Trellis {
         self.steps.push(Step { time, point, states });
     }
 
+    /// No span that starts earlier will be decoded. The step before it stays, since lanes are entered from it.
+    pub fn forget_before(&mut self, time: Time) {
+        let count = self.steps.partition_point(|step| step.time < time).saturating_sub(1);
+        if count > self.steps.len() / 4 {
+            self.steps.drain(..count);
+        }
+    }
+
     /// The lane and the metres along it at each sample in `span`, by the best path up to `until`.
     /// Where it passes from lane to lane there is an item too, so that no short lane is missed.
     pub fn decode(&self, graph: &LaneGraph, span: Interval, until: Time) -> Vec<(Time, usize, f64)> {

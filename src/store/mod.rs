@@ -3,5 +3,8 @@
 mod memory;
 mod postgis;
 
-pub use memory::MemoryStore;
-pub use postgis::{Cache, Catalog, Database, Delivery, Ingested, Ingestion, Owners};
+pub use memory::{Kept, MemoryStore};
+pub use postgis::{
+    Acquaintance, Aside, Cache, Catalog, Database, Delivery, Ingested, Ingestion, OwnCommits, Owners,
+    Progress, State, recording_owner,
+};

@@ -153,6 +153,14 @@ impl Span {
 }
 
 impl Rule {
+    /// The head's arguments, as they are written.
+    pub fn columns(&self) -> Vec<String> {
+        self.head
+            .iter()
+            .map(|column| self.scope.place(column.span).quote().trim_start_matches('?').into())
+            .collect()
+    }
+
     /// The rule as it was written, on one line.
     pub fn quote(&self) -> String {
         self.scope.place(self.body.iter().fold(self.head_span, |span, literal| span.to(literal.span))).quote()

@@ -8,6 +8,7 @@ mod common;
 mod generate;
 mod globe;
 mod harness;
+mod live;
 mod model;
 mod oracle;
 mod repair;

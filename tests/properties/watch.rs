@@ -11,7 +11,7 @@ use crate::harness::{
 use crate::model::{Case, Query, SECOND, Time, seconds};
 use crate::oracle;
 
-const PERIODS: [Time; 4] = [2 * SECOND, 3 * SECOND / 2, 5 * SECOND, SECOND];
+pub const PERIODS: [Time; 4] = [2 * SECOND, 3 * SECOND / 2, 5 * SECOND, SECOND];
 const DELAYS: [Time; 5] = [1, SECOND / 2, SECOND, 3 * SECOND, 10 * SECOND];
 
 #[test]
@@ -57,7 +57,7 @@ fn agrees_with_oracle(generators: &[Generator], cases: u64, adjust: fn(&Query) -
 }
 
 /// By the query, not by its place, so that the choice stays while other queries are shrunk away.
-fn chosen_by(query: &Query, options: &[Time]) -> Time {
+pub fn chosen_by(query: &Query, options: &[Time]) -> Time {
     options[query.to_string().len() % options.len()]
 }
 
@@ -68,25 +68,35 @@ fn follow(
     query: &Query,
     expected: impl FnOnce(&[Query]) -> Result<Vec<Rows>, Failure>,
 ) -> Verdict {
-    let Some((first, last)) = case.scene.extent() else { return Ok(Vec::new()) };
     let period = chosen_by(query, &PERIODS);
+    let watched = Query { at: None, as_known: false, ..query.clone() };
+    let command = format!("watch --every {}s", seconds(period));
+    let noted = |failure: Failure| failure.noting(&format!("under {command}{}", watched.flags()));
+    adds_up(run(folder, &command, &watched)?, case, query, period, expected).map_err(noted)
+}
+
+/// Whether `changes` add up to what is `expected` at each tick.
+pub fn adds_up(
+    changes: Vec<Json>,
+    case: &Case,
+    query: &Query,
+    period: Time,
+    expected: impl FnOnce(&[Query]) -> Result<Vec<Rows>, Failure>,
+) -> Verdict {
+    let Some((first, last)) = case.scene.extent() else { return Ok(Vec::new()) };
     let ticks = (first.div_euclid(period)..=last.div_euclid(period)).map(|factor| factor * period);
     let as_known = |tick| Query { at: Some(tick), as_known: true, ..query.clone() };
     let ticks = ticks.filter(|tick| *tick >= first).map(as_known).collect_vec();
-
-    let command = format!("watch --every {}s", seconds(period));
-    let watched = Query { at: None, as_known: false, ..query.clone() };
-    let noted = |failure: Failure| failure.noting(&format!("under {command}{}", watched.flags()));
-    let mut changes = run(folder, &command, &watched)?.into_iter().peekable();
+    let mut changes = changes.into_iter().peekable();
     let (mut running, mut had_rows) = (Rows::new(), Vec::new());
     for (tick, known) in ticks.iter().zip(expected(&ticks)?) {
         if let Some(change) = changes.next_if(|change| change["at"].as_f64() == tick.at.map(seconds)) {
             apply(&change, &mut running)?;
         }
-        had_rows.push(expect_same(&running, &known).map_err(|failure| noted(failure.at(tick.at)))?);
+        had_rows.push(expect_same(&running, &known).map_err(|failure| failure.at(tick.at))?);
     }
     match changes.next() {
-        Some(change) => Err(noted(Failure::Differs(format!("{change} is at no tick")))),
+        Some(change) => Err(Failure::Differs(format!("{change} is at no tick"))),
         None => Ok(had_rows),
     }
 }

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use crate::diagnostic::{Diagnostic, Result, closest};
-use crate::model::Time;
+use crate::model::{Duration, Time};
+use crate::syntax::parse_duration;
 
-pub const NAMES: [&str; 8] = [":at", ":describe", ":explain", ":help", ":load", ":quit", ":run", ":set"];
+pub const NAMES: [&str; 10] =
+    [":at", ":describe", ":explain", ":help", ":load", ":quit", ":run", ":set", ":unwatch", ":watch"];
 
 pub const HELP: &str = "\
 Type a rule to have it answered, for example
@@ -19,6 +21,8 @@ for later entries, in place of all earlier ones with the same heads.
   :explain [QUERY]  show the plan of a rule or a file, or of the last answer
   :describe [NAME]  say what a class, property, individual or rule is, or what is loaded
   :set NAME=VALUE   give a parameter another value
+  :watch [EVERY] [QUERY]  print the changes of a rule, a file or the last query, by default each second
+  :unwatch [NAME]   end that, for one query or for all
   :help             show this
   :quit             leave, as Ctrl-D does
 
@@ -32,6 +36,8 @@ pub enum Command<'e> {
     Explain(&'e str),
     Describe(&'e str),
     Set(&'e str, &'e str),
+    Watch(Duration, &'e str),
+    Unwatch(&'e str),
     Help,
     Quit,
 }
@@ -50,6 +56,15 @@ impl<'e> Command<'e> {
             (":run", file) => Self::Run(path(file)),
             (":explain", text) => Self::Explain(text),
             (":describe", word) => Self::Describe(word),
+            (":watch", text) => {
+                let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+                match parse_duration(first) {
+                    Ok(every) if every > Duration::ZERO => Self::Watch(every, rest.trim()),
+                    Ok(_) => return Err(Diagnostic::new("the period must be above zero")),
+                    Err(_) => Self::Watch(Duration::SECOND, text),
+                }
+            }
+            (":unwatch", name) => Self::Unwatch(name),
             (":set", assignment) => {
                 let (name, value) =
                     assignment.split_once('=').ok_or_else(|| Diagnostic::new("write `:set name=value`"))?;

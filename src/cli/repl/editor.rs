@@ -39,12 +39,12 @@ pub fn converse(repl: &mut Repl) -> Result<()> {
     note(format_args!(
         "Wayside {}. {}.\nType a rule, or :help.",
         env!("CARGO_PKG_VERSION"),
-        repl.engine.overview()[0]
+        repl.engine.lock().overview()[0]
     ));
     loop {
         let heads = repl.query.rules().iter().map(|rule| rule.name.clone());
-        let words =
-            repl.engine.words().into_iter().chain(heads).chain(builtin_names().map(Into::into)).collect();
+        let known = repl.engine.lock().words();
+        let words = known.into_iter().chain(heads).chain(builtin_names().map(Into::into)).collect();
         editor.set_helper(Some(Assistant { words, files: FilenameCompleter::new() }));
         match editor.readline("wayside> ") {
             Ok(entry) => {

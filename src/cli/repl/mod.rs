@@ -2,6 +2,7 @@
 
 mod command;
 mod editor;
+mod standing;
 
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::Arc;
@@ -11,19 +12,25 @@ use std::time::Instant;
 use miette::Severity;
 
 use self::command::{Command, HELP};
+use self::standing::Background;
 use super::args::Shared;
 use super::console::{self, note, open, print, print_lines, warned};
 use super::interrupt;
-use crate::diagnostic::Result;
-use crate::engine::{Engine, Query, Settings, Sources};
+use super::live::{Feeds, LiveOptions};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::{Query, Settings};
+use crate::live::{Endpoint, SharedEngine};
 use crate::output::{Format, write_error};
 use crate::source::is_ontology;
 use crate::syntax::is_incomplete;
 
 struct Repl<'s> {
     shared: &'s Shared,
-    sources: Sources,
-    engine: Engine,
+    live: &'s LiveOptions,
+    feeds: Feeds,
+    engine: SharedEngine,
+    background: Option<Background>,
+    is_leaving: Arc<AtomicBool>,
     /// The rules so far; its goal is the last head that was answered.
     query: Query,
     settings: Settings,
@@ -31,12 +38,20 @@ struct Repl<'s> {
     is_busy: Arc<AtomicBool>,
 }
 
-pub fn run(shared: &Shared) -> Result<()> {
-    let (sources, is_interactive) = (shared.sources(), io::stdin().is_terminal());
+pub fn run(shared: &Shared, live: &LiveOptions) -> Result<()> {
+    let (feeds, is_interactive) = (Feeds::of(shared.sources())?, io::stdin().is_terminal());
+    if feeds.live.iter().any(|source| matches!(source, Endpoint::Standard)) {
+        return Err(Diagnostic::new(
+            "the REPL reads its entries from standard input, so that cannot bring facts",
+        ));
+    }
     let mut repl = Repl {
         shared,
-        engine: open(&sources)?,
-        sources,
+        live,
+        engine: SharedEngine::new(feeds.open(!feeds.live.is_empty())?),
+        feeds,
+        background: None,
+        is_leaving: Arc::default(),
         query: shared.empty_query()?,
         settings: shared.settings(),
         is_interactive,
@@ -50,7 +65,11 @@ pub fn run(shared: &Shared) -> Result<()> {
         cancelled.store(true, Ordering::Relaxed);
     };
     interrupt::handle(on_interrupt)?;
-    if is_interactive { editor::converse(&mut repl) } else { follow_pipe(&mut repl) }
+    if !repl.feeds.live.is_empty() {
+        repl.go_live()?;
+    }
+    let outcome = if is_interactive { editor::converse(&mut repl) } else { follow_pipe(&mut repl) };
+    outcome.and(repl.leave())
 }
 
 fn follow_pipe(repl: &mut Repl) -> Result<()> {
@@ -104,15 +123,11 @@ impl Repl<'_> {
             Command::Set(name, value) => self.query.set(name, value),
             Command::Load(file) => self.load(file),
             Command::Explain(text) => {
-                let query = match text {
-                    "" => self.query.clone(),
-                    _ if text.contains('(') => self.query.with_text(text)?,
-                    _ => self.query.with_file(&command::path(text))?,
-                };
-                let plan = warned(&mut self.engine, |engine| engine.explain(&query, &self.settings))?;
+                let query = self.query_of(text)?;
+                let plan = warned(&mut self.engine.lock(), |engine| engine.explain(&query, &self.settings))?;
                 self.tell(plan.lines())
             }
-            Command::Describe("") => self.tell(self.engine.overview()),
+            Command::Describe("") => self.tell(self.engine.lock().overview()),
             Command::Describe(name) => {
                 let rules: Vec<String> = self
                     .query
@@ -122,11 +137,22 @@ impl Repl<'_> {
                     .map(|rule| rule.quote())
                     .collect();
                 let lines =
-                    if rules.is_empty() { self.engine.describe(name, &self.settings)? } else { rules };
+                    if rules.is_empty() { self.engine.lock().describe(name, &self.settings)? } else { rules };
                 self.tell(lines)
             }
+            Command::Watch(every, text) => self.watch(every, self.query_of(text)?),
+            Command::Unwatch(name) => self.unwatch(name),
             Command::Help => self.tell(HELP.lines()),
             Command::Quit => Ok(()),
+        }
+    }
+
+    /// A rule, a file, or without either the last query.
+    fn query_of(&self, text: &str) -> Result<Query> {
+        match text {
+            "" => Ok(self.query.clone()),
+            _ if text.contains('(') => self.query.with_text(text),
+            _ => self.query.with_file(&command::path(text)),
         }
     }
 
@@ -138,7 +164,7 @@ impl Repl<'_> {
             return Ok(());
         }
         let started = Instant::now();
-        let mut answer = warned(&mut self.engine, |engine| engine.answer(&query, &self.settings))?;
+        let mut answer = warned(&mut self.engine.lock(), |engine| engine.answer(&query, &self.settings))?;
         let (total, took) = (answer.values().len(), started.elapsed());
         self.query = query;
         answer.arrange(&self.shared.arrangement().for_columns(answer.columns()))?;
@@ -159,21 +185,26 @@ impl Repl<'_> {
             self.query = self.query.with_file(&file)?;
             return Ok(());
         }
+        if self.background.is_some() {
+            return Err(Diagnostic::new("nothing can be loaded while facts come in")
+                .hint("give the file with --data or --ontology"));
+        }
         let sources = if is_ontology(&file) {
-            self.sources.clone().ontology(file)
+            self.feeds.stored.clone().ontology(file)
         } else {
-            self.sources.clone().data(file)
+            self.feeds.stored.clone().data(file)
         };
         // Data that was read with the bundled ontology keeps it.
-        let keeps_bundled =
-            self.sources.ontologies.is_empty() && !self.sources.data.is_empty() && sources.database.is_none();
+        let keeps_bundled = self.feeds.stored.ontologies.is_empty()
+            && !self.feeds.stored.data.is_empty()
+            && sources.database.is_none();
         let sources = if keeps_bundled && !sources.ontologies.is_empty() {
             sources.ontology("builtin")
         } else {
             sources
         };
-        (self.engine, self.sources) = (open(&sources)?, sources);
-        if self.is_interactive { self.tell(self.engine.overview()) } else { Ok(()) }
+        (self.engine, self.feeds.stored) = (SharedEngine::new(open(&sources)?), sources);
+        if self.is_interactive { self.tell(self.engine.lock().overview()) } else { Ok(()) }
     }
 
     /// In a machine-readable format, standard output holds answers only.

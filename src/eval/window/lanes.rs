@@ -1,75 +1,23 @@
 //! Windows that need map matching: `onLane` and `route`.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use itertools::Itertools;
 
 use super::bag::{Bag, Item};
 use super::force::{View, in_force};
+use super::matcher::Matcher;
 use super::streams::Streams;
 use super::{Reading, predict, summary};
 use crate::diagnostic::Result;
 use crate::eval::expression::Scope;
-use crate::eval::scan::{series, subjects_in};
+use crate::eval::scan::subjects_in;
 use crate::eval::{Guard, Rows};
-use crate::model::{Duration, HashMap, Interval, Name, Time, Value};
-use crate::plan::{MATCH_LOOKAHEAD, Members, matching_start};
-use crate::spatial::{LaneGraph, MAX_GAP, Trellis, dot, norm};
+use crate::model::{Duration, Interval, Name, Time, Value};
+use crate::plan::{MATCH_LOOKAHEAD, Members};
+use crate::spatial::{MAX_GAP, dot, norm};
 
-/// Windows of different lengths start their matching at different instants.
-const KEPT_STARTS: usize = 4;
 /// Lanes over all the ways of one road user.
 const MAX_ROUTE_LANES: usize = 2000;
 const GRAIN: usize = 48;
-
-type BySubject = HashMap<Name, Mutex<Trellis>>;
-
-/// Forward passes by the instant that they start at, the latest used last. A later tick only extends them.
-#[derive(Default)]
-pub struct Trellises(Mutex<Vec<(Time, BySubject)>>);
-
-struct Matcher<'m> {
-    scope: &'m Scope<'m, 'm>,
-    graph: &'m LaneGraph,
-    /// The last entry is this matcher's.
-    passes: MutexGuard<'m, Vec<(Time, BySubject)>>,
-}
-
-impl<'m> Matcher<'m> {
-    /// For the tracks of `subjects` in a window that starts at `first`.
-    fn new(scope: &'m Scope<'m, 'm>, first: Time, subjects: impl Iterator<Item = Name>) -> Self {
-        let (graph, start) = (scope.surroundings.lanes(scope.context), matching_start(first));
-        let mut passes = scope.surroundings.trellises.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut entry = passes
-            .iter()
-            .position(|(known, _)| *known == start)
-            .map_or_else(|| (start, BySubject::default()), |index| passes.remove(index));
-        subjects.for_each(|subject| _ = entry.1.entry(subject).or_default());
-        if passes.len() == KEPT_STARTS {
-            passes.remove(0);
-        }
-        passes.push(entry);
-        Self { scope, graph, passes }
-    }
-
-    /// The instants, lanes and metres along them in `span`, knowing the track up to `until`.
-    fn decode(&self, subject: Name, span: Interval, until: Time) -> Vec<(Time, usize, f64)> {
-        let (context, sources) = (self.scope.context, &self.scope.surroundings.sources);
-        let (start, trellises) = &self.passes[self.passes.len() - 1];
-        let mut trellis = trellises[&subject].lock().unwrap_or_else(PoisonError::into_inner);
-        let unread = Interval::new(trellis.last_time().map_or(*start, |last| last + Duration::TICK), until);
-        let headings = series(&sources.heading, context, subject, unread);
-        for (time, position) in series(&sources.pos, context, subject, unread) {
-            let heading = headings
-                .get(headings.partition_point(|(then, _)| *then < time))
-                .filter(|(then, _)| *then == time);
-            if let Value::Point(point) = position {
-                trellis.push(self.graph, time, point, heading.and_then(|(_, heading)| heading.number()));
-            }
-        }
-        trellis.decode(self.graph, span, until)
-    }
-}
 
 /// The lanes that tracks are matched to, as a stream. An item stays in force only as long as a track goes on.
 pub fn on_lane(reading: &Reading, scope: &Scope) -> Result<Rows> {
@@ -84,7 +32,7 @@ pub fn on_lane(reading: &Reading, scope: &Scope) -> Result<Rows> {
         Interval::new(read.start, read.end.min(until)),
         wanted,
     );
-    let matcher = Matcher::new(scope, span.start, subjects.iter().copied());
+    let matcher = Matcher::new(scope.surroundings, context, span.start, subjects.iter().copied());
     context.guard.produce(reading.width(), subjects.len(), GRAIN, |index, out| {
         let lanes = matcher
             .decode(subjects[index], read, until)
@@ -105,7 +53,8 @@ pub fn on_lane(reading: &Reading, scope: &Scope) -> Result<Rows> {
 pub fn routes(reading: &Reading, members: &Members, ahead: Duration, scope: &Scope) -> Result<Rows> {
     let (context, streams) =
         (scope.context, Streams::gather(reading, members, false, scope.context.snapshot));
-    let matcher = Matcher::new(scope, reading.span.start, streams.subjects.iter().copied());
+    let matcher =
+        Matcher::new(scope.surroundings, context, reading.span.start, streams.subjects.iter().copied());
     let ways = |subject: Name, bag: &Bag| {
         let track = bag.track();
         let (&(time, position), velocity) = (track.last()?, predict::velocity(&track, context.crs())?);

@@ -5,6 +5,7 @@ mod bag;
 mod events;
 mod force;
 mod lanes;
+mod matcher;
 mod predict;
 mod pulses;
 mod shared;
@@ -16,7 +17,8 @@ use itertools::Itertools;
 
 use self::bag::{Bag, Item};
 pub use self::events::{EventGraph, GraphWindow};
-pub use self::lanes::{Trellises, on_lane, routes};
+pub use self::lanes::{on_lane, routes};
+pub use self::matcher::Trellises;
 pub use self::shared::SharedWindows;
 use self::streams::Streams;
 use super::expression::Scope;

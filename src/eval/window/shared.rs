@@ -54,8 +54,12 @@ impl Form {
 
 impl SharedWindows {
     pub fn new<'p>(plans: impl IntoIterator<Item = &'p Plan>) -> Self {
-        let rules = plans.into_iter().flat_map(|plan| &plan.relations).flat_map(|relation| &relation.rules);
-        let all = rules.flat_map(|(rule, _)| rule.all_atoms()).filter_map(Form::of).collect_vec();
+        let all = plans
+            .into_iter()
+            .flat_map(Plan::rules)
+            .flat_map(|rule| rule.all_atoms())
+            .filter_map(Form::of)
+            .collect_vec();
         let repeats = all.iter().enumerate().filter(|(index, form)| all[..*index].contains(form));
         Self { common: repeats.map(|(_, form)| form.clone()).collect(), entries: VecDeque::new() }
     }

@@ -1,6 +1,6 @@
 //! Facts as `.facts`, CSV, GeoJSON and Turtle.
 
-mod facts;
+pub mod facts;
 mod features;
 mod table;
 mod turtle;

@@ -108,7 +108,8 @@ impl RuleResolver<'_, '_> {
         Err(Diagnostic::new(format!(
             "`{word}` is no class, property or rule in the ontology, the data or the query"
         ))
-        .hint(hint))
+        .hint(hint)
+        .passing())
     }
 
     fn atom(

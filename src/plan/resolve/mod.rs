@@ -75,11 +75,7 @@ pub fn resolve(request: &Request, ontology: &Ontology, names: &mut Names) -> Res
     while let Some(&head) = resolver.heads.get(definitions.len()) {
         definitions.push(resolver.define(head)?);
     }
-    let columns = answered
-        .head
-        .iter()
-        .map(|column| answered.scope.place(column.span).quote().trim_start_matches('?').into());
-    Ok(Resolved { definitions, columns: columns.collect(), warnings: resolver.warnings })
+    Ok(Resolved { definitions, columns: answered.columns(), warnings: resolver.warnings })
 }
 
 impl<'a> Resolver<'a> {
@@ -96,14 +92,17 @@ impl<'a> Resolver<'a> {
     fn define(&mut self, head: &'a str) -> Result<Definition> {
         let written = self.written[head].clone();
         let (arity, place) = (written[0].head.len(), written[0].scope.place(written[0].head_span));
-        let is_a = |usage| !self.ontology.vocabulary.meanings(head, usage, self.names).is_empty();
         let vocabulary = &self.ontology.vocabulary;
-        let classes = vocabulary.meanings(head, Usage::Class, self.names);
-        if classes
-            .into_iter()
-            .map(|class| vocabulary.notes_on(class))
-            .any(|notes| !notes.yields || notes.has_facts)
-        {
+        // A rule stands in for its own recorded answers.
+        let namesakes = |usage| {
+            let notes = vocabulary
+                .meanings(head, usage, self.names)
+                .into_iter()
+                .map(|name| vocabulary.notes_on(name));
+            notes.filter(|notes| !notes.is_recorded)
+        };
+        let is_a = |usage| namesakes(usage).next().is_some();
+        if namesakes(Usage::Class).any(|notes| !notes.yields || notes.has_facts) {
             return Err(place
                 .error(format!("`{head}` is a class, so no rule can have that name"))
                 .hint("rename the head, or state the inclusion in the ontology"));

@@ -59,7 +59,7 @@ impl<'c, R: Read> Chunks<'c, R> {
     }
 }
 
-fn reader(bytes: &[u8], separator: u8, has_header: bool) -> csv::Reader<&[u8]> {
+pub fn reader(bytes: &[u8], separator: u8, has_header: bool) -> csv::Reader<&[u8]> {
     let mut builder = csv::ReaderBuilder::new();
     builder
         .delimiter(separator)

@@ -257,6 +257,11 @@ impl Columns {
         self.by_role[role as usize].as_ref()
     }
 
+    /// `dmy` or `mdy`, if that is stated in place of a unit.
+    pub fn date_order(&self) -> Option<&str> {
+        [Role::Date, Role::Time].into_iter().find_map(|role| self.get(role)?.unit_name.as_deref())
+    }
+
     /// Whether each row holds one property's name and value.
     pub fn is_long(&self) -> bool {
         self.get(Role::Property).is_some() && self.get(Role::Value).is_some()

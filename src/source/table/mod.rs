@@ -5,6 +5,7 @@ mod clock;
 mod columns;
 mod header;
 mod layouts;
+mod live;
 mod long;
 mod numbers;
 mod rows;
@@ -20,8 +21,8 @@ use self::header::Header;
 pub use self::header::missing_header;
 pub use self::layouts::is_companion;
 use self::layouts::{Companions, Layout};
+pub use self::live::LiveTable;
 use self::rows::{Format, Rows};
-use self::units::Role;
 use super::file::{SourceFile, unreadable};
 use super::intake::Intake;
 use crate::diagnostic::{Diagnostic, Result};
@@ -126,9 +127,8 @@ fn format(file: &SourceFile, intake: &Intake, warnings: &mut Vec<Diagnostic>) ->
                 .hint("add the attribute `Coordinate front` to it in Vissim"),
         );
     }
-    let order = [Role::Date, Role::Time].into_iter().find_map(|role| columns.get(role)?.unit_name.as_deref());
     Ok(Format {
-        clock: Clock::new(options.zone.clone(), order, &start),
+        clock: Clock::new(options.zone.clone(), columns.date_order(), &start),
         header,
         columns,
         companions,

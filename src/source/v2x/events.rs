@@ -1,6 +1,6 @@
 //! DENMs as interval facts. An event lasts from its first detection until its last update runs out or ends it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use geo_types::Point;
 use itertools::Itertools;
@@ -17,9 +17,15 @@ const CLASSES: [(&[u8], &str); 4] = [
     (&[6, 7, 17, 18, 19], "AdverseWeather"),
 ];
 
-/// By the originating station and its number for the event, then by reference time.
+/// No event is valid for longer.
+const MAX_VALIDITY: Duration = Duration::of_seconds(86_400);
+
 #[derive(Default)]
-pub struct Events(BTreeMap<(u32, u16), BTreeMap<Time, Event>>);
+pub struct Events {
+    /// By the originating station and its number for the event, then by reference time.
+    updates: BTreeMap<(u32, u16), BTreeMap<Time, Event>>,
+    unwritten: BTreeSet<(u32, u16)>,
+}
 
 impl Event {
     pub fn is_credible(&self, received: Time) -> bool {
@@ -31,7 +37,7 @@ impl Event {
 impl Events {
     /// `received` replaces the times of a station whose clock is wrong.
     pub fn add(&mut self, event: Event, received: Option<Time>) {
-        let updates = self.0.entry((event.station, event.number)).or_default();
+        let updates = self.updates.entry((event.station, event.number)).or_default();
         let key = event.reference;
         let event = match received {
             Some(received) => Event { detected: received, reference: received, ..event },
@@ -41,29 +47,37 @@ impl Events {
         if updates.get(&key).is_none_or(|known| {
             (!event.is_terminated, event.detected) < (!known.is_terminated, known.detected)
         }) {
+            self.unwritten.insert((event.station, event.number));
             updates.insert(key, event);
         }
     }
 
-    pub fn finish(self, batch: &mut Batch) {
-        for ((station, number), updates) in self.0 {
-            let (name, rank) =
-                (format!("event{station}_{number}"), updates.keys().next_back().map_or(0, |last| last.0));
-            batch.revise(&name, rank, |batch| write(&name, &updates.into_values().collect_vec(), batch));
+    /// Those that have changed since the last call.
+    pub fn write(&mut self, batch: &mut Batch) {
+        for (station, number) in std::mem::take(&mut self.unwritten) {
+            let (name, updates) = (format!("event{station}_{number}"), &self.updates[&(station, number)]);
+            let rank = updates.keys().next_back().map_or(0, |last| last.0);
+            batch.revise(&name, rank, |batch| write(&name, &updates.values().collect_vec(), batch));
         }
+    }
+
+    /// Forgets those that have surely ended by `now`.
+    pub fn forget_ended(&mut self, now: Time) {
+        self.updates
+            .retain(|_, updates| updates.values().any(|update| update.reference + MAX_VALIDITY >= now));
     }
 }
 
-fn write(name: &str, updates: &[Event], batch: &mut Batch) {
+fn write(name: &str, updates: &[&Event], batch: &mut Batch) {
     // Some stations keep the first detection time in updates, which then count from their reference time.
     let start = |index: usize| {
-        let Event { detected, reference, .. } = updates[index];
+        let Event { detected, reference, .. } = *updates[index];
         let is_repeated =
             index > 0 && detected <= updates[index - 1].detected || index == 0 && updates[0].is_terminated;
         if is_repeated { reference.max(detected) } else { detected }
     };
     let mut periods = Vec::new();
-    for (index, update) in updates.iter().enumerate() {
+    for (index, &update) in updates.iter().enumerate() {
         if update.is_terminated {
             batch.property(
                 "terminated",

@@ -1,6 +1,6 @@
 //! The newest map of each junction, as lanes, connectors and signal groups.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use geo::MapCoords;
 use geo_types::{Coord, Geometry, LineString};
@@ -13,13 +13,16 @@ use crate::spatial::{Frame, convex_hull, strip};
 /// Metres, for a map that states no width or one that no lane has.
 const USUAL_WIDTH: f64 = 3.25;
 
-/// Each with when that revision was last received.
 #[derive(Default)]
-pub struct Junctions(BTreeMap<JunctionId, (Option<Time>, JunctionMap)>);
+pub struct Junctions {
+    /// Each with when that revision was last received.
+    newest: BTreeMap<JunctionId, (Option<Time>, JunctionMap)>,
+    unwritten: BTreeSet<JunctionId>,
+}
 
 impl Junctions {
     pub fn add(&mut self, map: JunctionMap, received: Option<Time>) {
-        match self.0.get_mut(&map.junction) {
+        match self.newest.get_mut(&map.junction) {
             // A large map comes in several parts.
             Some((last, known)) if known.revision == map.revision => {
                 let lacking = map
@@ -27,21 +30,28 @@ impl Junctions {
                     .into_iter()
                     .filter(|lane| known.lanes.iter().all(|known| known.id != lane.id))
                     .collect_vec();
+                self.unwritten.extend((!lacking.is_empty()).then_some(map.junction));
                 known.lanes.extend(lacking);
                 *last = received.max(*last);
             }
             // Revisions count modulo 128, so the time of reception tells more.
             Some((last, known))
                 if (*last, known.revision.wrapping_sub(map.revision) % 128 < 64) > (received, false) => {}
-            _ => _ = self.0.insert(map.junction, (received, map)),
+            _ => {
+                self.unwritten.insert(map.junction);
+                self.newest.insert(map.junction, (received, map));
+            }
         }
     }
 
-    pub fn finish(self, batch: &mut Batch) {
-        for (received, map) in self.0.into_values() {
+    /// Those that have changed since the last call.
+    pub fn write(&mut self, batch: &mut Batch) {
+        for (received, map) in
+            std::mem::take(&mut self.unwritten).iter().map(|junction| &self.newest[junction])
+        {
             let rank = received.map_or(map.revision.into(), |received| received.0);
             batch.revise(&map.junction.name("junction"), rank, |batch| {
-                Writer { map: &map, plane: Frame::at(Crs::Wgs84, map.origin), batch }.write()
+                Writer { map, plane: Frame::at(Crs::Wgs84, map.origin), batch }.write()
             });
         }
     }

@@ -9,6 +9,7 @@ mod frames;
 mod j2735;
 mod json;
 mod junction;
+mod live;
 mod message;
 mod packets;
 mod perception;
@@ -20,6 +21,7 @@ use self::clock::{Stamp, is_credible};
 use self::events::Events;
 pub use self::json::is_v2x;
 use self::junction::Junctions;
+pub use self::live::LiveMessages;
 use self::message::{Message, Skip};
 use self::packets::Packet;
 pub use self::packets::{Encoding, is_hex};
@@ -36,17 +38,8 @@ pub fn read(files: Vec<(Encoding, SourceFile)>, intake: &mut Intake) -> Result<(
     for (index, (encoding, file)) in files.into_iter().enumerate() {
         let origin = file.name.clone();
         let batch = Batch { crs: Some((Crs::Wgs84, 1)), has_geometry: true, ..Batch::new(&origin) };
-        let mut reader = Reader {
-            batch,
-            stations: Stations::default(),
-            forecasts: Forecasts::default(),
-            events: &mut events,
-            junctions: &mut junctions,
-            clock: Time(0),
-            messages: 0,
-            untimed: 0,
-            wrong_clocks: 0,
-        };
+        let mut forecasts = Forecasts::default();
+        let mut reader = Reader::new(batch, &mut forecasts, &mut events, &mut junctions);
         let (mut damaged, unit) = (Vec::new(), encoding.unit());
         let outcome = encoding.each_packet(file, &mut |Packet { number, received, content }| {
             match content {
@@ -69,8 +62,8 @@ pub fn read(files: Vec<(Encoding, SourceFile)>, intake: &mut Intake) -> Result<(
         let Reader { mut batch, stations, .. } = reader;
         stations.finish(&mut batch);
         if index == last {
-            std::mem::take(&mut events).finish(&mut batch);
-            std::mem::take(&mut junctions).finish(&mut batch);
+            events.write(&mut batch);
+            junctions.write(&mut batch);
         }
         intake.accept(batch)?;
     }
@@ -80,7 +73,7 @@ pub fn read(files: Vec<(Encoding, SourceFile)>, intake: &mut Intake) -> Result<(
 struct Reader<'r> {
     batch: Batch,
     stations: Stations,
-    forecasts: Forecasts,
+    forecasts: &'r mut Forecasts,
     events: &'r mut Events,
     junctions: &'r mut Junctions,
     /// Of the last message, which stands in where one has no time of reception.
@@ -90,7 +83,17 @@ struct Reader<'r> {
     wrong_clocks: usize,
 }
 
-impl Reader<'_> {
+impl<'r> Reader<'r> {
+    fn new(
+        batch: Batch,
+        forecasts: &'r mut Forecasts,
+        events: &'r mut Events,
+        junctions: &'r mut Junctions,
+    ) -> Self {
+        let (stations, clock, messages, untimed, wrong_clocks) = Default::default();
+        Self { batch, stations, forecasts, events, junctions, clock, messages, untimed, wrong_clocks }
+    }
+
     fn add(&mut self, message: Message, received: Option<Time>) {
         self.messages += 1;
         match message {

@@ -142,7 +142,7 @@ fn hex_lines(input: impl BufRead, visit: Visit) -> Result<()> {
 }
 
 /// Its bytes may be spaced out, and follow the time of their reception.
-fn hex_line(line: &str) -> Option<(Option<Time>, Vec<u8>)> {
+pub fn hex_line(line: &str) -> Option<(Option<Time>, Vec<u8>)> {
     let timed = line.split_once([' ', '\t', ',', ';']).filter(|(first, _)| first.len() > 2);
     let (received, digits) =
         timed.and_then(|(first, rest)| Some((Some(Time::parse(first).ok()?), rest))).unwrap_or((None, line));

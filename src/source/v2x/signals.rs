@@ -2,11 +2,11 @@
 
 use super::clock::time_mark;
 use super::message::{Phase, Signals};
-use crate::model::{Batch, HashMap, Name, Time, Validity, Value};
+use crate::model::{Batch, HashMap, Time, Validity, Value};
 
 /// What each group last announced, and when. A forecast stands until the next, so only a change is a new fact.
 #[derive(Default)]
-pub struct Forecasts(HashMap<Name, (Time, Vec<Change>)>);
+pub struct Forecasts(HashMap<String, (Time, Vec<Change>)>);
 
 /// When, and to which state.
 type Change = (Time, &'static str);
@@ -23,7 +23,7 @@ impl Forecasts {
             let value = Value::Name(batch.names.word(current));
             batch.sample("hasState", subject, now, value);
             let changes = changes(phases, now);
-            let (issued, known) = self.0.entry(subject).or_insert((Time::MIN, Vec::new()));
+            let (issued, known) = self.0.entry(name.clone()).or_insert((Time::MIN, Vec::new()));
             if now > *issued && *known != changes {
                 // A forecast of the present says nothing, but takes the last one back.
                 for (at, state) in changes.iter().copied().chain(changes.is_empty().then_some((now, current)))

@@ -3,14 +3,24 @@
 use super::Database;
 use super::connection::schema_version;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Crs, Interval, Kind, Time};
+use crate::model::{Crs, Duration, Interval, Kind, Time};
 use crate::ontology::{Document, Syntax};
 
-#[derive(Default)]
-pub struct Catalog {
+/// The row of `wayside.state`, which says what each field is.
+#[derive(Clone, Copy, Default)]
+pub struct State {
     pub commit: i64,
     pub crs: Option<Crs>,
     pub extent: Option<Interval>,
+    pub redefined: i64,
+    pub pruned: i64,
+    pub reached: Option<Time>,
+    pub retention: Option<Duration>,
+}
+
+#[derive(Default)]
+pub struct Catalog {
+    pub state: State,
     pub ontologies: Vec<StoredOntology>,
     pub predicates: Vec<StoredPredicate>,
     /// The IRIs that facts are about. Plain names are fetched with the facts that hold them.
@@ -29,19 +39,45 @@ pub struct StoredPredicate {
     pub kind: Kind,
     pub is_timed: bool,
     pub has_instants: bool,
-}
-
-pub(super) fn crs_named(name: Option<&str>) -> Option<Crs> {
-    [Crs::Wgs84, Crs::Local].into_iter().find(|crs| Some(crs.to_string().as_str()) == name)
+    pub revised: i64,
+    pub is_recorded: bool,
 }
 
 impl Database {
-    pub fn last_commit(&mut self) -> Result<i64> {
-        Ok(self
-            .client
-            .query_typed("SELECT commit FROM wayside.state", &[])?
-            .first()
-            .map_or(0, |row| row.get(0)))
+    /// A reader may not migrate, so it takes the row as JSON, in which newer columns can be missing.
+    pub fn state(&mut self) -> Result<State> {
+        let rows = self.client.query_typed("SELECT to_jsonb(state)::text FROM wayside.state", &[])?;
+        let row: serde_json::Value =
+            rows.first().and_then(|row| serde_json::from_str(row.get(0)).ok()).unwrap_or_default();
+        let (commit, time) =
+            (row["commit"].as_i64().unwrap_or(0), |column: &str| row[column].as_i64().map(Time));
+        Ok(State {
+            commit,
+            crs: [Crs::Wgs84, Crs::Local].into_iter().find(|crs| row["crs"] == crs.to_string()),
+            extent: time("first_us").zip(time("last_us")).map(|(first, last)| Interval::new(first, last)),
+            redefined: row["redefined"].as_i64().unwrap_or(commit),
+            pruned: row["pruned"].as_i64().unwrap_or(0),
+            reached: time("reached_us").or(time("last_us")),
+            retention: row["retention_us"].as_i64().map(Duration),
+        })
+    }
+
+    pub fn predicates(&mut self) -> Result<Vec<StoredPredicate>> {
+        const SELECT: &str = "
+            SELECT p.id, n.text, n.is_iri, p.is_class, p.is_timed, p.has_instants,
+                   coalesce((to_jsonb(p)->>'revised')::bigint, 0), coalesce((to_jsonb(p)->>'is_recorded')::bool, false)
+            FROM wayside.predicate p JOIN wayside.name n ON n.id = p.name";
+        let predicate = |row: postgres::Row| StoredPredicate {
+            id: row.get(0),
+            text: row.get(1),
+            is_iri: row.get(2),
+            kind: if row.get(3) { Kind::Class } else { Kind::Property },
+            is_timed: row.get(4),
+            has_instants: row.get(5),
+            revised: row.get(6),
+            is_recorded: row.get(7),
+        };
+        Ok(self.client.query_typed(SELECT, &[])?.into_iter().map(predicate).collect())
     }
 
     /// `None` where nothing has been ingested.
@@ -49,9 +85,6 @@ impl Database {
         if schema_version(&mut self.client)?.is_none() {
             return Ok(None);
         }
-        let state = self.client.query_one("SELECT commit, crs, first_us, last_us FROM wayside.state", &[])?;
-        let extent = Option::zip(state.get(2), state.get(3))
-            .map(|(first, last)| Interval::new(Time(first), Time(last)));
         let ontology = |row: postgres::Row| {
             let syntax = Syntax::NAMED.iter().find(|(name, _)| *name == row.get::<_, &str>(3));
             let (_, syntax) = syntax.ok_or_else(|| {
@@ -65,24 +98,12 @@ impl Database {
         let ontologies = self
             .client
             .query("SELECT id, origin, base, syntax, content FROM wayside.ontology ORDER BY id", &[])?;
-        let predicate = |row: postgres::Row| StoredPredicate {
-            id: row.get(0),
-            text: row.get(1),
-            is_iri: row.get(2),
-            kind: if row.get(3) { Kind::Class } else { Kind::Property },
-            is_timed: row.get(4),
-            has_instants: row.get(5),
-        };
-        let predicates = "SELECT p.id, n.text, n.is_iri, p.is_class, p.is_timed, p.has_instants
-                          FROM wayside.predicate p JOIN wayside.name n ON n.id = p.name";
         let individuals =
             self.client.query("SELECT text FROM wayside.name WHERE is_iri AND is_individual", &[])?;
         Ok(Some(Catalog {
-            commit: state.get(0),
-            crs: crs_named(state.get(1)),
-            extent,
+            state: self.state()?,
             ontologies: ontologies.into_iter().map(ontology).collect::<Result<_>>()?,
-            predicates: self.client.query(predicates, &[])?.into_iter().map(predicate).collect(),
+            predicates: self.predicates()?,
             individuals: individuals.into_iter().map(|row| row.get(0)).collect(),
         }))
     }

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use postgres::GenericClient;
+use postgres::types::Type;
 
 use super::catalog::StoredPredicate;
 use crate::diagnostic::{Diagnostic, Result};
@@ -11,22 +12,14 @@ use crate::ontology::{Usage, Vocabulary};
 #[derive(Default)]
 pub struct Dictionary {
     names: HashMap<i32, Name>,
-}
-
-/// A stored IRI never changes. A stored word means the IRI of that name, if one has been loaded
-/// since, so that the order of ingesting does not matter.
-pub fn meaning(text: &str, is_iri: bool, usage: Usage, vocabulary: &Vocabulary, names: &mut Names) -> Name {
-    if is_iri {
-        names.iri(text)
-    } else {
-        vocabulary.resolve(text, usage, names).unwrap_or_else(|_| names.word(text))
-    }
+    /// Once it has forgotten any, the ids that it has learnt since they were last taken.
+    relearnt: Option<Vec<i32>>,
 }
 
 impl StoredPredicate {
     pub fn meaning(&self, vocabulary: &Vocabulary, names: &mut Names) -> Predicate {
         Predicate {
-            name: meaning(&self.text, self.is_iri, self.kind.into(), vocabulary, names),
+            name: vocabulary.stored_meaning(&self.text, self.is_iri, self.kind.into(), names),
             kind: self.kind,
         }
     }
@@ -45,19 +38,31 @@ impl Dictionary {
         if unknown.is_empty() {
             return Ok(());
         }
-        let rows = client.query(
-            "SELECT id, text, is_iri FROM wayside.name WHERE id = ANY($1) ORDER BY id",
-            &[&unknown.iter().collect_vec()],
-        )?;
+        self.relearnt.iter_mut().for_each(|relearnt| relearnt.extend(&unknown));
+        let select = "SELECT id, text, is_iri FROM wayside.name WHERE id IN (SELECT unnest($1)) ORDER BY id";
+        let rows = client
+            .query_typed(select, &[(&unknown.iter().sorted_unstable().collect_vec(), Type::INT4_ARRAY)])?;
         if rows.len() < unknown.len() {
             return Err(Diagnostic::new(
                 "the database is damaged: facts refer to names that are missing from wayside.name",
             ));
         }
         self.names.extend(rows.iter().map(|row| {
-            (row.get::<_, i32>(0), meaning(row.get(1), row.get(2), Usage::Individual, vocabulary, names))
+            (
+                row.get::<_, i32>(0),
+                vocabulary.stored_meaning(row.get(1), row.get(2), Usage::Individual, names),
+            )
         }));
         Ok(())
+    }
+
+    pub fn forget(&mut self, goes: impl Fn(Name) -> bool) {
+        self.names.retain(|_, name| !goes(*name));
+        self.relearnt.get_or_insert_default();
+    }
+
+    pub fn take_relearnt(&mut self) -> Vec<i32> {
+        self.relearnt.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
     /// The id must have been learnt.
@@ -66,13 +71,13 @@ impl Dictionary {
     }
 }
 
-/// The id of each name, which is stored if it is new. Only the holder of the commit lock may call it.
+/// The id of each name, which is stored if it is new, and whether an IRI was. Only the holder of the commit lock may call it.
 pub fn store_names(
     client: &mut impl GenericClient,
     wanted: &[Name],
     are_individuals: bool,
     names: &Names,
-) -> Result<HashMap<Name, i32>> {
+) -> Result<(HashMap<Name, i32>, bool)> {
     const STORE: &str = "
         WITH wanted AS (SELECT * FROM unnest($1::text[], $2::bool[], $3::text[]) WITH ORDINALITY w (text, is_iri, local, n)),
         found AS (SELECT w.n, k.id FROM wanted w JOIN wayside.name k USING (text, is_iri)),
@@ -81,9 +86,13 @@ pub fn store_names(
             INSERT INTO wayside.name (text, is_iri, local, is_individual)
             SELECT text, is_iri, local, $4 FROM wanted w WHERE NOT EXISTS (SELECT FROM found f WHERE f.n = w.n) ORDER BY n
             RETURNING id, text, is_iri)
-        SELECT n, id FROM found UNION ALL SELECT w.n, a.id FROM added a JOIN wanted w USING (text, is_iri)";
+        SELECT n, id, false FROM found UNION ALL SELECT w.n, a.id, is_iri FROM added a JOIN wanted w USING (text, is_iri)";
+    if wanted.is_empty() {
+        return Ok(Default::default());
+    }
     let (texts, iris, locals): (Vec<&str>, Vec<bool>, Vec<&str>) =
         wanted.iter().map(|&name| (names.text(name), names.is_iri(name), names.local(name))).multiunzip();
     let rows = client.query(STORE, &[&texts, &iris, &locals, &are_individuals])?;
-    Ok(rows.iter().map(|row| (wanted[row.get::<_, i64>(0) as usize - 1], row.get(1))).collect())
+    let ids = rows.iter().map(|row| (wanted[row.get::<_, i64>(0) as usize - 1], row.get(1))).collect();
+    Ok((ids, rows.iter().any(|row| row.get(2))))
 }

@@ -5,38 +5,42 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use postgres::Client;
 
+use super::catalog::StoredPredicate;
 use super::dictionary::Dictionary;
 use super::read::{Reader, second_of};
-use super::{Catalog, Database};
+use super::{Catalog, Database, State};
 use crate::diagnostic::Result;
 use crate::model::{Duration, HashMap, Interval, Names, Predicate, Side, Time};
 use crate::ontology::Vocabulary;
-use crate::snapshot::{Need, Part};
+use crate::snapshot::{Need, Part, Snapshot};
 use crate::store::MemoryStore;
 
 /// Which parts of a database a memory store holds.
 #[derive(Default)]
 pub struct Cache {
-    pub commit: i64,
-    /// Items fetched so far.
-    pub items: usize,
-    dictionary: Dictionary,
-    predicates: HashMap<i32, Predicate>,
-    tables: HashMap<Predicate, Held>,
+    /// That of the commit which it is at.
+    pub state: State,
+    /// Counts the changes after which what has been asked for must be asked for again.
+    pub edition: usize,
+    /// What the store held from files.
+    pub(super) overlay: Snapshot,
+    pub(super) dictionary: Dictionary,
+    pub(super) predicates: HashMap<i32, Predicate>,
+    pub(super) tables: HashMap<Predicate, Held>,
 }
 
 #[derive(Default)]
-struct Held {
+pub(super) struct Held {
     /// A word and an IRI that were stored apart may mean the same now.
-    ids: Vec<i32>,
+    pub ids: Vec<i32>,
     is_timed: bool,
     has_instants: bool,
-    statics: bool,
-    presence: bool,
-    intervals: Option<Interval>,
-    forecasts: Option<Interval>,
+    pub statics: bool,
+    pub presence: bool,
+    pub intervals: Option<Interval>,
+    pub forecasts: Option<Interval>,
     /// Sorted, and apart from each other.
-    seconds: Vec<RangeInclusive<i64>>,
+    pub seconds: Vec<RangeInclusive<i64>>,
 }
 
 struct Fetcher<'f> {
@@ -44,29 +48,54 @@ struct Fetcher<'f> {
     predicates: &'f HashMap<i32, Predicate>,
     tables: &'f mut HashMap<Predicate, Held>,
     store: &'f mut MemoryStore,
-    items: &'f mut usize,
 }
 
 impl Cache {
     /// Makes the database's predicates and extent known to `store`.
     pub fn new(
         catalog: &Catalog,
-        vocabulary: &Vocabulary,
+        vocabulary: &mut Vocabulary,
         names: &mut Names,
         store: &mut MemoryStore,
     ) -> Self {
-        let mut cache = Self { commit: catalog.commit, ..Self::default() };
-        store.widen_extent(catalog.extent);
-        for stored in &catalog.predicates {
+        let mut cache = Self { state: catalog.state, overlay: store.snapshot().clone(), ..Self::default() };
+        store.widen_extent(catalog.state.extent);
+        cache.declare(&catalog.predicates, vocabulary, names, store);
+        cache
+    }
+
+    pub(super) fn declare(
+        &mut self,
+        all: &[StoredPredicate],
+        vocabulary: &mut Vocabulary,
+        names: &mut Names,
+        store: &mut MemoryStore,
+    ) {
+        for stored in all {
             let predicate = stored.meaning(vocabulary, names);
-            store.declare(predicate, stored.is_timed, stored.has_instants);
-            cache.predicates.insert(stored.id, predicate);
-            let held = cache.tables.entry(predicate).or_default();
-            held.ids.push(stored.id);
+            vocabulary.notes(predicate.name).is_recorded |= stored.is_recorded;
+            let held = self.tables.entry(predicate).or_default();
+            if self.predicates.insert(stored.id, predicate).is_none() {
+                // What was fetched under the other ids lacks this one's facts.
+                *held = Held {
+                    ids: [&held.ids[..], &[stored.id]].concat(),
+                    is_timed: held.is_timed,
+                    has_instants: held.has_instants,
+                    ..Held::default()
+                };
+            } else if held.is_timed >= stored.is_timed && held.has_instants >= stored.has_instants {
+                continue;
+            }
             held.is_timed |= stored.is_timed;
             held.has_instants |= stored.has_instants;
+            store.declare(predicate, stored.is_timed, stored.has_instants);
+            self.edition += 1;
         }
-        cache
+    }
+
+    /// The ids of the stored predicates that `is_wanted`.
+    pub fn ids(&self, is_wanted: impl Fn(Predicate) -> bool) -> Vec<i32> {
+        self.predicates.iter().filter(|(_, predicate)| is_wanted(**predicate)).map(|(id, _)| *id).collect()
     }
 
     /// To be called while `database` is reading at this cache's commit.
@@ -86,13 +115,7 @@ impl Cache {
             names,
             interrupt,
         };
-        let mut fetcher = Fetcher {
-            reader,
-            predicates: &self.predicates,
-            tables: &mut self.tables,
-            store,
-            items: &mut self.items,
-        };
+        let mut fetcher = Fetcher { reader, predicates: &self.predicates, tables: &mut self.tables, store };
         fetcher.statics(needs.iter().map(|need| need.predicate).unique().collect())?;
         // Looking back for what is in force comes last, when the windows themselves are there.
         for &&Need { predicate, part } in
@@ -116,14 +139,12 @@ impl Fetcher<'_> {
     }
 
     /// `filter` sees the ids of the predicates as `$1`, and the ends of `span` as `$2` and `$3`.
-    fn rows(&mut self, ids: &[i32], filter: &str, span: Interval) -> Result<usize> {
+    fn rows(&mut self, ids: &[i32], filter: &str, span: Interval) -> Result<()> {
         let filter = format!("predicate = ANY($1) AND $2::bigint <= $3::bigint AND {filter}");
         let facts =
             self.reader.facts(&filter, &[&ids, &span.start.0, &span.end.0], |id| self.predicates[&id])?;
-        let count = facts.len();
-        *self.items += count;
         self.store.add_facts(facts, self.reader.names);
-        Ok(count)
+        Ok(())
     }
 
     fn statics(&mut self, mut predicates: Vec<Predicate>) -> Result<()> {
@@ -142,7 +163,11 @@ impl Fetcher<'_> {
         if held.is_timed && !covers(held.intervals, span) {
             let ids = held.ids.clone();
             self.rows(&ids, "validity = 'during' AND end_us >= $2 AND start_us <= $3", span)?;
-            self.held(predicate).intervals = Some(span);
+            let held = &mut self.held(predicate).intervals;
+            *held = held
+                .filter(|known| known.overlap(span).is_some())
+                .map(|known| known.hull(span))
+                .or(Some(span));
         }
         Ok(())
     }
@@ -195,7 +220,6 @@ impl Fetcher<'_> {
             return Ok(());
         }
         let samples = self.reader.samples(&held.ids, &missing)?;
-        *self.items += samples.len();
         self.store.add_samples(predicate, &samples, self.reader.names);
         self.held(predicate).seconds = merge(self.tables[&predicate].seconds.iter().cloned().chain(missing));
         Ok(())

@@ -2,22 +2,24 @@
 
 use indicatif::ProgressBar;
 use itertools::Itertools;
-use postgres::Client;
 
-use super::catalog::crs_named;
 use super::dictionary::{Dictionary, store_names};
 use super::presence::Presence;
 use super::read::Reader;
-use super::{Database, write_blocks, write_rows};
+use super::write_ontology::store_ontology;
+use super::{
+    Acquaintance, Aside, Database, OwnCommits, Progress, State, expire, live, write_blocks, write_rows,
+};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Crs, Fact, HashMap, Interval, Kind, Name, Names, Predicate, Side};
-use crate::ontology::{Document, Syntax, Vocabulary};
+use crate::model::{Batch, Crs, Duration, Fact, HashMap, Interval, Kind, Name, Names, Side, Time};
+use crate::ontology::{Document, Vocabulary};
 use crate::snapshot::Snapshot;
 
 /// The junction or event that each revisable fact belongs to, and the rank of its revision.
 pub type Owners = HashMap<Fact, (Name, i64)>;
 
 /// What an ingest writes besides facts.
+#[derive(Default)]
 pub struct Delivery<'d> {
     /// `None` if nothing declares or needs one.
     pub crs: Option<Crs>,
@@ -25,6 +27,17 @@ pub struct Delivery<'d> {
     pub ontologies: Vec<(&'d Document, &'d Batch)>,
     /// The ids of the stored ontologies that these replace.
     pub replaced: Vec<i32>,
+    /// A live stream's time. For files it is that of their last fact.
+    pub reached: Option<Time>,
+    /// Takes the place of the stored one; `Duration::FOREVER` for none.
+    pub retention: Option<Duration>,
+    /// Where this commit's number is noted.
+    pub own: Option<&'d OwnCommits>,
+}
+
+/// The owner of the facts that stand for a recorded query's open rows.
+pub fn recording_owner(query: &str) -> String {
+    format!("recording of {query}")
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -39,31 +52,37 @@ pub(super) struct Writing<'w> {
     pub commit: i64,
     pub srid: i32,
     pub owners: &'w Owners,
-    pub name_ids: HashMap<Name, i32>,
-    pub predicate_ids: HashMap<Predicate, i32>,
     pub progress: &'w ProgressBar,
 }
 
 /// One transaction, which begins with the first write. Unless it is finished, it is rolled back.
 pub struct Ingestion<'d> {
     database: &'d mut Database,
-    /// The number of this commit and the stored coordinate system, while it holds the lock.
-    state: Option<(i64, Option<Crs>)>,
+    known: &'d mut Acquaintance,
+    /// As it was before this commit, while it holds the lock.
+    state: Option<State>,
     report: Ingested,
     extent: Option<Interval>,
     has_changed: bool,
+    has_redefined: bool,
+    has_pruned: bool,
     presence: Presence,
 }
 
 impl<'d> Ingestion<'d> {
-    pub fn new(database: &'d mut Database) -> Self {
-        Self {
-            presence: Presence::default(),
-            database,
-            state: None,
-            report: Ingested::default(),
-            extent: None,
-            has_changed: false,
+    pub fn new(database: &'d mut Database, known: &'d mut Acquaintance) -> Self {
+        let (state, report, extent, has_changed, has_redefined, has_pruned, presence) = Default::default();
+        Self { database, known, state, report, extent, has_changed, has_redefined, has_pruned, presence }
+    }
+
+    /// To be called before facts come with another set of names.
+    pub fn forget_names(&mut self) {
+        *self.known = Acquaintance::default();
+        if let Some(state) = self.state {
+            self.known.meet(&State {
+                extent: state.extent.into_iter().chain(self.extent).reduce(Interval::hull),
+                ..state
+            });
         }
     }
 
@@ -74,24 +93,25 @@ impl<'d> Ingestion<'d> {
         (vocabulary, names): (&Vocabulary, &mut Names),
         progress: &ProgressBar,
     ) -> Result<()> {
-        let ((commit, crs), client) = (self.begin()?, &mut self.database.client);
+        let state = self.begin()?;
         let total = facts.tables.values().map(|table| table.len()).sum::<usize>();
         progress.set_length(total as u64);
-        let individuals = individuals(facts)
-            .chain(owners.values().map(|(owner, _)| *owner))
+        let individuals = individuals(facts).chain(owners.values().map(|(owner, _)| *owner));
+        let unknown = individuals
+            .filter(|name| !self.known.name_ids.contains_key(name))
             .sorted_unstable()
             .dedup()
             .collect_vec();
-        let name_ids = store_names(client, &individuals, true, names)?;
-        let writing = Writing {
-            commit,
-            srid: srid_of(crs),
-            owners,
-            name_ids,
-            predicate_ids: store_predicates(client, facts, names)?,
-            progress,
-        };
-        let (new_rows, has_changed) = write_rows::write(client, facts, &writing)?;
+        let (ids, has_new_iris) = store_names(&mut self.database.client, &unknown, true, names)?;
+        self.known.name_ids.extend(ids);
+        self.has_redefined |= has_new_iris;
+        self.store_predicates(facts, vocabulary, names)?;
+
+        let (writing, client) = (
+            Writing { commit: state.commit + 1, srid: srid_of(state.crs), owners, progress },
+            &mut self.database.client,
+        );
+        let (new_rows, has_changed) = write_rows::write(client, facts, &writing, self.known)?;
         let mut reader = Reader {
             client,
             dictionary: &mut Dictionary::default(),
@@ -99,7 +119,8 @@ impl<'d> Ingestion<'d> {
             names,
             interrupt: &|| Ok(()),
         };
-        let new = new_rows + write_blocks::write(&mut reader, facts, &writing, &mut self.presence)?;
+        let new =
+            new_rows + write_blocks::write(&mut reader, facts, &writing, (self.known, &mut self.presence))?;
         self.report.new_facts += new;
         self.report.known_facts += total - new;
         self.has_changed |= has_changed || new > 0;
@@ -107,8 +128,32 @@ impl<'d> Ingestion<'d> {
         Ok(())
     }
 
-    pub fn finish(mut self, Delivery { crs, ontologies, replaced }: Delivery) -> Result<Ingested> {
-        let ((commit, stored_crs), client) = (self.begin()?, &mut self.database.client);
+    pub fn set_aside(&mut self, input: &[Aside]) -> Result<()> {
+        self.begin()?;
+        self.has_changed = true;
+        live::set_aside(&mut self.database.client, input)
+    }
+
+    /// To be called before the facts of that tick are written.
+    pub fn note_progress(&mut self, progress: &Progress) -> Result<()> {
+        let commit = self.begin()?.commit + 1;
+        self.has_changed = true;
+        live::note_progress(&mut self.database.client, progress, &recording_owner(&progress.query), commit)
+    }
+
+    /// Removes what lies before `cut`.
+    pub fn expire(&mut self, cut: Time, road_user_predicates: &[i32]) -> Result<()> {
+        self.begin()?;
+        (self.has_changed, self.has_pruned) = (true, true);
+        expire::expire(&mut self.database.client, cut, road_user_predicates)
+    }
+
+    pub fn finish(
+        mut self,
+        Delivery { crs, ontologies, replaced, reached, retention, own }: Delivery,
+    ) -> Result<Ingested> {
+        let (state, client) = (self.begin()?, &mut self.database.client);
+        let (commit, stored_crs) = (state.commit + 1, state.crs);
         self.presence.write(client)?;
         match (stored_crs, crs) {
             (Some(stored), Some(given)) if stored != given => {
@@ -123,34 +168,83 @@ impl<'d> Ingestion<'d> {
                 )?;
                 // Geometries were written before the last file had its say on the coordinate system.
                 client.execute("UPDATE wayside.fact SET geom = ST_SetSRID(geom, $1) WHERE commit = $2 AND ST_SRID(geom) <> $1", &[&srid_of(crs), &commit])?;
-                self.has_changed = true;
+                self.has_redefined = true;
             }
             _ => {}
         }
-        self.has_changed |=
-            client.execute("DELETE FROM wayside.ontology WHERE id = ANY($1)", &[&replaced])? > 0;
+        self.has_redefined |= !replaced.is_empty()
+            && client.execute("DELETE FROM wayside.ontology WHERE id = ANY($1)", &[&replaced])? > 0;
         for (document, assertions) in ontologies {
             self.report.new_ontologies += usize::from(store_ontology(client, document, assertions)?);
         }
-        if self.has_changed || self.report.new_ontologies > 0 {
+        self.has_redefined |= self.report.new_ontologies > 0;
+        let retention = retention.or(state.retention).filter(|retention| *retention != Duration::FOREVER);
+        let reached = reached.or(self.extent.map(|extent| extent.end));
+        if self.has_changed || self.has_redefined || retention != state.retention || reached > state.reached {
+            const ADVANCE: &str = "
+                UPDATE wayside.state SET commit = $1, first_us = least(first_us, $2), last_us = greatest(last_us, $3),
+                    reached_us = greatest(reached_us, $4), retention_us = $5,
+                    redefined = CASE WHEN $6 THEN $1 ELSE redefined END, pruned = CASE WHEN $7 THEN $1 ELSE pruned END";
             let (first, last) = self.extent.map(|extent| (extent.start.0, extent.end.0)).unzip();
-            let advance = "UPDATE wayside.state SET commit = commit + 1, first_us = least(first_us, $1), last_us = greatest(last_us, $2)";
-            client.execute(advance, &[&first, &last])?;
-            client.batch_execute("COMMIT")?;
+            let (reached, retention) = (reached.map(|time| time.0), retention.map(|length| length.0));
+            client.execute(
+                ADVANCE,
+                &[&commit, &first, &last, &reached, &retention, &self.has_redefined, &self.has_pruned],
+            )?;
+            own.into_iter().for_each(|own| own.add(commit));
+            client.batch_execute("NOTIFY wayside; COMMIT")?;
             self.state = None;
+            self.known.commit = Some(commit).filter(|_| !self.has_pruned);
         }
         Ok(std::mem::take(&mut self.report))
     }
 
-    fn begin(&mut self) -> Result<(i64, Option<Crs>)> {
+    fn begin(&mut self) -> Result<State> {
         if let Some(state) = self.state {
             return Ok(state);
         }
-        let Database { server, client, .. } = self.database;
-        server.set_up(client)?;
-        client.batch_execute("BEGIN")?;
-        let state = client.query_one("SELECT commit + 1, crs FROM wayside.state FOR UPDATE", &[])?;
-        Ok(*self.state.insert((state.get(0), crs_named(state.get(1)))))
+        if self.known.commit.is_none() {
+            self.database.begin("SELECT")?;
+            self.database.server.set_up(&mut self.database.client)?;
+        }
+        // Whatever the server's default, a commit must be on disk before its messages are acknowledged.
+        self.database.begin(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off; SET LOCAL synchronous_commit = on",
+        )?;
+        self.state = Some(State::default());
+        self.database.client.batch_execute("SELECT FROM wayside.state FOR UPDATE")?;
+        let state = self.database.state()?;
+        self.known.meet(&state);
+        Ok(*self.state.insert(state))
+    }
+
+    fn store_predicates(&mut self, facts: &Snapshot, vocabulary: &Vocabulary, names: &Names) -> Result<()> {
+        const STORE: &str = "
+            INSERT INTO wayside.predicate AS p (name, is_class, is_timed, has_instants, is_recorded) VALUES ($1, $2, $3, $4, $5)
+            ON CONFLICT (name, is_class) DO UPDATE SET is_timed = p.is_timed OR $3, has_instants = p.has_instants OR $4
+            RETURNING id, is_timed, has_instants";
+        let (client, ids) = (&mut self.database.client, &mut self.known.predicate_ids);
+        let mut new = facts.tables.iter().collect_vec();
+        new.retain(|(predicate, table)| {
+            ids.get(predicate).is_none_or(|known| known.1 < table.is_timed || known.2 < table.has_instants)
+        });
+        let (name_ids, has_new_iris) = store_names(
+            client,
+            &new.iter().map(|(predicate, _)| predicate.name).unique().collect_vec(),
+            false,
+            names,
+        )?;
+        self.has_redefined |= has_new_iris;
+        for (predicate, table) in new {
+            let (is_class, is_recorded) =
+                (predicate.kind == Kind::Class, vocabulary.notes_on(predicate.name).is_recorded);
+            let row = client.query_one(
+                STORE,
+                &[&name_ids[&predicate.name], &is_class, &table.is_timed, &table.has_instants, &is_recorded],
+            )?;
+            ids.insert(*predicate, (row.get(0), row.get(1), row.get(2)));
+        }
+        Ok(())
     }
 }
 
@@ -159,6 +253,7 @@ impl Drop for Ingestion<'_> {
         if self.state.is_some() {
             // If this fails the connection is gone, and the transaction with it.
             let _ = self.database.client.batch_execute("ROLLBACK");
+            *self.known = Acquaintance::default();
         }
     }
 }
@@ -167,84 +262,12 @@ fn srid_of(crs: Option<Crs>) -> i32 {
     if crs == Some(Crs::Wgs84) { 4326 } else { 0 }
 }
 
-/// Gives whether it is new.
-fn store_ontology(client: &mut Client, document: &Document, assertions: &Batch) -> Result<bool> {
-    const INSERT: &str = "INSERT INTO wayside.ontology (origin, base, syntax, content) SELECT $1, $2, $3, $4
-                          WHERE NOT EXISTS (SELECT FROM wayside.ontology WHERE content = $4) RETURNING id";
-    const ASSERT: &str = "INSERT INTO wayside.assertion (ontology, predicate, subject, object, number, flag, wkt)
-                          SELECT $1, * FROM unnest($2::text[], $3::text[], $4::text[], $5::float8[], $6::bool[], $7::text[])";
-    let syntax = Syntax::NAMED.iter().find(|(_, syntax)| *syntax == document.syntax).map(|(name, _)| *name);
-    let Some(row) = client.query_opt(INSERT, &[&document.origin, &document.base, &syntax, &document.text])?
-    else {
-        return Ok(false);
-    };
-    let local = |name| assertions.names.local(name);
-    let (predicates, subjects, objects, numbers, flags, wkts): (
-        Vec<_>,
-        Vec<_>,
-        Vec<_>,
-        Vec<_>,
-        Vec<_>,
-        Vec<_>,
-    ) = assertions
-        .facts
-        .iter()
-        .map(|fact| {
-            let flag = fact.value.flag().filter(|_| fact.predicate.kind == Kind::Property);
-            (
-                local(fact.predicate.name),
-                local(fact.subject),
-                fact.value.name().map(local),
-                fact.value.number(),
-                flag,
-                fact.value.wkt(),
-            )
-        })
-        .multiunzip();
-    client.execute(
-        ASSERT,
-        &[&row.get::<_, i32>(0), &predicates, &subjects, &objects, &numbers, &flags, &wkts],
-    )?;
-    Ok(true)
-}
-
 /// With repeats.
 fn individuals(facts: &Snapshot) -> impl Iterator<Item = Name> {
     facts.tables.values().flat_map(|table| {
-        let in_rows = table
-            .lasting
-            .iter()
-            .chain(&table.forecasts)
-            .flat_map(|fact| [Some(fact.subject), fact.value.name()])
-            .flatten();
+        let in_rows = table.rows().flat_map(|fact| [Some(fact.subject), fact.value.name()]).flatten();
         in_rows.chain(
             [Side::Subject, Side::Object].into_iter().flat_map(|side| table.seen(side).keys().copied()),
         )
     })
-}
-
-fn store_predicates(client: &mut Client, facts: &Snapshot, names: &Names) -> Result<HashMap<Predicate, i32>> {
-    const STORE: &str = "
-        INSERT INTO wayside.predicate AS p (name, is_class, is_timed, has_instants) VALUES ($1, $2, $3, $4)
-        ON CONFLICT (name, is_class) DO UPDATE SET is_timed = p.is_timed OR $3, has_instants = p.has_instants OR $4 RETURNING id";
-    let name_ids = store_names(
-        client,
-        &facts.tables.keys().map(|predicate| predicate.name).unique().collect_vec(),
-        false,
-        names,
-    )?;
-    let statement = client.prepare(STORE)?;
-    let store = |(predicate, table): (&Predicate, &std::sync::Arc<crate::snapshot::Table>)| {
-        let row = client.query_one(
-            &statement,
-            &[
-                &name_ids[&predicate.name],
-                &(predicate.kind == Kind::Class),
-                &table.is_timed,
-                &table.has_instants,
-            ],
-        )?;
-        Ok((*predicate, row.get(0)))
-    };
-    facts.tables.iter().map(store).collect()
 }

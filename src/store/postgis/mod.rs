@@ -1,22 +1,31 @@
 //! The PostGIS store. Queries run in memory, on the parts that they have fetched from it.
 
+mod acquaintance;
+mod arrays;
 mod catalog;
+mod catch_up;
 mod connection;
 mod dictionary;
+mod expire;
 mod fetch;
 mod ingest;
+mod live;
 mod presence;
 mod read;
 mod revisions;
 mod write_blocks;
+mod write_ontology;
 mod write_rows;
 
 use postgres::Client;
 
-pub use self::catalog::Catalog;
+pub use self::acquaintance::Acquaintance;
+pub use self::catalog::{Catalog, State};
+pub use self::catch_up::OwnCommits;
 use self::connection::Server;
 pub use self::fetch::Cache;
-pub use self::ingest::{Delivery, Ingested, Ingestion, Owners};
+pub use self::ingest::{Delivery, Ingested, Ingestion, Owners, recording_owner};
+pub use self::live::{Aside, Progress};
 use crate::diagnostic::{Diagnostic, Result};
 
 pub struct Database {
@@ -39,14 +48,19 @@ impl Database {
     /// the server has gone away since the last one.
     pub fn reading<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off";
-        if self.client.batch_execute(BEGIN).is_err() {
-            self.client = self.server.connect()?;
-            self.client.batch_execute(BEGIN)?;
-        }
+        self.begin(BEGIN)?;
         let outcome = work(self);
         // If this fails the connection is gone, and the transaction with it.
         let _ = self.client.batch_execute("ROLLBACK");
         outcome
+    }
+
+    fn begin(&mut self, statement: &str) -> Result<()> {
+        if self.client.batch_execute(statement).is_err() {
+            self.client = self.server.connect()?;
+            self.client.batch_execute(statement)?;
+        }
+        Ok(())
     }
 }
 
@@ -60,7 +74,13 @@ impl From<postgres::Error> for Diagnostic {
             Some(&postgres::error::SqlState::CHARACTER_NOT_IN_REPERTOIRE) => {
                 cause.hint("a name holds a character that this database cannot store")
             }
-            _ => cause,
+            // By class: the connection, a deadlock, resources, a shutdown, and a server that is read-only for now.
+            Some(code)
+                if !["08", "40", "53", "57", "25006"].iter().any(|class| code.code().starts_with(class)) =>
+            {
+                cause
+            }
+            _ => cause.passing(),
         }
     }
 }

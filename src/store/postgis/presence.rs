@@ -3,9 +3,8 @@
 use itertools::Itertools;
 use postgres::Client;
 
-use super::ingest::Writing;
 use crate::diagnostic::Result;
-use crate::model::{HashMap, Interval, Side};
+use crate::model::{HashMap, Interval, Name, Side};
 use crate::snapshot::Table;
 
 /// By predicate, whether it is the object, and name. It is written once a transaction, since
@@ -14,23 +13,22 @@ use crate::snapshot::Table;
 pub struct Presence(HashMap<(i32, bool, i32), Interval>);
 
 impl Presence {
-    pub fn widen(&mut self, predicate: i32, table: &Table, writing: &Writing) {
+    pub fn widen(&mut self, predicate: i32, table: &Table, name_ids: &HashMap<Name, i32>) {
         for side in [Side::Subject, Side::Object] {
             for (name, seen) in table.seen(side).iter() {
-                let known =
-                    self.0.entry((predicate, side == Side::Object, writing.name_ids[name])).or_insert(*seen);
+                let known = self.0.entry((predicate, side == Side::Object, name_ids[name])).or_insert(*seen);
                 *known = known.hull(*seen);
             }
         }
     }
 
-    pub fn write(&self, client: &mut Client) -> Result<()> {
+    pub fn write(&mut self, client: &mut Client) -> Result<()> {
         const WIDEN: &str = "
             INSERT INTO wayside.presence AS p SELECT * FROM unnest($1::int[], $2::bool[], $3::int[], $4::bigint[], $5::bigint[])
             ON CONFLICT (predicate, is_object, name) DO UPDATE
             SET first_us = least(p.first_us, excluded.first_us), last_us = greatest(p.last_us, excluded.last_us)
             WHERE excluded.first_us < p.first_us OR excluded.last_us > p.last_us";
-        let rows = self.0.iter().map(|(&(predicate, is_object, name), seen)| {
+        let rows = self.0.drain().sorted_unstable().map(|((predicate, is_object, name), seen)| {
             (predicate, is_object, name, seen.start.0, seen.end.0)
         });
         let (predicates, sides, names, firsts, lasts): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) =

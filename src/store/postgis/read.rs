@@ -3,13 +3,17 @@
 use std::ops::RangeInclusive;
 
 use geo_types::Coord;
+use itertools::Itertools;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::ToSql;
 use postgres::{GenericClient, Row};
 
+use super::arrays::Array;
 use super::dictionary::Dictionary;
-use crate::diagnostic::Result;
-use crate::model::{Duration, Fact, Interval, Names, Predicate, Samples, Time, Validity, Value, parse_wkt};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{
+    Column, Duration, Fact, Interval, Name, Names, Predicate, Samples, Time, Validity, Value, parse_wkt,
+};
 use crate::ontology::Vocabulary;
 
 pub struct Reader<'r, C> {
@@ -21,13 +25,18 @@ pub struct Reader<'r, C> {
     pub interrupt: &'r dyn Fn() -> Result<()>,
 }
 
-struct Block {
-    second: i64,
-    subjects: Vec<i32>,
-    micros: Vec<i32>,
+const BLOCKS: &str =
+    "SELECT second, subjects, micros, objects, numbers, xs, ys, flags, wkts FROM wayside.block";
+
+/// Items whose names are still ids.
+#[derive(Default)]
+struct Blocks {
+    /// Each with how many items in a row it has.
+    subjects: Vec<(i32, usize)>,
+    times: Vec<Time>,
+    /// A name here is an id.
+    values: Column,
     objects: Vec<i32>,
-    /// Empty where `objects` is not.
-    values: crate::model::Column,
 }
 
 /// The second that an instant lies in.
@@ -79,64 +88,71 @@ impl<C: GenericClient> Reader<'_, C> {
     /// The items of these predicates in these stretches of seconds, which do not overlap.
     pub fn samples(&mut self, predicates: &[i32], seconds: &[RangeInclusive<i64>]) -> Result<Samples> {
         // The outer bounds let the planner skip partitions.
-        const SELECT: &str = "
-            SELECT second, subjects, micros, objects, numbers, xs, ys, flags, wkts
-            FROM unnest($2::bigint[], $3::bigint[]) wanted (first, last)
-            JOIN wayside.block ON predicate = ANY($1) AND second BETWEEN first AND last
-            WHERE second BETWEEN $4 AND $5";
+        let select = format!(
+            "{BLOCKS} JOIN unnest($2::bigint[], $3::bigint[]) wanted (first, last) ON second BETWEEN first AND last
+             WHERE predicate = ANY($1) AND second BETWEEN $4 AND $5"
+        );
         let (firsts, lasts): (Vec<i64>, Vec<i64>) =
             seconds.iter().map(|range| (*range.start(), *range.end())).unzip();
-        let parameters: [&dyn ToSql; 5] =
-            [&predicates, &firsts, &lasts, &firsts.iter().min(), &lasts.iter().max()];
-        let mut blocks = Vec::new();
-        let mut rows = self.client.query_raw(SELECT, parameters)?;
+        self.blocks(&select, &[&predicates, &firsts, &lasts, &firsts.iter().min(), &lasts.iter().max()])
+    }
+
+    /// The items of these predicates from the commits after `commit`, but for the `skipped` ones.
+    pub fn samples_after(&mut self, predicates: &[i32], commit: i64, skipped: &[i64]) -> Result<Samples> {
+        let select = format!("{BLOCKS} WHERE commit > $2 AND predicate = ANY($1) AND commit <> ALL($3)");
+        self.blocks(&select, &[&predicates, &commit, &skipped])
+    }
+
+    /// Each is decoded while the server sends the next.
+    fn blocks(&mut self, select: &str, parameters: &[&dyn ToSql]) -> Result<Samples> {
+        let (mut blocks, mut rows) =
+            (Blocks::default(), self.client.query_raw(select, parameters.iter().copied())?);
         while let Some(row) = rows.next()? {
             (self.interrupt)()?;
-            blocks.push(Block::from_row(&row)?);
+            blocks.add(&row)?;
         }
         drop(rows);
-        self.learn(blocks.iter().flat_map(|block| block.subjects.iter().chain(&block.objects)).copied())?;
-        let mut samples = Samples::default();
-        for block in blocks {
-            let value = |index: usize| {
-                block
-                    .objects
-                    .get(index)
-                    .map_or_else(|| block.values.get(index), |&id| Value::Name(self.dictionary.name(id)))
-            };
-            for (index, (&subject, &micro)) in block.subjects.iter().zip(&block.micros).enumerate() {
-                samples.push(
-                    self.dictionary.name(subject),
-                    Time(block.second * Duration::SECOND.0 + i64::from(micro)),
-                    value(index),
-                );
-            }
+        let Blocks { subjects, times, values, objects } = blocks;
+        self.learn(subjects.iter().map(|(id, _)| *id).chain(objects))?;
+        let mut samples = Samples { subjects: Vec::new(), times, values };
+        samples.rename(|id| self.dictionary.name(id.0 as i32));
+        samples.subjects.reserve(samples.times.len());
+        for (id, count) in subjects {
+            samples.subjects.extend(std::iter::repeat_n(self.dictionary.name(id), count));
         }
         Ok(samples)
     }
 }
 
-impl Block {
-    fn from_row(row: &Row) -> Result<Self> {
-        use crate::model::Column;
-        fn array<'a, T: postgres::types::FromSql<'a>>(row: &'a Row, column: usize) -> Result<Vec<T>> {
-            Ok(row.try_get::<_, Option<Vec<T>>>(column)?.unwrap_or_default())
-        }
-        let (numbers, xs) = (array(row, 4)?, array::<f64>(row, 5)?);
-        let values = if !numbers.is_empty() {
-            Column::Numbers(numbers)
+impl Blocks {
+    fn add(&mut self, row: &Row) -> Result<()> {
+        let ids = |column: usize| row.try_get::<_, Array<i32>>(column).map(|array| array.0);
+        let numbers = |column: usize| row.try_get::<_, Array<f64>>(column).map(|array| array.0);
+        let (objects, plain, xs) = (ids(3)?, numbers(4)?, numbers(5)?);
+        let values = if !objects.is_empty() {
+            Column::Names(objects.iter().map(|&id| Name(id as u32)).collect())
+        } else if !plain.is_empty() {
+            Column::Numbers(plain)
         } else if !xs.is_empty() {
-            Column::Points(xs.into_iter().zip(array(row, 6)?).map(Coord::from).collect())
+            Column::Points(xs.into_iter().zip(numbers(6)?).map(Coord::from).collect())
         } else {
-            let flags = array(row, 7)?.into_iter().map(|flag| Ok(Value::Bool(flag)));
-            flags.chain(array(row, 8)?.into_iter().map(parse_wkt)).collect::<Result<_>>()?
+            let flags = row
+                .try_get::<_, Option<Vec<bool>>>(7)?
+                .into_iter()
+                .flatten()
+                .map(|flag| Ok(Value::Bool(flag)));
+            flags
+                .chain(row.try_get::<_, Option<Vec<&str>>>(8)?.into_iter().flatten().map(parse_wkt))
+                .collect::<Result<_>>()?
         };
-        Ok(Self {
-            second: row.get(0),
-            subjects: array(row, 1)?,
-            micros: array(row, 2)?,
-            objects: array(row, 3)?,
-            values,
-        })
+        let (start, subjects, micros) = (row.get::<_, i64>(0) * Duration::SECOND.0, ids(1)?, ids(2)?);
+        if subjects.len() != values.len() || micros.len() != values.len() {
+            return Err(Diagnostic::new("the database is damaged: the arrays of a block differ in length"));
+        }
+        self.subjects.extend(subjects.chunk_by(|a, b| a == b).map(|own| (own[0], own.len())));
+        self.times.extend(micros.into_iter().map(|micro| Time(start + i64::from(micro))));
+        self.objects.extend(objects.into_iter().dedup());
+        self.values.extend_from(&values, 0..values.len());
+        Ok(())
     }
 }

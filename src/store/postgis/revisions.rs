@@ -14,10 +14,12 @@ const SUPERSEDE: &str = "
         FROM wayside.fact f JOIN revision r ON r.owner = f.owner AND r.revision > f.revision GROUP BY f.id),
     gone AS (
         DELETE FROM wayside.fact f USING older o
-        WHERE f.id = o.id AND (f.validity = 'always' AND o.is_restated OR f.start_us >= o.until) RETURNING f.commit),
+        WHERE f.id = o.id AND (f.validity = 'always' AND o.is_restated OR f.start_us >= o.until) RETURNING f.commit, f.predicate),
     cut AS (
         UPDATE wayside.fact f SET end_us = o.until FROM older o
-        WHERE f.id = o.id AND f.start_us < o.until AND f.end_us > o.until RETURNING 1)
+        WHERE f.id = o.id AND f.start_us < o.until AND f.end_us > o.until RETURNING f.predicate),
+    revised AS (
+        UPDATE wayside.predicate SET revised = $2 WHERE id IN (SELECT predicate FROM gone WHERE commit <> $2 UNION SELECT predicate FROM cut))
     SELECT (SELECT count(*) FROM gone WHERE commit = $2), (SELECT count(*) FROM gone WHERE commit <> $2) + (SELECT count(*) FROM cut)";
 
 /// Gives how many facts of this commit were out of date already, and whether anything else changed.

@@ -1,17 +1,19 @@
 //! Facts at instants, as blocks.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use postgres::Client;
 use postgres::binary_copy::BinaryCopyInWriter;
 use postgres::types::Type;
 
+use super::Acquaintance;
+use super::arrays::Array;
 use super::ingest::Writing;
 use super::presence::Presence;
 use super::read::{Reader, second_of};
 use crate::diagnostic::Result;
-use crate::model::{Duration, HashSet, Name, Predicate, Segment, Time, Value};
+use crate::model::{Duration, HashSet, Interval, Name, Predicate, SEGMENT_LENGTH, Segment, Time, Value};
 use crate::snapshot::Snapshot;
 
 /// A view's key has 20 bits for the place in the block.
@@ -19,6 +21,7 @@ const MAX_ITEMS: usize = 500_000;
 /// Items that are checked and written in one round trip.
 const BATCH_ITEMS: usize = 500_000;
 const SECONDS_A_DAY: i64 = 86_400;
+const KINDS: usize = 5;
 const COPY: &str = "COPY wayside.block (commit, predicate, second, subjects, micros, objects, numbers, xs, ys, flags, wkts) FROM STDIN (FORMAT binary)";
 const TYPES: [Type; 11] = [
     Type::INT8,
@@ -51,7 +54,7 @@ pub fn write(
     reader: &mut Reader<Client>,
     facts: &Snapshot,
     writing: &Writing,
-    presence: &mut Presence,
+    (known, presence): (&mut Acquaintance, &mut Presence),
 ) -> Result<usize> {
     let segments = facts.tables.values().flat_map(|table| &table.segments);
     let days = segments
@@ -61,7 +64,6 @@ pub fn write(
     reader.client.execute("SELECT wayside.add_partition(day) FROM unnest($1::bigint[]) day", &[&days])?;
     let mut added = 0;
     for (&predicate, table) in facts.tables.iter().filter(|(_, table)| table.has_instants) {
-        let ids = stored_ids(reader, predicate, writing)?;
         let mut rest = &table.segments[..];
         while !rest.is_empty() {
             let mut items = 0;
@@ -70,23 +72,51 @@ pub fn write(
                 items < BATCH_ITEMS
             });
             let (batch, later) = rest.split_at(count.count());
-            added += write_batch(reader, batch, &ids, writing)?;
+            let stored = stored_items(reader, predicate, batch, known)?;
+            added += write_batch(reader.client, predicate, batch, &stored, (writing, known))?;
             writing.progress.inc(items as u64);
             rest = later;
         }
-        presence.widen(ids[0], table, writing);
+        presence.widen(known.predicate_ids[&predicate].0, table, &known.name_ids);
+        for (&subject, seen) in &table.seen_subjects {
+            known
+                .own_last
+                .entry((predicate, subject))
+                .and_modify(|last| *last = seen.end.max(*last))
+                .or_insert(seen.end);
+        }
     }
     Ok(added)
 }
 
-/// The predicate's id, then that of the plain word that meant it before its IRI was loaded.
-fn stored_ids(reader: &mut Reader<Client>, predicate: Predicate, writing: &Writing) -> Result<Vec<i32>> {
+/// At least those items of the segments that are stored already. Most tracks only grow, and need no look.
+fn stored_items(
+    reader: &mut Reader<Client>,
+    predicate: Predicate,
+    segments: &[Arc<Segment>],
+    known: &Acquaintance,
+) -> Result<HashSet<(Name, Time, Value)>> {
+    let (mut subjects, mut seconds) = (HashSet::default(), std::collections::BTreeSet::new());
+    for run in segments.iter().flat_map(|segment| segment.runs()) {
+        let past = known.last_stored(predicate, run.subject).map(|last| Interval::new(Time::MIN, last));
+        if let Some(span) = past.and_then(|past| run.within(past)).map(|doubtful| doubtful.span()) {
+            subjects.insert(run.subject);
+            seconds.extend(second_of(span.start)..=second_of(span.end));
+        }
+    }
+    if subjects.is_empty() {
+        return Ok(HashSet::default());
+    }
+    let ids = stored_ids(reader, predicate, known.predicate_ids[&predicate].0)?;
+    let samples = reader.samples(&ids, &seconds.into_iter().map(|second| second..=second).collect_vec())?;
+    Ok(samples.iter().filter(|(subject, ..)| subjects.contains(subject)).collect())
+}
+
+/// The predicate's id, then that of the plain word that means it.
+fn stored_ids(reader: &mut Reader<Client>, predicate: Predicate, own: i32) -> Result<Vec<i32>> {
     const AS_WORD: &str = "SELECT p.id FROM wayside.predicate p JOIN wayside.name n ON n.id = p.name JOIN wayside.predicate own ON own.id = $2
                            WHERE n.text = $1 AND NOT n.is_iri AND p.is_class = own.is_class AND p.id <> own.id";
-    let (own, label) = (
-        writing.predicate_ids[&predicate],
-        reader.vocabulary.label(predicate.name, predicate.kind.into(), reader.names),
-    );
+    let label = reader.vocabulary.label(predicate.name, predicate.kind.into(), reader.names);
     Ok([own]
         .into_iter()
         .chain(reader.client.query(AS_WORD, &[&label, &own])?.iter().map(|row| row.get(0)))
@@ -94,60 +124,63 @@ fn stored_ids(reader: &mut Reader<Client>, predicate: Predicate, writing: &Writi
 }
 
 fn write_batch(
-    reader: &mut Reader<Client>,
-    segments: &[std::sync::Arc<Segment>],
-    ids: &[i32],
-    writing: &Writing,
+    client: &mut Client,
+    predicate: Predicate,
+    segments: &[Arc<Segment>],
+    stored: &HashSet<(Name, Time, Value)>,
+    (writing, known): (&Writing, &Acquaintance),
 ) -> Result<usize> {
-    let seconds = segments
-        .iter()
-        .filter_map(|segment| segment.runs().map(|run| run.span()).reduce(crate::model::Interval::hull));
-    let seconds = seconds.map(|span| second_of(span.start)..=second_of(span.end)).collect_vec();
-    let known: HashSet<(Name, Time, Value)> = reader.samples(ids, &seconds)?.iter().collect();
-    let mut copy = BinaryCopyInWriter::new(reader.client.copy_in(COPY)?, &TYPES);
-    let mut added = 0;
+    let (mut copy, mut added) = (BinaryCopyInWriter::new(client.copy_in(COPY)?, &TYPES), 0);
+    let mut flush = |second: i64, block: Block| {
+        added += block.subjects.len();
+        let (flags, wkts) =
+            (Some(block.flags).filter(|all| !all.is_empty()), Some(block.wkts).filter(|all| !all.is_empty()));
+        let [subjects, micros, objects] = [block.subjects, block.micros, block.objects].map(Array::or_null);
+        let [numbers, xs, ys] = [block.numbers, block.xs, block.ys].map(Array::or_null);
+        let id = &known.predicate_ids[&predicate].0;
+        copy.write(&[
+            &writing.commit,
+            id,
+            &second,
+            &subjects,
+            &micros,
+            &objects,
+            &numbers,
+            &xs,
+            &ys,
+            &flags,
+            &wkts,
+        ])
+    };
     for segment in segments {
-        let mut blocks: BTreeMap<(i64, u8), Block> = BTreeMap::new();
-        let mut flush = |second: i64, block: Block| {
-            fn filled<T>(values: Vec<T>) -> Option<Vec<T>> {
-                (!values.is_empty()).then_some(values)
-            }
-            added += block.subjects.len();
-            let Block { subjects, micros, objects, numbers, xs, ys, flags, wkts } = block;
-            let (objects, numbers, xs, ys, flags, wkts) =
-                (filled(objects), filled(numbers), filled(xs), filled(ys), filled(flags), filled(wkts));
-            copy.write(&[
-                &writing.commit,
-                &ids[0],
-                &second,
-                &subjects,
-                &micros,
-                &objects,
-                &numbers,
-                &xs,
-                &ys,
-                &flags,
-                &wkts,
-            ])
-        };
-        for (subject, time, value) in segment.items().filter(|item| known.is_empty() || !known.contains(item))
-        {
-            let block = blocks.entry((second_of(time), kind_of(&value))).or_default();
-            block.push(subject, time, &value, writing);
-            if block.subjects.len() == MAX_ITEMS {
-                flush(second_of(time), std::mem::take(block))?;
+        let first_second = second_of(segment.span().start);
+        let mut blocks: [[Block; KINDS]; (SEGMENT_LENGTH.0 / Duration::SECOND.0) as usize] =
+            Default::default();
+        for run in segment.runs() {
+            let subject = known.name_ids[&run.subject];
+            for (index, offset) in run.offsets().iter().enumerate() {
+                let (value, second) = (run.value(index), offset / Duration::SECOND.0 as u32);
+                if stored.is_empty() || !stored.contains(&(run.subject, run.time(index), value.clone())) {
+                    let block = &mut blocks[second as usize][kind_of(&value)];
+                    block.push(subject, (offset % Duration::SECOND.0 as u32) as i32, &value, known);
+                    if block.subjects.len() == MAX_ITEMS {
+                        flush(first_second + i64::from(second), std::mem::take(block))?;
+                    }
+                }
             }
         }
-        blocks
-            .into_iter()
-            .filter(|(_, block)| !block.subjects.is_empty())
-            .try_for_each(|((second, _), block)| flush(second, block))?;
+        for (second, kinds) in (first_second..).zip(blocks) {
+            kinds
+                .into_iter()
+                .filter(|block| !block.subjects.is_empty())
+                .try_for_each(|block| flush(second, block))?;
+        }
     }
     copy.finish()?;
     Ok(added)
 }
 
-fn kind_of(value: &Value) -> u8 {
+fn kind_of(value: &Value) -> usize {
     match value {
         Value::Name(_) => 0,
         Value::Point(_) => 1,
@@ -158,11 +191,12 @@ fn kind_of(value: &Value) -> u8 {
 }
 
 impl Block {
-    fn push(&mut self, subject: Name, time: Time, value: &Value, writing: &Writing) {
-        self.subjects.push(writing.name_ids[&subject]);
-        self.micros.push(time.0.rem_euclid(Duration::SECOND.0) as i32);
+    #[inline]
+    fn push(&mut self, subject: i32, micro: i32, value: &Value, known: &Acquaintance) {
+        self.subjects.push(subject);
+        self.micros.push(micro);
         match value {
-            Value::Name(name) => self.objects.push(writing.name_ids[name]),
+            Value::Name(name) => self.objects.push(known.name_ids[name]),
             Value::Point(point) => {
                 self.xs.push(point.x);
                 self.ys.push(point.y);

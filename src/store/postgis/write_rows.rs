@@ -5,6 +5,7 @@ use postgres::Client;
 use postgres::binary_copy::BinaryCopyInWriter;
 use postgres::types::Type;
 
+use super::Acquaintance;
 use super::ingest::Writing;
 use super::revisions::supersede;
 use crate::diagnostic::Result;
@@ -33,13 +34,24 @@ const DIGEST: &str =
     end_us, issued_us, object, encode(float8send(number + 0), 'hex'), flag, instant_us, wkt)::text, 'UTF8'))";
 
 /// Gives how many facts were new, and whether a stored one changed.
-pub fn write(client: &mut Client, facts: &Snapshot, writing: &Writing) -> Result<(usize, bool)> {
+pub fn write(
+    client: &mut Client,
+    facts: &Snapshot,
+    writing: &Writing,
+    known: &mut Acquaintance,
+) -> Result<(usize, bool)> {
+    let rows = facts.tables.values().flat_map(|table| table.rows());
+    let rows = rows.filter(|fact| writing.owners.contains_key(fact) || known.is_news(fact)).collect_vec();
+    if rows.is_empty() {
+        return Ok((0, false));
+    }
+    // It lasts as long as the connection, since making one for each commit would bloat the system's catalogs.
     client.batch_execute(&format!(
-        "CREATE TEMPORARY TABLE arriving ON COMMIT DROP AS SELECT {COLUMNS} FROM wayside.fact LIMIT 0"
+        "CREATE TEMPORARY TABLE IF NOT EXISTS arriving AS SELECT {COLUMNS} FROM wayside.fact LIMIT 0; TRUNCATE arriving"
     ))?;
     let mut copy =
         BinaryCopyInWriter::new(client.copy_in("COPY arriving FROM STDIN (FORMAT binary)")?, &TYPES);
-    for fact in facts.tables.values().flat_map(|table| table.lasting.iter().chain(&table.forecasts)) {
+    for fact in rows {
         let (validity, start, end) = match fact.validity {
             Validity::Always => ("always", None, None),
             Validity::Since(start) => ("since", Some(start.0), None),
@@ -52,13 +64,13 @@ pub fn write(client: &mut Client, facts: &Snapshot, writing: &Writing) -> Result
             Value::Instant(instant) => (None, Some(instant.0)),
             _ => (fact.value.number(), None),
         };
-        let (predicate, subject) = (writing.predicate_ids[&fact.predicate], writing.name_ids[&fact.subject]);
+        let (predicate, subject) = (known.predicate_ids[&fact.predicate].0, known.name_ids[&fact.subject]);
         let (issued, object) = (
             fact.validity.issued().map(|issued| issued.0),
-            fact.value.name().map(|name| writing.name_ids[&name]),
+            fact.value.name().map(|name| known.name_ids[&name]),
         );
         let (owner, revision) =
-            writing.owners.get(fact).map(|(owner, rank)| (writing.name_ids[owner], *rank)).unzip();
+            writing.owners.get(fact).map(|(owner, rank)| (known.name_ids[owner], *rank)).unzip();
         copy.write(&[
             &predicate,
             &subject,
@@ -92,8 +104,7 @@ pub fn write(client: &mut Client, facts: &Snapshot, writing: &Writing) -> Result
          SELECT count(*) FILTER (WHERE commit = $1), bool_or(commit <> $1) FROM written"
     );
     let written = client.query_one(&insert, &[&writing.commit, &writing.srid])?;
-    client.batch_execute("DROP TABLE arriving")?;
-    let owners = writing.owners.values().map(|(owner, _)| writing.name_ids[owner]).unique().collect_vec();
+    let owners = writing.owners.values().map(|(owner, _)| known.name_ids[owner]).unique().collect_vec();
     let (outdated, has_superseded) = supersede(client, &owners, writing.commit)?;
     Ok((
         (written.get::<_, i64>(0) as usize).saturating_sub(outdated),

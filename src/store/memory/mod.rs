@@ -1,16 +1,24 @@
 //! The default store. It also holds what has been fetched from a database.
 
+mod expiry;
+mod log;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
+pub use self::expiry::Kept;
+use self::log::Log;
 use crate::model::{
     Crs, Fact, HashMap, HashSet, Interval, Name, Names, Predicate, SEGMENT_LENGTH, Samples, Segment, Side,
     Time, Validity, Value,
 };
 use crate::snapshot::{Snapshot, Table};
+
+/// Samples that one thread sorts before a second is worth waking.
+const GRAIN: usize = 10_000;
 
 /// Adding a fact twice changes nothing, and neither does the order of adding.
 #[derive(Default)]
@@ -18,9 +26,18 @@ pub struct MemoryStore {
     current: Snapshot,
     /// Parts of segments that are in no snapshot yet, by their start.
     staged: BTreeMap<(Time, Predicate), Vec<Segment>>,
+    pub log: Log,
 }
 
 impl MemoryStore {
+    pub fn of(current: Snapshot) -> Self {
+        Self { current, ..Self::default() }
+    }
+
+    pub fn into_snapshot(self) -> Snapshot {
+        self.current
+    }
+
     pub fn set_crs(&mut self, crs: Crs) {
         self.current.crs = crs;
     }
@@ -30,7 +47,13 @@ impl MemoryStore {
     }
 
     pub fn add_facts(&mut self, facts: Vec<Fact>, names: &Names) {
-        for (predicate, facts) in facts.into_iter().into_group_map_by(|fact| fact.predicate) {
+        for (predicate, mut facts) in facts.into_iter().into_group_map_by(|fact| fact.predicate) {
+            if self.log.answered.is_some() {
+                self.keep_news(predicate, &mut facts);
+            }
+            if facts.is_empty() {
+                continue;
+            }
             let mut samples = Samples::default();
             let starts = facts.iter().filter_map(|fact| fact.validity.recorded_start());
             self.widen_extent(starts.map(Interval::instant).reduce(Interval::hull));
@@ -65,6 +88,25 @@ impl MemoryStore {
         }
     }
 
+    /// Live sources say the same rows over and over, and those must not count as changes.
+    fn keep_news(&mut self, predicate: Predicate, facts: &mut Vec<Fact>) {
+        let known = self.current.table(predicate).map_or(&[][..], |table| &table.lasting);
+        facts.retain(|fact| {
+            let own = &known[known.partition_point(|other| other.subject < fact.subject)..];
+            let mut same = own
+                .iter()
+                .take_while(|other| other.subject == fact.subject)
+                .filter(|other| other.value == fact.value);
+            !same.any(|other| match (other.validity, fact.validity) {
+                (Validity::Since(known), Validity::Since(new)) => known <= new,
+                (known, new) => known == new,
+            })
+        });
+        for fact in facts.iter().filter(|fact| !matches!(fact.validity, Validity::At(_))) {
+            self.log.note(predicate, fact.validity.issued().unwrap_or(fact.validity.span().start));
+        }
+    }
+
     pub fn add_samples(&mut self, predicate: Predicate, samples: &Samples, names: &Names) {
         self.stage(&[(predicate, samples)], names);
         self.settle_where(names, |_, staged| staged == predicate);
@@ -75,6 +117,11 @@ impl MemoryStore {
     pub fn stage(&mut self, streams: &[(Predicate, &Samples)], names: &Names) {
         let parts: Vec<(Predicate, Segment)> = streams
             .par_iter()
+            .with_min_len(if streams.iter().any(|(_, samples)| samples.len() > GRAIN) {
+                1
+            } else {
+                usize::MAX
+            })
             .flat_map(|&(predicate, samples)| {
                 let part =
                     move |(start, indices): (Time, Vec<u32>)| Segment::new(start, samples, &indices, names);
@@ -82,6 +129,7 @@ impl MemoryStore {
             })
             .collect();
         for (predicate, part) in parts {
+            self.log.note_items(predicate, &part);
             self.staged.entry((part.span().start, predicate)).or_default().push(part);
         }
     }
@@ -104,6 +152,9 @@ impl MemoryStore {
 
     fn settle_where(&mut self, names: &Names, is_due: impl Fn(Time, Predicate) -> bool) {
         let due = self.staged.extract_if(.., |&(start, predicate), _| is_due(start, predicate)).collect_vec();
+        if due.is_empty() {
+            return;
+        }
         let merge = |((start, predicate), mut parts): ((Time, Predicate), Vec<Segment>)| {
             let table = self.current.table(predicate);
             let earlier = table.and_then(|table| table.segments_in(Interval::instant(start)).first());
@@ -150,7 +201,7 @@ impl MemoryStore {
 
     /// A copy of `snapshot` that lacks these facts. It must hold the whole of their tables.
     pub fn without(snapshot: &Snapshot, facts: &HashSet<Fact>, names: &Names) -> Snapshot {
-        let mut store = Self { current: snapshot.clone(), ..Self::default() };
+        let mut store = Self::of(snapshot.clone());
         for (predicate, gone) in facts.iter().into_group_map_by(|fact| fact.predicate) {
             let table = store.table(predicate);
             table.lasting.retain(|fact| !facts.contains(fact));

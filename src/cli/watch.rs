@@ -1,0 +1,210 @@
+//! `wayside watch`: standing queries over a recording, live sources or a database that others write to.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use clap::error::ErrorKind;
+use itertools::Itertools;
+
+use super::args::{Shared, TickRange, period};
+use super::console::{print, warn};
+use super::live::{Feeds, LiveOptions, endpoint, hub, tell};
+use super::{note_if_no_data, wrong_usage};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::{Change, Engine, Feeder, Order, Parcel, Query, Settings, Ticks};
+use crate::live::{Endpoint, Publisher, SharedEngine};
+use crate::model::{Duration, Time};
+use crate::output::{Format, Printer};
+use crate::syntax::parse_duration;
+
+/// Of a recording's ticks, in one commit.
+const TICKS_A_COMMIT: usize = 256;
+
+#[derive(Args)]
+pub struct Watch {
+    /// .cq files, or names from `wayside patterns`
+    #[arg(required_unless_present = "text")]
+    files: Vec<PathBuf>,
+    /// A query itself; repeats
+    #[arg(short = 'e', value_name = "TEXT")]
+    text: Vec<String>,
+    /// The head to answer [default: that of the last rule]
+    #[arg(long, value_name = "HEAD")]
+    name: Option<String>,
+    /// Answer at each multiple of this period
+    #[arg(long, value_name = "PERIOD", value_parser = period, conflicts_with = "at")]
+    every: Duration,
+    #[command(flatten)]
+    range: TickRange,
+    /// Let each tick know this much of what follows it
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "0s")]
+    delay: Duration,
+    /// Follow the database even with --data, --from or --to
+    #[arg(long)]
+    follow: bool,
+    /// Also send each change as JSON to TOPIC/QUERY
+    #[arg(long, value_name = "mqtt://HOST/TOPIC")]
+    publish: Option<PathBuf>,
+    /// Also write the answers to the database as interval facts, and go on where that ended
+    #[arg(long)]
+    record: bool,
+    #[command(flatten)]
+    live: LiveOptions,
+}
+
+/// Where changes go.
+struct Sinks {
+    printer: Printer,
+    is_first: bool,
+    publisher: Option<Publisher>,
+}
+
+impl Watch {
+    pub fn run(&self, shared: &Shared) -> Result<()> {
+        let (queries, feeds) = (self.queries(shared)?, Feeds::of(shared.sources())?);
+        let has_database = feeds.stored.database.is_some();
+        if !has_database && (self.record || self.follow) {
+            wrong_usage(
+                ErrorKind::MissingRequiredArgument,
+                "--record and --follow need --db URL, or the variable WAYSIDE_DB",
+            );
+        }
+        if queries.len() > 1 && shared.printer().format == Format::Csv {
+            wrong_usage(
+                ErrorKind::InvalidValue,
+                "several queries have different columns, so the formats are table, json and geojson",
+            );
+        }
+        let is_alone = feeds.stored.data.is_empty() && self.range.from.or(self.range.to).is_none();
+        let follows = has_database && (is_alone || self.follow || self.live.lateness.is_some());
+        let (is_live, writes) = (follows || !feeds.live.is_empty(), self.record || !feeds.live.is_empty());
+        let mut sinks = Sinks { printer: shared.printer(), is_first: true, publisher: self.publisher()? };
+        note_if_no_data(&shared.sources());
+        if follows && feeds.live.is_empty() {
+            feeds.await_database()?;
+        }
+        let mut engine = feeds.open(writes)?;
+        engine.watcher.settings = Settings { delay: self.delay, ..shared.settings() };
+        (engine.watcher.arrangement, engine.watcher.is_live) = (shared.arrangement(), is_live);
+        let outcome = if is_live {
+            self.run_live(engine, queries, &feeds, &mut sinks)
+        } else {
+            self.run_through(engine, queries, &feeds, &mut sinks)
+        };
+        outcome.and(sinks.publisher.map_or(Ok(()), Publisher::finish))
+    }
+
+    /// Each with its head for a name. Where heads are the same, files go by their own.
+    fn queries(&self, shared: &Shared) -> Result<Vec<(String, Query)>> {
+        let empty = shared.empty_query()?;
+        let from_files = self.files.iter().map(|file| {
+            Ok((file.file_stem().map(|stem| stem.to_string_lossy().into_owned()), empty.with_file(file)?))
+        });
+        let mut all: Vec<(Option<String>, Query)> = from_files
+            .chain(self.text.iter().map(|text| Ok((None, empty.with_text(text)?))))
+            .collect::<Result<_>>()?;
+        all.iter_mut().for_each(|(_, query)| query.goal = self.name.clone().or(query.goal.take()));
+        Query::check_overrides(&all.iter().map(|(_, query)| query).collect_vec())?;
+        let heads = all.iter().map(|(_, query)| query.goal.clone()).counts();
+        let name = |stem: Option<String>, query: &Query| {
+            stem.filter(|_| heads[&query.goal] > 1).or(query.goal.clone()).unwrap_or_default()
+        };
+        let named = all.into_iter().map(|(stem, query)| (name(stem, &query), query)).collect_vec();
+        match named.iter().map(|(name, _)| name).duplicates().next() {
+            Some(name) => Err(Diagnostic::new(format!("two queries are called `{name}`"))
+                .hint("give their heads different names")),
+            None => Ok(named),
+        }
+    }
+
+    fn publisher(&self) -> Result<Option<Publisher>> {
+        match self.publish.as_ref().map(|url| endpoint(url, "--publish")).transpose()? {
+            Some(Endpoint::Mqtt(broker)) => Publisher::start(&broker, tell).map(Some),
+            Some(_) => Err(Diagnostic::new("--publish takes only mqtt:// and mqtts://")),
+            None => Ok(None),
+        }
+    }
+
+    fn order(
+        &self,
+        engine: &mut Engine,
+        queries: Vec<(String, Query)>,
+        from: Option<Time>,
+        to: Time,
+    ) -> Result<()> {
+        let mut orders = queries.into_iter().map(|(name, query)| Order {
+            name,
+            query,
+            every: self.every,
+            from,
+            to,
+            records: self.record,
+        });
+        let outcome = orders.try_for_each(|order| engine.watch(order).map(drop));
+        warn(engine.take_warnings());
+        outcome
+    }
+
+    fn run_live(
+        &self,
+        mut engine: Engine,
+        queries: Vec<(String, Query)>,
+        feeds: &Feeds,
+        sinks: &mut Sinks,
+    ) -> Result<()> {
+        let role = format!("watch {}", queries.iter().map(|(name, _)| name).join(" "));
+        self.order(&mut engine, queries, self.range.from, self.range.to.unwrap_or(Time::MAX))?;
+        let writes = self.record || !feeds.live.is_empty();
+        let session = feeds.session(&role, Some(&SharedEngine::new(engine)), writes, &self.live, hub()?)?;
+        session.run(&mut |change| sinks.send(&change)).map(drop)
+    }
+
+    fn run_through(
+        &self,
+        mut engine: Engine,
+        queries: Vec<(String, Query)>,
+        feeds: &Feeds,
+        sinks: &mut Sinks,
+    ) -> Result<()> {
+        let ticks = Ticks {
+            every: self.every,
+            from: self.range.from,
+            to: self.range.to,
+            progress: indicatif::ProgressBar::hidden(),
+        };
+        let range = ticks.range(engine.extent());
+        self.order(&mut engine, queries, Some(range.start), range.end)?;
+        warn(Vec::from_iter(ticks.check(range)?));
+        let mut feeder = feeds
+            .stored
+            .database
+            .as_ref()
+            .filter(|_| self.record)
+            .map(|url| Feeder::open(url, None))
+            .transpose()?;
+        while engine.next_tick().is_some() {
+            let mut parcel = Parcel { crs: engine.crs(), ..Parcel::default() };
+            let outcome = (0..TICKS_A_COMMIT).try_for_each(|_| {
+                let recorded = engine.tick(&mut |change, warnings| {
+                    warn(warnings);
+                    sinks.send(&change)
+                });
+                recorded.map(|recorded| parcel.absorb(Parcel { recorded, ..Parcel::default() }))
+            });
+            warn(engine.take_warnings());
+            feeder.iter_mut().try_for_each(|feeder| feeder.write(&parcel).map(drop)).and(outcome)?;
+        }
+        Ok(())
+    }
+}
+
+impl Sinks {
+    fn send(&mut self, change: &Change) -> Result<()> {
+        print(|out| self.printer.change(change, std::mem::take(&mut self.is_first), out))?;
+        let Some(publisher) = &mut self.publisher else { return Ok(()) };
+        let mut json = Vec::new();
+        Printer { format: Format::Json, ..self.printer.clone() }.change(change, false, &mut json)?;
+        json.pop();
+        publisher.send(Some(&change.added.query), json)
+    }
+}

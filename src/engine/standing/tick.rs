@@ -1,0 +1,191 @@
+//! One tick of the standing queries.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::{Change, Planned, Recorded, Standing, Watcher};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::ask::Watchdog;
+use crate::engine::knowledge::Knowledge;
+use crate::engine::view::View;
+use crate::engine::{Arrangement, Engine, retention};
+use crate::eval::{Commons, Context, Evaluator, Guard, Moment, Rows};
+use crate::model::{Duration, Interval, Time};
+
+/// How far ahead a database is read at once, while ticks go through what it has stored.
+const READ_AHEAD: Duration = Duration::of_seconds(60);
+
+impl Engine {
+    /// Answers the standing queries whose tick is next, and gives what is to be recorded of that.
+    /// `report` gets each change, with the warnings so far.
+    pub(crate) fn tick(
+        &mut self,
+        report: &mut dyn FnMut(Change, Vec<Diagnostic>) -> Result<()>,
+    ) -> Result<Vec<Recorded>> {
+        let Some(time) = self.next_tick() else { return Ok(Vec::new()) };
+        self.provide_ticks(time)?;
+        self.tidy(time);
+        let Self { knowledge, watcher, warnings, remote, .. } = self;
+        let moment = Moment::new(time, watcher.settings.delay);
+        watcher.plan(knowledge);
+        watcher.take_changes(knowledge);
+        watcher.choose_view(knowledge, moment, remote.is_some(), warnings);
+        let lookback = watcher.planned().filter_map(|(_, planned)| planned.plan.matching_lookback()).max();
+
+        let Watcher { standing, settings, arrangement, commons, view, is_live, .. } = watcher;
+        let commons = commons.get_or_insert_with(|| Commons::new([]));
+        lookback.into_iter().for_each(|lookback| commons.forget_matching_before(time - lookback));
+        let (snapshot, mut recorded) =
+            (view.as_ref().map_or(knowledge.store.snapshot(), |(.., snapshot)| snapshot), Vec::new());
+        for standing in standing.iter_mut().filter(|standing| standing.due() == Some(time)) {
+            standing.next = Some(time + standing.order.every);
+            let Ok(Planned { plan, reuse, .. }) = &mut standing.planned else { continue };
+            let watchdog = Watchdog::new(settings);
+            let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
+            let context = Context::new(snapshot, &knowledge.names, guard);
+            let (rows, new_warnings) = Evaluator::new(plan, context, reuse, commons).answer(moment);
+            warnings.extend(new_warnings);
+            match rows {
+                Ok(rows) => {
+                    if let Some(change) =
+                        standing.advance(rows, time, knowledge, arrangement, &mut recorded)?
+                    {
+                        report(change, std::mem::take(warnings))?;
+                    }
+                }
+                Err(cause) if *is_live => {
+                    warnings.push(cause.within(format_args!("the tick at {time} is left out")))
+                }
+                Err(cause) => return Err(cause),
+            }
+        }
+        let answered = &mut knowledge.store.log.answered;
+        *answered = Some(moment.known).max(*answered);
+        Ok(recorded)
+    }
+
+    /// Does, while there is time, what a later tick would have to do all at once.
+    pub(crate) fn work_ahead(&mut self) {
+        let (Self { knowledge, watcher, .. }, guard) =
+            (self, Guard { max_rows: usize::MAX, interrupt: &|| Ok(()) });
+        knowledge.settle();
+        watcher.take_changes(knowledge);
+        if let (Some(commons), Some(known), None) =
+            (&mut watcher.commons, knowledge.store.log.answered, &watcher.view)
+        {
+            commons.match_ahead(known, &Context::new(knowledge.store.snapshot(), &knowledge.names, guard));
+        }
+    }
+
+    fn provide_ticks(&mut self, time: Time) -> Result<()> {
+        self.knowledge.settle();
+        self.watcher.plan(&mut self.knowledge);
+        let Some(remote) = &self.remote else { return Ok(()) };
+        if self
+            .watcher
+            .provided
+            .is_some_and(|(last, edition)| time <= last && edition == remote.cache.edition)
+        {
+            return Ok(());
+        }
+        // From the end of what is stored on, following the commits keeps memory complete.
+        let is_behind = remote.cache.state.extent.is_some_and(|stored| time + READ_AHEAD < stored.end);
+        let last = if is_behind { time + READ_AHEAD } else { Time::MAX };
+        self.provide_for(&|| Ok(()), |knowledge, watcher, stored| {
+            watcher.retention = retention::in_force(watcher.settings.retain, stored);
+            watcher.plan(knowledge);
+            let (nows, delay) = (Interval::new(time, last), watcher.settings.delay);
+            let mut needs =
+                watcher.planned().flat_map(|(_, planned)| planned.plan.needs(nows, delay)).collect_vec();
+            needs
+                .extend(watcher.settings.repair.then(|| knowledge.constrained_facts()).into_iter().flatten());
+            needs.extend(watcher.retention.map(|_| knowledge.presence_needs()).into_iter().flatten());
+            Ok(((), needs))
+        })?;
+        self.watcher.plan(&mut self.knowledge);
+        self.watcher.provided = self.remote.as_ref().map(|remote| (last, remote.cache.edition));
+        Ok(())
+    }
+}
+
+impl Watcher {
+    /// Drops what the facts that came late have made wrong.
+    fn take_changes(&mut self, knowledge: &mut Knowledge) {
+        let changes = std::mem::take(&mut knowledge.store.log.changes);
+        for Planned { reuse, reads, remembered, .. } in
+            self.standing.iter_mut().filter_map(|standing| standing.planned.as_mut().ok())
+        {
+            let since = changes
+                .since
+                .iter()
+                .filter(|(predicate, _)| reads.contains(predicate))
+                .map(|(_, since)| *since);
+            let forgetting = (!changes.forgotten.is_disjoint(remembered)).then_some(Time::MIN);
+            if let Some(since) = since.chain(forgetting).min() {
+                reuse.revise(since, changes.late.iter().any(|(predicate, _)| reads.contains(predicate)));
+            }
+        }
+        let has_changed =
+            |predicate| changes.since.contains_key(&predicate) || changes.forgotten.contains(&predicate);
+        self.commons.iter_mut().for_each(|commons| commons.revise(has_changed, &changes.late));
+    }
+
+    /// A store that changes forgets by itself, but its clashes have to be found again at each tick.
+    fn choose_view(
+        &mut self,
+        knowledge: &Knowledge,
+        moment: Moment,
+        is_remote: bool,
+        warnings: &mut Vec<Diagnostic>,
+    ) {
+        let changes = self.is_live || is_remote;
+        let retention = self.retention.filter(|_| !changes);
+        if !self.settings.repair && retention.is_none() {
+            return;
+        }
+        let (earlier, view) = match self.view.take() {
+            Some(known) if !changes && known.0.stage(moment) == known.1 => return self.view = Some(known),
+            Some((view, ..)) if !changes => (true, view),
+            earlier => (earlier.is_some(), View::new(knowledge, self.settings.repair, retention)),
+        };
+        warnings.extend(view.warning().filter(|_| !earlier));
+        let snapshot = view.snapshot(view.stage(moment), knowledge);
+        for planned in self.standing.iter_mut().filter_map(|standing| standing.planned.as_mut().ok()) {
+            planned.reuse.revise(Time::MIN, true);
+        }
+        self.commons = Some(Commons::new(self.planned().map(|(_, planned)| &planned.plan)));
+        let stage = view.stage(moment);
+        self.view = Some((view, stage, snapshot));
+    }
+}
+
+impl Standing {
+    fn advance(
+        &mut self,
+        rows: Arc<Rows>,
+        time: Time,
+        knowledge: &Knowledge,
+        arrangement: &Arrangement,
+        recorded: &mut Vec<Recorded>,
+    ) -> Result<Option<Change>> {
+        let plan = &self.planned.as_ref().map_err(Clone::clone)?.plan;
+        let arranged = |rows: &Rows| {
+            let mut answer = knowledge.answer(plan, time, plan.columns.clone(), rows);
+            answer.query.clone_from(&self.order.name);
+            answer.arrange(arrangement).map(|()| answer)
+        };
+        let rows = if arrangement.limit.is_some() { Arc::new(arranged(&rows)?.kept_of(&rows)) } else { rows };
+        let [added, removed] = rows.changes_since(&self.previous);
+        self.previous = rows;
+        recorded.extend(
+            self.recorder
+                .as_mut()
+                .map(|recorder| recorder.record(time, [&added, &removed], &knowledge.names)),
+        );
+        if added.is_empty() && removed.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Change { id: self.id, added: arranged(&added)?, removed: arranged(&removed)? }))
+    }
+}

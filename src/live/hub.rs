@@ -1,0 +1,153 @@
+//! Gathers what all live sources bring into one queue of bounded size.
+
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::{Duration, Instant};
+
+use tokio::runtime::Runtime;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use tokio::task::JoinHandle;
+
+use super::{Endpoint, Tell, inlets, mqtt};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::Time;
+use crate::source::Payload;
+
+/// Bytes that wait at most. Beyond them sources are not read.
+const BUDGET: usize = 8 << 20;
+/// What a message costs besides its bytes.
+const OVERHEAD: usize = 128;
+/// Bytes in a message, or in a line of standard input.
+pub const MAX_PAYLOAD: usize = 16 << 20;
+const FAREWELL: Duration = Duration::from_secs(2);
+
+/// To be called once a message's facts are safe.
+pub type Receipt = Box<dyn FnOnce() + Send>;
+
+pub enum Event {
+    Message {
+        source: usize,
+        payload: Payload,
+        receipt: Option<Receipt>,
+        _share: OwnedSemaphorePermit,
+    },
+    Ended,
+    Failed(Diagnostic),
+    /// The database may have a new commit.
+    Stored,
+    Stop,
+}
+
+pub struct Hub {
+    pub(super) runtime: Runtime,
+    pub(super) events: mpsc::Receiver<Event>,
+    pub(super) sources: Vec<Endpoint>,
+    pub inlet: Inlet,
+    closing: watch::Sender<bool>,
+    /// The tasks that have acknowledgements to send.
+    subscribers: Vec<JoinHandle<()>>,
+}
+
+/// The way into a hub.
+#[derive(Clone)]
+pub struct Inlet {
+    events: mpsc::Sender<Event>,
+    budget: Arc<Semaphore>,
+    stopped: Arc<OnceLock<Instant>>,
+    pub tell: Tell,
+}
+
+impl Hub {
+    pub fn new(tell: Tell) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let (sender, events) = mpsc::channel();
+        let inlet =
+            Inlet { events: sender, budget: Arc::new(Semaphore::new(BUDGET)), stopped: Arc::default(), tell };
+        Ok(Self {
+            runtime,
+            events,
+            sources: Vec::new(),
+            inlet,
+            closing: watch::Sender::new(false),
+            subscribers: Vec::new(),
+        })
+    }
+
+    /// With a `session`, a broker keeps messages for it while this process is away.
+    pub fn add(&mut self, endpoint: Endpoint, session: Option<&str>) -> Result<()> {
+        let (source, inlet) = (self.sources.len(), self.inlet.clone());
+        match &endpoint {
+            Endpoint::Mqtt(broker) => {
+                let subscription = mqtt::Subscription::new(broker, session)?;
+                self.subscribers.push(self.runtime.spawn(subscription.run(
+                    source,
+                    inlet,
+                    self.closing.subscribe(),
+                )));
+            }
+            Endpoint::Udp(address) => {
+                inlets::receive_datagrams(address, source, inlet, self.runtime.handle())?
+            }
+            Endpoint::Standard => inlets::read_input(source, inlet, self.runtime.handle().clone()),
+        }
+        self.sources.push(endpoint);
+        Ok(())
+    }
+
+    pub fn follow(&self, url: &str) {
+        inlets::listen(url.into(), self.inlet.clone());
+    }
+
+    /// SIGTERM stops it, and with `interrupts` Ctrl-C does too.
+    pub fn stop_on_signals(&self, interrupts: bool) -> Result<()> {
+        let _context = self.runtime.enter();
+        inlets::await_signals(self.inlet.clone(), interrupts)
+    }
+
+    /// Lets the last acknowledgements out.
+    pub(super) fn close(self) {
+        self.inlet.stop();
+        self.closing.send_replace(true);
+        for subscriber in self.subscribers {
+            let _ = self.runtime.block_on(async { tokio::time::timeout(FAREWELL, subscriber).await });
+        }
+        self.runtime.shutdown_background();
+    }
+}
+
+impl Inlet {
+    /// Waits for room. False once the hub takes no more.
+    pub async fn deliver(&self, source: usize, bytes: Vec<u8>, receipt: Option<Receipt>) -> bool {
+        let arrival = Time(jiff::Timestamp::now().as_microsecond());
+        let Ok(_share) =
+            self.budget.clone().acquire_many_owned((bytes.len() + OVERHEAD).min(BUDGET) as u32).await
+        else {
+            return false;
+        };
+        self.send(Event::Message { source, payload: Payload { bytes, arrival }, receipt, _share })
+    }
+
+    pub fn send(&self, event: Event) -> bool {
+        self.events.send(event).is_ok()
+    }
+
+    /// Takes no more messages, and has those that wait finished. Gives whether it was stopping already.
+    pub fn stop(&self) -> bool {
+        self.stop_taking();
+        let was_stopping = self.stopped.set(Instant::now()).is_err();
+        self.send(Event::Stop);
+        was_stopping
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stopped.get().is_some()
+    }
+
+    /// Whether it has been stopping for so long that ticks which are overdue are left to the next run.
+    pub(super) fn has_outstayed(&self) -> bool {
+        self.stopped.get().is_some_and(|since| since.elapsed() > FAREWELL)
+    }
+
+    pub(super) fn stop_taking(&self) {
+        self.budget.close();
+    }
+}

@@ -1,0 +1,117 @@
+//! Datagrams, standard input, a database's commits, and signals.
+
+use std::io::Read;
+use std::net::UdpSocket;
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+
+use super::hub::{Event, Inlet, MAX_PAYLOAD};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::store::Database;
+
+const MAX_DATAGRAM: usize = 65_536;
+/// What it asks the system to hold while a tick runs. Linux grants `net.core.rmem_max` at most.
+const SOCKET_BUFFER: usize = 16 << 20;
+/// A database is looked at this often even if it announces nothing, as after a gap.
+const POLL: Duration = Duration::from_secs(1);
+
+pub fn receive_datagrams(address: &str, source: usize, inlet: Inlet, runtime: &Handle) -> Result<()> {
+    let _context = runtime.enter();
+    let bind = || {
+        let socket = UdpSocket::bind(address)?;
+        socket2::SockRef::from(&socket).set_recv_buffer_size(SOCKET_BUFFER)?;
+        socket.set_nonblocking(true)?;
+        tokio::net::UdpSocket::from_std(socket)
+    };
+    let socket =
+        bind().map_err(|error| Diagnostic::new(format!("cannot listen on udp://{address}: {error}")))?;
+    (inlet.tell)(Diagnostic::note(format!("listening on udp://{}", socket.local_addr()?)));
+    runtime.spawn(async move {
+        let mut buffer = vec![0; MAX_DATAGRAM];
+        loop {
+            // An error is about one datagram, or about an earlier one that came back.
+            let Ok(length) = socket.recv(&mut buffer).await else { continue };
+            if !inlet.deliver(source, buffer[..length].to_vec(), None).await {
+                return;
+            }
+        }
+    });
+    Ok(())
+}
+
+pub fn read_input(source: usize, inlet: Inlet, runtime: Handle) {
+    let read_lines = move |inlet: &Inlet| {
+        let (mut input, mut buffer, mut text) = (std::io::stdin().lock(), vec![0; 1 << 16], Vec::new());
+        loop {
+            let count = input.read(&mut buffer)?;
+            text.extend_from_slice(&buffer[..count]);
+            let last_break = memchr::memrchr(b'\n', &buffer[..count]).map(|at| text.len() - count + at + 1);
+            if let Some(end) = last_break.or((count == 0 && !text.is_empty()).then_some(text.len())) {
+                let rest = text.split_off(end);
+                if !runtime.block_on(inlet.deliver(source, std::mem::replace(&mut text, rest), None)) {
+                    return Ok(());
+                }
+            }
+            if text.len() > MAX_PAYLOAD {
+                return Err(Diagnostic::new(format!(
+                    "a line is longer than {} MiB, which is the limit",
+                    MAX_PAYLOAD >> 20
+                )));
+            } else if count == 0 {
+                return Ok(());
+            }
+        }
+    };
+    std::thread::spawn(move || {
+        inlet.send(
+            read_lines(&inlet)
+                .map_or_else(|cause| Event::Failed(cause.within("standard input")), |()| Event::Ended),
+        )
+    });
+}
+
+/// Whoever follows the database finds out that it is away, so this says nothing of that.
+pub fn listen(url: String, inlet: Inlet) {
+    std::thread::spawn(move || {
+        let pass_on = || -> Result<()> {
+            let mut database = Database::connect(&url)?;
+            database.listen()?;
+            while inlet.send(Event::Stored) {
+                database.await_commit(POLL)?;
+            }
+            Ok(())
+        };
+        while pass_on().is_err() && inlet.send(Event::Stored) {
+            std::thread::sleep(POLL / 4);
+        }
+    });
+}
+
+/// A second signal ends the program at once.
+pub fn await_signals(inlet: Inlet, interrupts: bool) -> Result<()> {
+    let stop = move || {
+        if inlet.stop() {
+            std::process::exit(130);
+        }
+    };
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        for kind in [SignalKind::terminate()].into_iter().chain(interrupts.then(SignalKind::interrupt)) {
+            let (mut signals, stop) = (signal(kind)?, stop.clone());
+            tokio::spawn(async move {
+                while signals.recv().await.is_some() {
+                    stop();
+                }
+            });
+        }
+    }
+    #[cfg(not(unix))]
+    tokio::spawn(async move {
+        while interrupts && tokio::signal::ctrl_c().await.is_ok() {
+            stop();
+        }
+    });
+    Ok(())
+}

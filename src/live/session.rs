@@ -1,0 +1,318 @@
+//! The loop of live operation: take in what has come, hand it to memory and to the writer, fire the ticks that are due.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use super::backoff::Backoff;
+use super::clock::{StreamClock, Timing};
+use super::hub::{Event, MAX_PAYLOAD};
+use super::screen::{Passed, Screen};
+use super::{Endpoint, Hub, Ledger, Writer};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::{Change, Engine, Parcel};
+use crate::model::{Crs, Duration, Interval, Time};
+use crate::output::batch_text;
+use crate::source::{Decoder, Payload, ReadOptions};
+use crate::store::{Aside, Ingested};
+
+/// A round waits this long for its first event, and lasts at least that long, so that small messages share one.
+const WAIT: std::time::Duration = std::time::Duration::from_millis(20);
+const SHORTEST_ROUND: std::time::Duration = std::time::Duration::from_millis(4);
+const ROUND_BYTES: usize = 1 << 20;
+/// Where the stream jumps further, the ticks after this much of the gap are left out.
+const LONGEST_GAP: Duration = Duration::of_seconds(3600);
+/// How long before the newest fact following a database starts.
+const LEAD_IN: Duration = Duration::of_seconds(60);
+
+#[derive(Clone)]
+pub struct SharedEngine(Arc<Mutex<Engine>>);
+
+pub struct Session {
+    hub: Hub,
+    decoders: Vec<Decoder>,
+    screen: Screen,
+    crs: Option<Crs>,
+    is_strict: bool,
+    pub ledger: Ledger,
+    pub engine: Option<SharedEngine>,
+    pub writer: Option<Writer>,
+    database: Backoff,
+    /// What the writer has last been told of the stream's time.
+    reached: Option<Time>,
+    gap: Option<Interval>,
+    has_started: bool,
+    open_sources: usize,
+}
+
+pub type Report<'r> = &'r mut dyn FnMut(Change) -> Result<()>;
+
+impl SharedEngine {
+    pub fn new(engine: Engine) -> Self {
+        Self(Arc::new(Mutex::new(engine)))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Engine> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Session {
+    pub fn new(
+        hub: Hub,
+        timing: Timing,
+        options: &ReadOptions,
+        crs: Option<Crs>,
+        ledger: Ledger,
+    ) -> Result<Self> {
+        let decoders =
+            hub.sources.iter().map(|source| Decoder::new(options, matches!(source, Endpoint::Standard)));
+        Ok(Self {
+            decoders: decoders.collect::<Result<_>>()?,
+            screen: Screen::new(StreamClock::new(timing)),
+            crs,
+            is_strict: options.strict,
+            ledger,
+            engine: None,
+            writer: None,
+            database: Backoff::new(hub.inlet.tell),
+            reached: None,
+            gap: None,
+            has_started: false,
+            open_sources: hub.sources.len(),
+            hub,
+        })
+    }
+
+    /// Until all sources have ended, the last tick has been fired or it is stopped. Whatever has been
+    /// taken in is then written, after an error too.
+    pub fn run(mut self, report: Report) -> Result<Option<Ingested>> {
+        let outcome = self.rounds(report);
+        self.hub.inlet.stop_taking();
+        let written = self.writer.take().map(Writer::finish).transpose();
+        self.ledger.sum_up(true);
+        self.hub.close();
+        outcome.and(written)
+    }
+
+    fn rounds(&mut self, report: Report) -> Result<()> {
+        loop {
+            let (started, is_stopping) = (Instant::now(), self.hub.inlet.is_stopping());
+            let (is_drained, failure) = self.take_in()?;
+            let has_ended = self.open_sources == 0 && !self.decoders.is_empty();
+            let is_last = has_ended || failure.is_some() || is_stopping && is_drained;
+            let passed = self.screen.take(Instant::now(), is_last);
+            self.hand_on(passed)?;
+            failure.map_or(Ok(()), Err)?;
+            if let Some(engine) = self.engine.clone() {
+                self.fire(&engine, has_ended, is_drained, report)?;
+                let mut engine = engine.lock();
+                self.ledger.count(|counts| counts.late = engine.late_facts());
+                if has_ended && !engine.watcher.has_pulls {
+                    return engine.unanswered().map_or(Ok(()), Err);
+                } else if engine.has_ticked_out() && !engine.watcher.has_pulls {
+                    return Ok(());
+                }
+            }
+            if is_last {
+                return Ok(());
+            }
+            self.ledger.sum_up(false);
+            if is_drained {
+                std::thread::sleep(SHORTEST_ROUND.saturating_sub(started.elapsed()));
+            }
+        }
+    }
+
+    /// Gives whether nothing more is waiting, and the failure of a source.
+    fn take_in(&mut self) -> Result<(bool, Option<Diagnostic>)> {
+        let mut payloads: Vec<Vec<Payload>> = self.decoders.iter().map(|_| Vec::new()).collect();
+        let (mut receipts, mut bytes, mut has_commit, mut failure) = (Vec::new(), 0, false, None);
+        let mut next = self.hub.events.recv_timeout(WAIT).ok();
+        while let Some(event) = next {
+            match event {
+                Event::Message { source, payload, receipt, .. } => {
+                    bytes += payload.bytes.len();
+                    payloads[source].push(payload);
+                    receipts.extend(receipt);
+                }
+                Event::Ended => self.open_sources -= 1,
+                Event::Failed(cause) => failure = Some(cause),
+                Event::Stored => has_commit = true,
+                Event::Stop => {}
+            }
+            next = (bytes < ROUND_BYTES).then(|| self.hub.events.try_recv().ok()).flatten();
+        }
+        let (now, mut aside) = (Instant::now(), Vec::new());
+        for (source, payloads) in payloads.iter_mut().enumerate().filter(|(_, payloads)| !payloads.is_empty())
+        {
+            let (origin, count) = (self.hub.sources[source].to_string(), payloads.len());
+            let is_text = matches!(self.hub.sources[source], Endpoint::Standard);
+            let too_large = payloads
+                .extract_if(.., |payload| !is_text && payload.bytes.len() > MAX_PAYLOAD)
+                .map(|payload| {
+                    let cause = Diagnostic::new(format!(
+                        "a message is larger than {} MiB, which is the limit",
+                        MAX_PAYLOAD >> 20
+                    ));
+                    (String::from_utf8_lossy(&payload.bytes[..1000]).into_owned(), cause)
+                });
+            let mut faults: Vec<_> = too_large.collect();
+            let mut decoded = self.decoders[source].decode(payloads, &mut self.crs);
+            faults.append(&mut decoded.faults);
+            if let Some((_, cause)) = faults.first().filter(|_| self.is_strict) {
+                return Err(cause.clone().within(origin));
+            }
+            self.ledger.count(|counts| {
+                (counts.messages, counts.unreadable) =
+                    (counts.messages + count, counts.unreadable + faults.len());
+                std::mem::take(&mut decoded.batch.skipped)
+                    .into_iter()
+                    .for_each(|(kind, more)| *counts.skipped.entry(kind).or_default() += more);
+            });
+            aside.extend(faults.into_iter().map(|(content, cause)| Aside {
+                source: origin.clone(),
+                reason: cause.to_string(),
+                content,
+            }));
+            decoded.batch.origin = origin;
+            self.screen.add(decoded, now);
+        }
+        self.set_aside(aside)?;
+        receipts.into_iter().for_each(|receipt| self.screen.add_receipt(receipt, now));
+        if has_commit {
+            self.follow()?;
+        }
+        Ok((bytes < ROUND_BYTES, failure))
+    }
+
+    fn set_aside(&mut self, aside: Vec<Aside>) -> Result<()> {
+        aside.iter().try_for_each(|input| self.ledger.set_aside(input))?;
+        if let Some(writer) = self.writer.as_ref().filter(|_| !aside.is_empty()) {
+            writer.send(Parcel { aside, ..Parcel::default() }, Vec::new());
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self) -> Result<()> {
+        let Some(shared) = &self.engine else { return Ok(()) };
+        let mut engine = shared.lock();
+        match engine.follow() {
+            Ok(reached) => {
+                if self.database.is_failing() {
+                    self.screen.clock.resume(Instant::now());
+                }
+                self.database.succeeded("PostgreSQL");
+                self.crs = self.crs.or(engine.crs());
+                // With sources of its own, those give the time.
+                if let Some((reached, stored)) =
+                    reached.zip(engine.extent()).filter(|_| self.decoders.is_empty())
+                {
+                    match self.screen.clock.agreed() {
+                        None => engine.start_ticks(stored.start.max(reached - LEAD_IN)),
+                        Some(known) => self.gap = engine.gap_after(known, LONGEST_GAP).or(self.gap),
+                    }
+                    self.screen.clock.reach(reached, Instant::now());
+                }
+            }
+            Err(cause) if cause.is_passing() => _ = self.database.failed(cause),
+            Err(cause) => return Err(cause),
+        }
+        Ok(())
+    }
+
+    fn hand_on(&mut self, Passed { mut accepted, aside, receipts, jumps }: Passed) -> Result<()> {
+        let time = self.screen.clock.agreed();
+        self.ledger.count(|counts| {
+            (counts.facts, counts.ahead) = (
+                counts.facts + accepted.len(),
+                counts.ahead + aside.iter().map(|batch| batch.len()).sum::<usize>(),
+            );
+        });
+        let reason = format!("far ahead of the stream's time, which is {}", time.unwrap_or_default());
+        self.set_aside(
+            aside
+                .into_iter()
+                .map(|batch| Aside {
+                    source: batch.origin.clone(),
+                    reason: reason.clone(),
+                    content: batch_text(batch),
+                })
+                .collect(),
+        )?;
+        // One name that fits two IRIs must not stop the stream.
+        (accepted.crs, accepted.words_are_text) = (self.crs.map(|crs| (crs, 0)), true);
+        let batches = Vec::from_iter((accepted.len() > 0).then_some(accepted));
+        if let Some(engine) = &self.engine {
+            let mut engine = engine.lock();
+            batches.iter().try_for_each(|batch| engine.receive(batch.clone()))?;
+            let long = jumps.into_iter().rfind(|jump| jump.start + LONGEST_GAP < jump.end);
+            self.gap = long.map(|jump| Interval::new(jump.start + LONGEST_GAP, jump.end)).or(self.gap);
+        }
+        match &self.writer {
+            Some(writer) if !batches.is_empty() || !receipts.is_empty() || time > self.reached => {
+                self.reached = time;
+                writer.send(Parcel { batches, reached: time, crs: self.crs, ..Parcel::default() }, receipts);
+            }
+            _ => receipts.into_iter().for_each(|receipt| receipt()),
+        }
+        Ok(())
+    }
+
+    /// A source that has ended is a recording, whose ticks go up to its last fact.
+    fn fire(
+        &mut self,
+        shared: &SharedEngine,
+        has_ended: bool,
+        is_drained: bool,
+        report: Report,
+    ) -> Result<()> {
+        let (clock, tell) = (&self.screen.clock, self.hub.inlet.tell);
+        let is_deaf = self.database.is_failing() && self.decoders.is_empty();
+        let Some(time) = (if is_drained && !is_deaf { clock.time(Instant::now()) } else { clock.agreed() })
+        else {
+            return Ok(());
+        };
+        let mut engine = shared.lock();
+        let ripe = time - clock.timing.lateness - engine.watcher.settings.delay - Duration::TICK;
+        let last = if has_ended { engine.extent().map_or(ripe, |all| ripe.max(all.end)) } else { ripe };
+        // The first fact may be out of order too. A query that comes later starts at once.
+        if self.has_started || clock.earliest.is_none_or(|first| first <= last) {
+            engine.start_ticks(clock.earliest.filter(|_| !self.has_started).unwrap_or(ripe));
+            self.has_started = true;
+        }
+        let mut has_fired = false;
+        loop {
+            self.gap.iter().for_each(|gap| engine.skip_ticks(*gap));
+            if engine.next_tick().is_none_or(|tick| tick > last)
+                || has_fired && self.hub.inlet.has_outstayed()
+            {
+                break;
+            }
+            let outcome = engine.tick(&mut |change, warnings| {
+                warnings.into_iter().for_each(tell);
+                report(change)
+            });
+            engine.take_warnings().into_iter().for_each(tell);
+            drop(engine);
+            match (outcome, &self.writer) {
+                (Ok(recorded), Some(writer)) if !recorded.is_empty() => {
+                    writer.send(Parcel { recorded, reached: self.reached, ..Parcel::default() }, Vec::new());
+                }
+                (Ok(_), _) => {}
+                (Err(cause), _) if cause.is_passing() && !self.hub.inlet.is_stopping() => {
+                    std::thread::sleep(self.database.failed(cause));
+                    engine = shared.lock();
+                    continue;
+                }
+                (Err(cause), _) => return Err(cause),
+            }
+            self.ledger.count(|counts| counts.ticks += 1);
+            (engine, has_fired) = (shared.lock(), true);
+        }
+        engine.tidy(ripe);
+        if has_fired && is_drained {
+            engine.work_ahead();
+        }
+        Ok(())
+    }
+}

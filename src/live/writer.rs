@@ -1,0 +1,115 @@
+//! Commits live facts on a thread of its own, and hands in their receipts only then.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use super::backoff::Backoff;
+use super::hub::{Event, Inlet, Receipt};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::{Feeder, Parcel};
+use crate::store::Ingested;
+
+/// Facts that wait at most. Beyond them `send` waits too, and with it the sources.
+const MAX_WAITING: usize = 500_000;
+/// What a batch, a receipt or something set aside counts as, in facts.
+const OVERHEAD: usize = 8;
+/// A commit costs much the same however little it holds, so the next one waits this many times as long as it took.
+const REST: u32 = 4;
+const LONGEST_REST: Duration = Duration::from_secs(1);
+/// How long it waits for the database once it is to stop.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Writer {
+    shared: Arc<(Mutex<Queue>, Condvar)>,
+    thread: JoinHandle<Result<Ingested>>,
+}
+
+#[derive(Default)]
+struct Queue {
+    parcel: Parcel,
+    receipts: Vec<Receipt>,
+    size: usize,
+    is_closed: bool,
+}
+
+fn lock(queue: &Mutex<Queue>) -> MutexGuard<'_, Queue> {
+    queue.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Writer {
+    pub fn start(feeder: Feeder, inlet: Inlet) -> Self {
+        let shared = Arc::new((Mutex::new(Queue::default()), Condvar::new()));
+        let own = shared.clone();
+        let thread = std::thread::spawn(move || {
+            let outcome = write_all(feeder, &own, &inlet);
+            lock(&own.0).is_closed = true;
+            own.1.notify_all();
+            outcome.inspect_err(|cause| _ = inlet.send(Event::Failed(cause.clone())))
+        });
+        Self { shared, thread }
+    }
+
+    pub(super) fn send(&self, parcel: Parcel, mut receipts: Vec<Receipt>) {
+        let (queue, changed) = &*self.shared;
+        let waited = changed.wait_while(lock(queue), |queue| queue.size >= MAX_WAITING && !queue.is_closed);
+        let mut queue = waited.unwrap_or_else(PoisonError::into_inner);
+        let things = 1 + parcel.aside.len() + parcel.recorded.len();
+        queue.size += parcel.batches.iter().map(|batch| batch.len()).sum::<usize>()
+            + OVERHEAD * things
+            + receipts.len();
+        queue.parcel.absorb(parcel);
+        queue.receipts.append(&mut receipts);
+        changed.notify_all();
+    }
+
+    /// Waits for the last commit.
+    pub(super) fn finish(self) -> Result<Ingested> {
+        lock(&self.shared.0).is_closed = true;
+        self.shared.1.notify_all();
+        self.thread.join().unwrap_or_else(|_| Err(Diagnostic::new("writing has stopped")))
+    }
+}
+
+fn write_all(
+    mut feeder: Feeder,
+    (queue, changed): &(Mutex<Queue>, Condvar),
+    inlet: &Inlet,
+) -> Result<Ingested> {
+    let (mut total, mut backoff, mut rest) = (Ingested::default(), Backoff::new(inlet.tell), Duration::ZERO);
+    loop {
+        let is_resting = |queue: &mut Queue| queue.size < MAX_WAITING / 2 && !queue.is_closed;
+        let (rested, _) =
+            changed.wait_timeout_while(lock(queue), rest, is_resting).unwrap_or_else(PoisonError::into_inner);
+        let mut waiting = changed
+            .wait_while(rested, |queue| queue.size == 0 && !queue.is_closed)
+            .unwrap_or_else(PoisonError::into_inner);
+        if std::mem::take(&mut waiting.size) == 0 {
+            return feeder.expire().map(|()| total);
+        }
+        let (parcel, receipts) = (std::mem::take(&mut waiting.parcel), std::mem::take(&mut waiting.receipts));
+        drop(waiting);
+        changed.notify_all();
+        let mut stopping_since = None;
+        let (counts, took) = loop {
+            let started = Instant::now();
+            match feeder.write(&parcel) {
+                Ok(counts) => break (counts, started.elapsed()),
+                Err(cause)
+                    if inlet.is_stopping() && stopping_since.get_or_insert(started).elapsed() > PATIENCE =>
+                {
+                    return Err(cause.within("the last facts are not written"));
+                }
+                Err(cause) if cause.is_passing() => std::thread::sleep(backoff.failed(cause)),
+                Err(cause) => return Err(cause),
+            }
+        };
+        backoff.succeeded("PostgreSQL");
+        // A broker sends only so many messages before it has their acknowledgements, so resting gathers no more.
+        rest =
+            if (1..100).contains(&receipts.len()) { Duration::ZERO } else { (took * REST).min(LONGEST_REST) };
+        receipts.into_iter().for_each(|receipt| receipt());
+        total.new_facts += counts.new_facts;
+        total.known_facts += counts.known_facts;
+    }
+}

@@ -1,0 +1,59 @@
+//! V2X messages one at a time, as they arrive.
+
+use super::events::Events;
+use super::junction::Junctions;
+use super::message::{Message, Skip};
+use super::signals::Forecasts;
+use super::{Reader, frames, json, packets};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{Batch, Time};
+
+#[derive(Default)]
+pub struct LiveMessages {
+    forecasts: Forecasts,
+    events: Events,
+    junctions: Junctions,
+}
+
+/// Each method adds the facts of one message. `arrival` stands in where it says nothing of its reception.
+impl LiveMessages {
+    pub fn add_packet(&mut self, packet: &[u8], arrival: Time, batch: &mut Batch) -> Result<()> {
+        self.add(frames::bare(packet), arrival, batch)
+    }
+
+    pub fn add_hex(&mut self, line: &str, arrival: Time, batch: &mut Batch) -> Result<()> {
+        let (received, packet) = packets::hex_line(line).unwrap_or_default();
+        self.add_packet(&packet, received.unwrap_or(arrival), batch)
+    }
+
+    pub fn add_json(&mut self, record: &serde_json::Value, arrival: Time, batch: &mut Batch) -> Result<()> {
+        let decoded = json::decode(record);
+        let received = decoded.as_ref().ok().and_then(|(_, received)| *received);
+        self.add(decoded.map(|(message, _)| message), received.unwrap_or(arrival), batch)
+    }
+
+    fn add(&mut self, content: Result<Message, Skip>, received: Time, batch: &mut Batch) -> Result<()> {
+        let message = match content {
+            Ok(message) => message,
+            Err(Skip::Foreign(kind)) => {
+                batch.skip(&kind);
+                return Ok(());
+            }
+            Err(Skip::Damaged(cause)) => {
+                return Err(Diagnostic::new(format!("the V2X message is damaged: {cause}")));
+            }
+        };
+        if matches!(message, Message::Event(_)) {
+            self.events.forget_ended(received);
+        }
+        let mut reader =
+            Reader::new(std::mem::take(batch), &mut self.forecasts, &mut self.events, &mut self.junctions);
+        reader.add(message, Some(received));
+        *batch = reader.batch;
+        reader.stations.finish(batch);
+        batch.unpack_streams();
+        self.events.write(batch);
+        self.junctions.write(batch);
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! The new facts that concern instants which have been answered.
+
+use crate::model::{HashMap, HashSet, Interval, Name, Predicate, Segment, Time};
+
+#[derive(Default)]
+pub struct Log {
+    /// Until when facts were known at the last tick. Without it, nothing is noted.
+    pub answered: Option<Time>,
+    pub changes: Changes,
+    /// Facts that came after their tick, in all.
+    pub late: usize,
+}
+
+#[derive(Default)]
+pub struct Changes {
+    /// For each predicate, from when its facts have changed; `Time::MIN` for a static fact or a removal.
+    pub since: HashMap<Predicate, Time>,
+    /// The predicates from which retention has taken road users.
+    pub forgotten: HashSet<Predicate>,
+    /// The subjects of late items.
+    pub late: Vec<(Predicate, Name)>,
+}
+
+impl Log {
+    pub(super) fn note_revision(&mut self, predicate: Predicate) {
+        self.note(predicate, Time::MIN);
+    }
+
+    pub(super) fn note(&mut self, predicate: Predicate, start: Time) {
+        if self.answered >= Some(start) {
+            self.changes
+                .since
+                .entry(predicate)
+                .and_modify(|since| *since = start.min(*since))
+                .or_insert(start);
+        }
+    }
+
+    pub(super) fn note_items(&mut self, predicate: Predicate, part: &Segment) {
+        let Some(answered) = self.answered.filter(|answered| part.span().start <= *answered) else { return };
+        for run in part.runs().filter_map(|run| run.within(Interval::new(Time::MIN, answered))) {
+            self.note(predicate, run.time(0));
+            self.changes.late.push((predicate, run.subject));
+            self.late += run.len();
+        }
+    }
+}
