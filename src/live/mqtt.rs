@@ -142,7 +142,8 @@ impl Subscription {
             };
             match outcome {
                 Err(cause) if !cause.is_passing() && !has_connected => {
-                    return drop(inlet.send(Event::Failed(cause)));
+                    inlet.send(Event::Failed(cause));
+                    return;
                 }
                 Err(cause) if !inlet.is_stopping() => tokio::time::sleep(backoff.failed(cause)).await,
                 _ => return,

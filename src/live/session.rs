@@ -104,7 +104,7 @@ impl Session {
             self.hand_on(passed)?;
             failure.map_or(Ok(()), Err)?;
             if let Some(engine) = self.engine.clone() {
-                self.fire(&engine, has_ended, is_drained, report)?;
+                self.fire(&engine, has_ended, is_drained.then_some(started), report)?;
                 let mut engine = engine.lock();
                 self.ledger.count(|counts| counts.late = engine.late_facts());
                 if has_ended && !engine.watcher.has_pulls {
@@ -258,18 +258,18 @@ impl Session {
         Ok(())
     }
 
-    /// A source that has ended is a recording, whose ticks go up to its last fact.
+    /// A source that has ended is a recording, whose ticks go up to its last fact. The stream counts as quiet
+    /// only until its queue was `drained`, since more may have come while this thread waited.
     fn fire(
         &mut self,
         shared: &SharedEngine,
         has_ended: bool,
-        is_drained: bool,
+        drained: Option<Instant>,
         report: Report,
     ) -> Result<()> {
         let (clock, tell) = (&self.screen.clock, self.hub.inlet.tell);
         let is_deaf = self.database.is_failing() && self.decoders.is_empty();
-        let Some(time) = (if is_drained && !is_deaf { clock.time(Instant::now()) } else { clock.agreed() })
-        else {
+        let Some(time) = drained.filter(|_| !is_deaf).map_or(clock.agreed(), |then| clock.time(then)) else {
             return Ok(());
         };
         let mut engine = shared.lock();
@@ -310,7 +310,7 @@ impl Session {
             (engine, has_fired) = (shared.lock(), true);
         }
         engine.tidy(ripe);
-        if has_fired && is_drained {
+        if has_fired && drained.is_some() {
             engine.work_ahead();
         }
         Ok(())

@@ -1,7 +1,5 @@
 //! What a plan reads, so that a store need fetch nothing else.
 
-use itertools::Itertools;
-
 use super::{
     Atom, BuiltinSources, ConditionKind, Expr, Function, MATCH_LOOKAHEAD, Members, POSE_MEMORY, Plan,
     RelationId, Rule, Source, Term, Test, Uses, Window, matching_start, with_lead_in,
@@ -13,7 +11,9 @@ use crate::syntax::{Arithmetic, Comparison};
 impl Plan {
     /// All that answering at each instant of `nows` reads, if it may know `delay` more than that.
     pub fn needs(&self, nows: Interval, delay: Duration) -> Vec<Need> {
-        self.collect(nows, delay).needs.into_iter().unique().collect()
+        let (mut needs, mut seen) = (self.collect(nows, delay).needs, HashSet::default());
+        needs.retain(|need| seen.insert(*need));
+        needs
     }
 
     /// For each relation, how long before `now` it is asked at most.

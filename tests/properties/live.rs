@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use crate::common::{Folder, Outcome};
 use crate::generate::{self, Dice};
-use crate::harness::{Failure, Property, ask, files, open_files};
+use crate::harness::{Failure, Property, Rows, ask, files, open_files};
 use crate::model::{Case, Query, seconds};
-use crate::watch::{PERIODS, adds_up, chosen_by};
+use crate::watch::{PERIODS, adds_up, apply, chosen_by};
 
 const LATENESS: f64 = 2.5;
 const PIECES: usize = 12;
@@ -44,7 +44,12 @@ fn a_shuffled_feed_gives_each_tick_what_was_known_then() {
             let own = changes
                 .iter()
                 .filter(|change| change["query"] == format!("query{index}") || case.queries.len() == 1);
-            adds_up(own.cloned().collect(), case, query, period, |ticks| {
+            // A forecast that was issued before the first fact starts a live stream's ticks earlier.
+            let (early, own): (Vec<_>, Vec<_>) =
+                own.cloned().partition(|change| change["at"].as_f64() < Some(seconds(first)));
+            let mut running = Rows::new();
+            early.iter().try_for_each(|change| apply(change, &mut running))?;
+            adds_up(running, own, case, query, period, |ticks| {
                 ticks.iter().map(|tick| ask(&mut engine, tick)).collect()
             })
         };

@@ -72,11 +72,12 @@ fn follow(
     let watched = Query { at: None, as_known: false, ..query.clone() };
     let command = format!("watch --every {}s", seconds(period));
     let noted = |failure: Failure| failure.noting(&format!("under {command}{}", watched.flags()));
-    adds_up(run(folder, &command, &watched)?, case, query, period, expected).map_err(noted)
+    adds_up(Rows::new(), run(folder, &command, &watched)?, case, query, period, expected).map_err(noted)
 }
 
-/// Whether `changes` add up to what is `expected` at each tick.
+/// Whether `changes` to the `running` answer add up to what is `expected` at each tick.
 pub fn adds_up(
+    mut running: Rows,
     changes: Vec<Json>,
     case: &Case,
     query: &Query,
@@ -88,7 +89,7 @@ pub fn adds_up(
     let as_known = |tick| Query { at: Some(tick), as_known: true, ..query.clone() };
     let ticks = ticks.filter(|tick| *tick >= first).map(as_known).collect_vec();
     let mut changes = changes.into_iter().peekable();
-    let (mut running, mut had_rows) = (Rows::new(), Vec::new());
+    let mut had_rows = Vec::new();
     for (tick, known) in ticks.iter().zip(expected(&ticks)?) {
         if let Some(change) = changes.next_if(|change| change["at"].as_f64() == tick.at.map(seconds)) {
             apply(&change, &mut running)?;
@@ -101,7 +102,7 @@ pub fn adds_up(
     }
 }
 
-fn apply(change: &Json, running: &mut Rows) -> Result<(), Failure> {
+pub fn apply(change: &Json, running: &mut Rows) -> Result<(), Failure> {
     let (added, removed) = (json_rows(&change["added"]), json_rows(&change["removed"]));
     let is_change = !(added.is_empty() && removed.is_empty())
         && removed.iter().all(|row| running.contains(row))

@@ -32,10 +32,13 @@ pub struct Order {
 
 /// How the answer at one tick differs from that at the tick before.
 pub struct Change {
-    /// Of its standing query.
-    pub id: usize,
     pub added: Answer,
     pub removed: Answer,
+}
+
+impl Change {
+    /// With this many rows on both sides, a second thread is worth waking.
+    pub const SHARED_ROWS: usize = 400;
 }
 
 #[derive(Default)]

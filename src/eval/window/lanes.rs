@@ -39,9 +39,17 @@ pub fn on_lane(reading: &Reading, scope: &Scope) -> Result<Rows> {
             .into_iter()
             .map(|(time, lane, _)| (time, matcher.graph.lanes[lane].name))
             .collect_vec();
-        let mut items = Vec::with_capacity(lanes.len());
-        in_force(&lanes, force, span, View::of(window), |time, during, lane| {
-            items.push(Item { time, value: Value::Name(*lane), during })
+        let mut items: Vec<Item> = Vec::new();
+        // Exact times only ever become spans, so those that touch can be one item.
+        in_force(&lanes, force, span, View::of(window), |time, during, &lane| {
+            match (items.last_mut(), during) {
+                (Some(Item { value: Value::Name(last), during: Some(run), .. }), Some(during))
+                    if *last == lane && during.start <= run.end =>
+                {
+                    *run = run.hull(during);
+                }
+                _ => items.push(Item { time, value: Value::Name(lane), during }),
+            }
         });
         if !items.is_empty() {
             summary::emit(reading, &[Value::Name(subjects[index])], &Bag::Items(&items), context, out);

@@ -1,6 +1,7 @@
 //! The new facts that concern instants which have been answered.
 
-use crate::model::{HashMap, HashSet, Interval, Name, Predicate, Segment, Time};
+use crate::model::{HashMap, HashSet, Interval, Name, Predicate, Segment, Side, Time};
+use crate::snapshot::Table;
 
 #[derive(Default)]
 pub struct Log {
@@ -36,12 +37,18 @@ impl Log {
         }
     }
 
-    pub(super) fn note_items(&mut self, predicate: Predicate, part: &Segment) {
+    /// An item that is `known` has only been delivered again.
+    pub(super) fn note_items(&mut self, predicate: Predicate, part: &Segment, known: Option<&Table>) {
         let Some(answered) = self.answered.filter(|answered| part.span().start <= *answered) else { return };
         for run in part.runs().filter_map(|run| run.within(Interval::new(Time::MIN, answered))) {
-            self.note(predicate, run.time(0));
-            self.changes.late.push((predicate, run.subject));
-            self.late += run.len();
+            let (subject, span) = (run.subject, run.span());
+            let own = known.into_iter().flat_map(|table| table.items_of(Side::Subject, subject, span));
+            let own: HashSet<_> = own.collect();
+            let mut news = run.items().filter(|item| !own.contains(item));
+            let Some((first, _)) = news.next() else { continue };
+            self.note(predicate, first);
+            self.changes.late.push((predicate, subject));
+            self.late += 1 + news.count();
         }
     }
 }

@@ -129,7 +129,7 @@ impl MemoryStore {
             })
             .collect();
         for (predicate, part) in parts {
-            self.log.note_items(predicate, &part);
+            self.log.note_items(predicate, &part, self.current.table(predicate));
             self.staged.entry((part.span().start, predicate)).or_default().push(part);
         }
     }

@@ -4,9 +4,12 @@
 //! says less than how that offset changes: the first is charged by the metres driven, the second
 //! at every sample.
 
+mod decode;
+
 use geo_types::Coord;
 use itertools::Itertools;
 
+use self::decode::{BestPath, Placed};
 use super::course::{Location, direction_of};
 use super::frame::{Frame, cross, dot, norm};
 use super::lane_graph::LaneGraph;
@@ -54,6 +57,7 @@ const BEAM: f64 = 30.0;
 pub struct Trellis {
     steps: Vec<Step>,
     motion: Option<Motion>,
+    best: BestPath,
 }
 
 #[derive(Clone, Copy)]
@@ -153,66 +157,15 @@ impl Trellis {
         let count = self.steps.partition_point(|step| step.time < time).saturating_sub(1);
         if count > self.steps.len() / 4 {
             self.steps.drain(..count);
+            self.best.forget_before(self.steps[0].time);
         }
     }
 
     /// The lane and the metres along it at each sample in `span`, by the best path up to `until`.
     /// Where it passes from lane to lane there is an item too, so that no short lane is missed.
-    pub fn decode(&self, graph: &LaneGraph, span: Interval, until: Time) -> Vec<(Time, usize, f64)> {
-        let steps = &self.steps[..self.steps.partition_point(|step| step.time <= until)];
-        let (mut items, mut chosen) = (Vec::new(), None);
-        for (index, step) in steps.iter().enumerate().rev().take_while(|(_, step)| step.time >= span.start) {
-            let best =
-                || step.states.iter().position_min_by(|a, b| a.cost.total_cmp(&b.cost)).unwrap_or_default();
-            let state = step.states[chosen.map_or_else(best, usize::from)];
-            chosen = state.back;
-            let Some(to) = state.place else { continue };
-            items.push((step.time, to.lane, to.location.along));
-            if let Some(before) = state
-                .back
-                .filter(|_| state.is_onward)
-                .map(|back| (steps[index - 1].time, steps[index - 1].states[usize::from(back)]))
-            {
-                items.extend(
-                    before
-                        .1
-                        .place
-                        .into_iter()
-                        .flat_map(|from| entries(graph, (before.0, from), (step.time, to)))
-                        .rev(),
-                );
-            }
-        }
-        items.retain(|(time, ..)| span.start <= *time && *time <= span.end);
-        items.reverse();
-        items
+    pub fn decode(&mut self, graph: &LaneGraph, span: Interval, until: Time) -> Vec<Placed> {
+        self.best.within(&self.steps[..self.steps.partition_point(|step| step.time <= until)], graph, span)
     }
-}
-
-/// When each lane between two samples was entered, at an even speed.
-fn entries(
-    graph: &LaneGraph,
-    (start, from): (Time, Placement),
-    (end, to): (Time, Placement),
-) -> Vec<(Time, usize, f64)> {
-    let (way, rest) =
-        (graph.way(from.lane, to.lane), graph.lanes[from.lane].centre.length() - from.location.along);
-    let total = rest + way.last().map_or(0.0, |last| last.metres) + to.location.along;
-    let mut earliest = start;
-    let entry = |reach: super::lane_graph::Reach| {
-        let fraction = if total > 0.0 { ((rest + reach.metres) / total).clamp(0.0, 1.0) } else { 1.0 };
-        earliest =
-            (start + Duration(((end - start).0 as f64 * fraction) as i64)).max(earliest + Duration::TICK);
-        (earliest, reach.lane, 0.0)
-    };
-    let mut entries = way.into_iter().map(entry).collect_vec();
-    // Each needs an instant of its own, before the sample.
-    let mut latest = end;
-    for (time, ..) in entries.iter_mut().rev() {
-        latest = (*time).min(latest - Duration::TICK);
-        *time = latest;
-    }
-    entries
 }
 
 fn next_states(
