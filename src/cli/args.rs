@@ -58,6 +58,10 @@ pub enum Command {
         #[command(flatten)]
         query: QueryText,
     },
+    /// Prove one row of an answer: its axioms, facts, windows and tests
+    Why(Inquiry),
+    /// Name the condition that keeps a row out of an answer
+    WhyNot(Inquiry),
     /// Report what the ontologies lose under OWL 2 QL, what the data holds, and its clashes
     Check,
     /// Write ontologies and facts to PostGIS, from files or live
@@ -132,6 +136,21 @@ pub struct QueryText {
     /// The head to answer [default: that of the last rule]
     #[arg(long, value_name = "HEAD")]
     name: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Inquiry {
+    #[command(flatten)]
+    pub query: QueryText,
+    /// The row's values in order, with _ for any; or COLUMN=VALUE,…; or a row of --format json
+    #[arg(
+        long,
+        value_name = "VALUE,…",
+        default_value = "",
+        hide_default_value = true,
+        allow_hyphen_values = true
+    )]
+    pub row: String,
 }
 
 #[derive(Args)]

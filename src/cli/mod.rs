@@ -10,6 +10,7 @@ mod interrupt;
 mod live;
 mod repl;
 mod watch;
+mod why;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -56,7 +57,8 @@ pub fn main() -> ExitCode {
 fn formats_of(command: &Command) -> (&'static [Format], &'static str) {
     match command {
         Command::Graph { .. } => (&[Format::Dot, Format::Json], "dot and json"),
-        Command::Inspect { .. } => (&[Format::Json], "table and json"),
+        Command::Why(_) => (&[Format::Json, Format::Facts], "table, json and facts"),
+        Command::WhyNot(_) | Command::Inspect { .. } => (&[Format::Json], "table and json"),
         Command::Export { .. } => {
             (&[Format::Facts, Format::Csv, Format::Geojson, Format::Turtle], "facts, csv, geojson and turtle")
         }
@@ -75,6 +77,8 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
         Command::Repl { live } => repl::run(shared, &live),
         Command::Watch(watch) => watch.run(shared),
         Command::Replay { files, to, speed } => live::replay(files, &to, speed, shared),
+        Command::Why(inquiry) => why::run(&inquiry, shared, Engine::why),
+        Command::WhyNot(inquiry) => why::run(&inquiry, shared, Engine::why_not),
         Command::Check => check(shared),
         Command::Ingest { files, live } => ingest(shared, files, &live),
         Command::Patterns { name } => patterns(name),
@@ -117,7 +121,9 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
                 Some(ticks) if events => engine.events(&query, &settings, &ticks, &key),
                 Some(ticks) => engine.series(&query, &settings, &ticks),
             })?;
+            let empty_at = (answer.values().len() == 0).then_some(answer.at);
             show(answer, shared)?;
+            empty_at.into_iter().for_each(|at| note(engine.why_empty(&query, &settings, at)));
             #[cfg(feature = "video")]
             if let Some(target) = annotate {
                 camera::annotate(&mut engine, &query, every, shared, &target)?;

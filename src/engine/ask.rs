@@ -163,7 +163,7 @@ impl Engine {
         Ok(text)
     }
 
-    fn prepare_once(&mut self, query: &Query, watchdog: &Watchdog) -> Result<Prepared> {
+    pub(super) fn prepare_once(&mut self, query: &Query, watchdog: &Watchdog) -> Result<Prepared> {
         self.prepare(query, watchdog, |extent| {
             Interval::instant(watchdog.settings.at.or(extent.map(|extent| extent.end)).unwrap_or_default())
         })

@@ -22,6 +22,7 @@ mod resolve;
 mod retention;
 mod standing;
 mod view;
+mod why;
 
 use indicatif::ProgressBar;
 
@@ -41,6 +42,7 @@ pub(crate) use self::query::Query;
 use self::remote::{Remote, stored_catalog};
 pub(crate) use self::replay::Ticks;
 pub(crate) use self::standing::{Change, Order, Recorded, Watcher};
+pub(crate) use self::why::{Explanation, Reason, RowPattern};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::source::Recording;
 use crate::store::Database;

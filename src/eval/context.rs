@@ -46,12 +46,12 @@ impl Moment {
         Self { now, known: now + delay, delay }
     }
 
-    pub(super) fn pulse(self, now: Time) -> Self {
+    pub fn pulse(self, now: Time) -> Self {
         Self { now, known: self.known.min(now + self.delay), ..self }
     }
 
     /// Up to here, what is recorded has both happened and become known.
-    pub(super) fn past(self) -> Time {
+    pub fn past(self) -> Time {
         self.now.min(self.known)
     }
 }

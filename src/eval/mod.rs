@@ -17,6 +17,7 @@ mod memo;
 mod pace;
 mod parallel;
 mod poses;
+mod probe;
 mod read;
 mod reuse;
 mod rows;
@@ -78,7 +79,7 @@ impl<'a> Evaluator<'a> {
         (rows, self.reuse.unheard(self.context.take_warnings()))
     }
 
-    fn relation(&mut self, id: RelationId, moment: Moment) -> Result<Arc<Rows>> {
+    pub fn relation(&mut self, id: RelationId, moment: Moment) -> Result<Arc<Rows>> {
         if let Some(known) = self.reuse.memo.get(id, moment) {
             return Ok(known);
         }

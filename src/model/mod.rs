@@ -26,6 +26,6 @@ pub use shape::{Piece, Shape};
 pub use sum::Sum;
 pub use time::{Duration, Interval, Time};
 pub use track::{Stream, Track};
-pub use value::{Value, number_text, with_number_text};
+pub use value::{Value, number_text, rounded, with_number_text};
 
 pub use foldhash::{HashMap, HashSet};

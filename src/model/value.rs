@@ -206,6 +206,12 @@ impl Hash for Value {
     }
 }
 
+/// Three decimals, or three digits of a smaller number.
+pub fn rounded(number: f64) -> String {
+    let text = if number.abs() < 0.1 { format!("{number:.2e}") } else { format!("{number:.3}") };
+    number_text(text.parse().unwrap_or(number))
+}
+
 /// The shortest text that reads back as this number; a whole number has no fraction.
 pub fn number_text(number: f64) -> String {
     with_number_text(number, str::to_owned)

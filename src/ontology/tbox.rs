@@ -117,6 +117,15 @@ impl TBox {
         reach(&self.roles.above, [bottom])
     }
 
+    /// The shortest chain of inclusions from `bottom` to one of `tops`, with both ends.
+    pub fn concept_chain(&self, bottom: Concept, tops: &[Concept]) -> Vec<Concept> {
+        self.concepts.chain(bottom, tops)
+    }
+
+    pub fn role_chain(&self, bottom: Role, top: Role) -> Vec<Role> {
+        self.roles.chain(bottom, &[top])
+    }
+
     /// Whether the role links every individual to itself.
     pub fn is_reflexive(&self, role: Role) -> bool {
         !self.reflexive.is_empty()
@@ -184,6 +193,18 @@ impl<T: Copy + Eq + Hash> Hierarchy<T> {
     fn add(&mut self, sub: T, sup: T) {
         self.below.entry(sup).or_default().push(sub);
         self.above.entry(sub).or_default().push(sup);
+    }
+
+    fn chain(&self, bottom: T, tops: &[T]) -> Vec<T> {
+        let reached = reach(&self.above, [bottom]);
+        let leads_to = |node: &T, next: &T| self.above.get(node).is_some_and(|above| above.contains(next));
+        let top = reached.iter().find(|node| tops.contains(node));
+        let down = std::iter::successors(top, |next| {
+            reached.iter().find(|node| **next != bottom && leads_to(node, next))
+        });
+        let mut chain: Vec<T> = down.copied().collect();
+        chain.reverse();
+        chain
     }
 }
 

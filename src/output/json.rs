@@ -6,25 +6,11 @@ use crate::engine::{Answer, Change};
 use crate::model::{Value, with_number_text};
 
 pub fn write(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
-    write_head(answer, "rows", out)?;
-    write_rows(answer, out)?;
-    out.write_all(b"}\n")
+    write_line(answer, &[("rows", answer)], out)
 }
 
-pub fn write_change(Change { added, removed }: &Change, out: &mut impl Write) -> io::Result<()> {
-    let text = |answer| {
-        let mut text = Vec::new();
-        write_rows(answer, &mut text).map(|()| text)
-    };
-    let texts = if added.values().len().min(removed.values().len()) < Change::SHARED_ROWS {
-        (text(added), text(removed))
-    } else {
-        rayon::join(|| text(added), || text(removed))
-    };
-    write_head(added, "added", out)?;
-    [&texts.0?[..], b", \"removed\": ", &texts.1?, b"}\n"]
-        .into_iter()
-        .try_for_each(|part| out.write_all(part))
+pub fn write_change(change: &Change, out: &mut impl Write) -> io::Result<()> {
+    write_line(&change.added, &[("added", &change.added), ("removed", &change.removed)], out)
 }
 
 pub fn write_error(message: &str, out: &mut impl Write) -> io::Result<()> {
@@ -32,8 +18,7 @@ pub fn write_error(message: &str, out: &mut impl Write) -> io::Result<()> {
     out.flush()
 }
 
-/// Up to the first list of rows, whose `key` it ends with.
-fn write_head(head: &Answer, key: &str, out: &mut impl Write) -> io::Result<()> {
+fn write_line<W: Write>(head: &Answer, lists: &[(&str, &Answer)], out: &mut W) -> io::Result<()> {
     write!(
         out,
         "{{\"query\": {}, \"at\": {}, \"columns\": ",
@@ -41,7 +26,11 @@ fn write_head(head: &Answer, key: &str, out: &mut impl Write) -> io::Result<()> 
         head.at
     )?;
     write_list(head.columns(), out, |column, out| Ok(serde_json::to_writer(out, column)?))?;
-    write!(out, ", \"{key}\": ")
+    for (key, answer) in lists {
+        write!(out, ", \"{key}\": ")?;
+        write_rows(answer, out)?;
+    }
+    out.write_all(b"}\n")
 }
 
 fn write_rows(answer: &Answer, out: &mut impl Write) -> io::Result<()> {

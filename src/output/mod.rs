@@ -2,6 +2,7 @@
 
 mod contents;
 mod csv;
+mod explanation;
 mod export;
 mod geojson;
 mod graph;
@@ -12,10 +13,12 @@ use std::io::{self, Write};
 
 use jiff::tz::TimeZone;
 
+pub use self::explanation::write as write_explanation;
 pub use self::export::facts::{batch_text, write_fact};
 pub use self::export::write as write_export;
 pub use self::graph::{write_dot, write_graph_json};
 pub use self::json::write_error;
+pub use self::table::printable;
 use crate::engine::{Answer, Change};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -27,7 +30,7 @@ pub enum Format {
     Geojson,
     /// Only for `graph`
     Dot,
-    /// Only for `export`
+    /// Only for `export` and `why`
     Facts,
     /// Only for `export`
     #[value(alias = "ttl")]

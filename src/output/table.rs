@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 
 use crate::diagnostic::excerpt;
 use crate::engine::{Answer, Change};
-use crate::model::{Duration, Time, Value, number_text};
+use crate::model::{Duration, Time, Value, rounded};
 
 const DAY: Duration = Duration::of_seconds(86_400);
 
@@ -60,12 +60,6 @@ fn cell(value: &Value, answer: &Answer, zone: &TimeZone) -> String {
         }
         Value::Point(_) | Value::Shape(_) => excerpt(&value.wkt().unwrap_or_default()),
     }
-}
-
-/// Three decimals, or three digits of a smaller number.
-fn rounded(number: f64) -> String {
-    let text = if number.abs() < 0.1 { format!("{number:.2e}") } else { format!("{number:.3}") };
-    number_text(text.parse().unwrap_or(number))
 }
 
 /// Simulations start at the epoch, so its first day has no date.

@@ -4,12 +4,10 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
-use super::{
-    Atom, Bag, BagSource, ConditionKind, Expr, Members, Plan, Relation, Rule, Source, Step, Term, Variables,
-};
+use super::{Atom, Bag, BagSource, Members, Plan, Relation, Rule, Source, Step, Variables, Wording};
 use crate::diagnostic::counted;
-use crate::model::{HashMap, Interval, Kind, Names, Predicate, Side, Time, Value, number_text};
-use crate::ontology::{Concept, Ontology, Role, Usage};
+use crate::model::{HashMap, Interval, Kind, Names, Predicate, Side, Time};
+use crate::ontology::{Ontology, Role};
 use crate::snapshot::{Need, Part};
 
 /// For each bag, the rows that it started with and those left after its steps, over all its runs.
@@ -18,15 +16,13 @@ pub type RowCounts = HashMap<usize, (usize, usize)>;
 const MEMBERS_SHOWN: usize = 12;
 
 struct Explainer<'a> {
-    plan: &'a Plan,
-    ontology: &'a Ontology,
-    names: &'a Names,
+    words: Wording<'a>,
     rows: &'a RowCounts,
     text: String,
 }
 
 pub fn explain(plan: &Plan, needs: &[Need], rows: &RowCounts, ontology: &Ontology, names: &Names) -> String {
-    let mut explainer = Explainer { plan, ontology, names, rows, text: String::new() };
+    let mut explainer = Explainer { words: Wording { plan, ontology, names }, rows, text: String::new() };
     let rules = || {
         plan.relations
             .iter()
@@ -46,7 +42,7 @@ pub fn explain(plan: &Plan, needs: &[Need], rows: &RowCounts, ontology: &Ontolog
             if relation.cycle.is_empty() { "" } else { ", repeated on new rows until there are none" };
         let width = tree.descendants().into_iter().map(|bag| width(bag, rule)).max().unwrap_or(1);
         explainer.line(0, "");
-        explainer.line(1, &format!("{}: width {width}{recursion}", explainer.head(relation, rule)));
+        explainer.line(1, &format!("{}: width {width}{recursion}", explainer.words.head(relation, rule)));
         explainer.bag(tree, rule, 2, "");
     }
     explainer.line(0, "\nReads");
@@ -76,15 +72,18 @@ impl Explainer<'_> {
     }
 
     fn rewriting(&mut self, relation: &Relation, rule: &Rule) {
-        let conditions = (0..rule.conditions.len()).map(|index| self.condition(rule, index));
-        let body = rule.atoms.iter().map(|atom| self.atom(atom, rule)).chain(conditions).join(", ");
-        self.line(1, &format!("{} : {body}", self.head(relation, rule)));
+        let conditions = (0..rule.conditions.len()).map(|index| self.words.condition(rule, index));
+        let body = rule.atoms.iter().map(|atom| self.words.atom(atom, rule)).chain(conditions).join(", ");
+        self.line(1, &format!("{} : {body}", self.words.head(relation, rule)));
     }
 
     fn unions<'p>(&mut self, atoms: impl Iterator<Item = &'p Atom>) {
         let atoms = atoms.filter(|atom| matches!(atom.source, Source::Concepts(..) | Source::Role(..)));
         let unions = atoms.filter_map(|atom| {
-            Some((self.source(&atom.source), self.members(atom.source.members()?, atom.arguments.len())))
+            Some((
+                self.words.source(&atom.source),
+                self.members(atom.source.members()?, atom.arguments.len()),
+            ))
         });
         for (name, members) in unions.filter(|(name, members)| name != members).unique().collect_vec() {
             self.line(1, &format!("{name} = {members}"));
@@ -93,11 +92,11 @@ impl Explainer<'_> {
 
     fn members(&self, members: &Members, arity: usize) -> String {
         let member = |&(predicate, side): &(Predicate, Side)| match predicate.kind {
-            Kind::Class => self.predicate(predicate),
+            Kind::Class => self.words.predicate(predicate),
             Kind::Property => format!(
                 "{}{}",
                 if arity == 1 { "∃" } else { "" },
-                self.role(Role { property: predicate.name, side })
+                self.words.role(Role { property: predicate.name, side })
             ),
         };
         let more =
@@ -109,8 +108,10 @@ impl Explainer<'_> {
     fn bag(&mut self, bag: &Bag, rule: &Rule, depth: usize, role: &str) {
         let source = match &bag.source {
             BagSource::Unit => "one empty row".into(),
-            BagSource::Atom(index) => format!("read {}", self.atom(&rule.atoms[*index], rule)),
-            BagSource::Join(_, Some(index)) => format!("R-tree join by {}", self.condition(rule, *index)),
+            BagSource::Atom(index) => format!("read {}", self.words.atom(&rule.atoms[*index], rule)),
+            BagSource::Join(_, Some(index)) => {
+                format!("R-tree join by {}", self.words.condition(rule, *index))
+            }
             BagSource::Join(pair, None) if pair[0].shared.is_disjoint(&pair[1].shared) => "product".into(),
             BagSource::Join(pair, None) => {
                 format!("hash join on {}", variables(&(&pair[0].shared & &pair[1].shared), rule))
@@ -129,18 +130,19 @@ impl Explainer<'_> {
             match step {
                 Step::Ear(ear) => self.bag(ear, rule, depth + 1, "⋉ "),
                 Step::Condition(index) => {
-                    self.line(depth + 1, &format!("then {}", self.condition(rule, *index)))
+                    self.line(depth + 1, &format!("then {}", self.words.condition(rule, *index)))
                 }
             }
         }
     }
 
     fn needs(&mut self, needs: &[Need]) {
-        let populated =
-            needs.iter().filter(|need| self.ontology.vocabulary.notes_on(need.predicate.name).has_facts);
-        let by_table = populated.into_group_map_by(|need| self.predicate(need.predicate));
+        let populated = needs
+            .iter()
+            .filter(|need| self.words.ontology.vocabulary.notes_on(need.predicate.name).has_facts);
+        let by_table = populated.into_group_map_by(|need| self.words.predicate(need.predicate));
         for (table, needs) in by_table.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
-            let is_stream = self.ontology.vocabulary.notes_on(needs[0].predicate.name).has_instants;
+            let is_stream = self.words.ontology.vocabulary.notes_on(needs[0].predicate.name).has_instants;
             let parts = needs.iter().filter(|_| is_stream).filter_map(|need| match need.part {
                 Part::Presence => Some("when each name was first seen".into()),
                 Part::Instants(span) => Some(format!("items {}", span_text(span))),
@@ -156,108 +158,6 @@ impl Explainer<'_> {
                     if parts.is_empty() { "static and interval facts".into() } else { parts.join("; ") }
                 ),
             );
-        }
-    }
-
-    fn head(&self, relation: &Relation, rule: &Rule) -> String {
-        if rule.is_aggregating() {
-            return rule.place.quote();
-        }
-        format!(
-            "{}({})",
-            relation.name,
-            rule.head.iter().map(|output| self.term(&output.term, rule)).join(", ")
-        )
-    }
-
-    fn condition(&self, rule: &Rule, index: usize) -> String {
-        let condition = &rule.conditions[index];
-        match &condition.kind {
-            ConditionKind::Lookup(atom) => self.atom(atom, rule),
-            ConditionKind::Absent(atom) => format!("not {}", self.atom(atom, rule)),
-            ConditionKind::Bind(variable, _) if rule.variables[variable.0].1 == condition.place => {
-                format!("{} = {}", rule.variables[variable.0].0, condition.place.quote())
-            }
-            ConditionKind::Test { operands, .. }
-                if rule.atoms.iter().any(|atom| atom.place == condition.place) =>
-            {
-                operands.iter().filter_map(Expr::term).map(|term| self.term(term, rule)).join(" = ")
-            }
-            _ => condition.place.quote(),
-        }
-    }
-
-    fn atom(&self, atom: &Atom, rule: &Rule) -> String {
-        let arguments = atom.arguments.iter().map(|term| self.term(term, rule)).join(", ");
-        if let Source::Constant(value) = &atom.source {
-            return format!("{arguments} = {}", self.value(value));
-        }
-        let written = atom.place.quote();
-        let options = atom
-            .window
-            .as_ref()
-            .and_then(|_| written.get(written.rfind('[')?..=written.rfind(']')?))
-            .unwrap_or_default();
-        let time = if atom.time == Term::Ignored {
-            String::new()
-        } else {
-            format!(" @ {}", self.term(&atom.time, rule))
-        };
-        format!("{}({arguments}){options}{time}", self.source(&atom.source))
-    }
-
-    fn source(&self, source: &Source) -> String {
-        match source {
-            Source::Concepts(concepts, _) => {
-                concepts.iter().map(|concept| self.concept(*concept)).unique().join("∪")
-            }
-            Source::Role(role, _) => self.role(*role),
-            Source::Derived(id) => self.plan.relation(*id).name.clone(),
-            Source::Constant(value) => self.value(value),
-            Source::Passes(_) => "passes".into(),
-            Source::OnLane(_) => "onLane".into(),
-            Source::Operator(operator) => operator.name().into(),
-        }
-    }
-
-    fn concept(&self, concept: Concept) -> String {
-        match concept {
-            Concept::Thing => "Thing".into(),
-            Concept::Class(class) => self.predicate(Predicate::class(class)),
-            Concept::Some(role) => format!("∃{}", self.role(role)),
-            Concept::Has(generator) | Concept::Filler(generator) => {
-                format!("implies·{}", self.role(self.ontology.tbox.generator_role(generator)))
-            }
-        }
-    }
-
-    fn role(&self, role: Role) -> String {
-        format!(
-            "{}{}",
-            self.predicate(Predicate::property(role.property)),
-            if role.side == Side::Object { "⁻" } else { "" }
-        )
-    }
-
-    fn predicate(&self, predicate: Predicate) -> String {
-        self.ontology.vocabulary.label(predicate.name, predicate.kind.into(), self.names).into()
-    }
-
-    fn term(&self, term: &Term, rule: &Rule) -> String {
-        match term {
-            Term::Variable(variable) => rule.variables[variable.0].0.clone(),
-            Term::Constant(value) => self.value(value),
-            Term::Ignored => "_".into(),
-        }
-    }
-
-    fn value(&self, value: &Value) -> String {
-        match value {
-            Value::Name(name) => {
-                format!("{:?}", self.ontology.vocabulary.label(*name, Usage::Individual, self.names))
-            }
-            Value::Bool(flag) => flag.to_string(),
-            other => other.number().map(number_text).or_else(|| other.wkt()).unwrap_or_default(),
         }
     }
 }

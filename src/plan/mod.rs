@@ -16,11 +16,12 @@ mod stratify;
 mod tree_witness;
 mod unfold;
 mod window;
+mod wording;
 
 use std::sync::Arc;
 
 pub use builtin::{Allen, Function, HeadAggregate, builtin_names};
-pub use decompose::{Bag, BagSource, Step};
+pub use decompose::{Bag, BagSource, Step, decompose};
 pub use explain::{RowCounts, explain};
 pub use program::*;
 pub use resolve::Request;
@@ -30,6 +31,7 @@ pub use sources::{
 };
 pub use unfold::Members;
 pub use window::{Aggregate, Model, Range, Summary, Window};
+pub use wording::Wording;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::graph::Operator;

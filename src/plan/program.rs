@@ -123,6 +123,11 @@ impl Term {
 }
 
 impl Rule {
+    pub fn fresh(&mut self) -> Variable {
+        self.variables.push(("_".into(), self.place.clone()));
+        Variable(self.variables.len() - 1)
+    }
+
     pub fn is_aggregating(&self) -> bool {
         self.head.iter().any(|output| output.aggregate.is_some())
     }
@@ -187,7 +192,7 @@ impl Condition {
         }
     }
 
-    pub(super) fn expressions(&self) -> &[Expr] {
+    pub fn expressions(&self) -> &[Expr] {
         match &self.kind {
             ConditionKind::Test { operands, .. } => operands,
             ConditionKind::Bind(_, value) => std::slice::from_ref(value),

@@ -22,3 +22,4 @@ mod repl;
 mod scene;
 mod sumo;
 mod tracking;
+mod why;

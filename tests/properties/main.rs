@@ -11,6 +11,7 @@ mod harness;
 mod live;
 mod model;
 mod oracle;
+mod proofs;
 mod repair;
 mod semantics;
 mod stores;

@@ -6,8 +6,20 @@ use crate::diagnostic::{Diagnostic, Result, closest};
 use crate::model::{Duration, Time};
 use crate::syntax::parse_duration;
 
-pub const NAMES: [&str; 10] =
-    [":at", ":describe", ":explain", ":help", ":load", ":quit", ":run", ":set", ":unwatch", ":watch"];
+pub const NAMES: [&str; 12] = [
+    ":at",
+    ":describe",
+    ":explain",
+    ":help",
+    ":load",
+    ":quit",
+    ":run",
+    ":set",
+    ":unwatch",
+    ":watch",
+    ":why",
+    ":why-not",
+];
 
 pub const HELP: &str = "\
 Type a rule to have it answered, for example
@@ -19,6 +31,8 @@ for later entries, in place of all earlier ones with the same heads.
   :load FILE        add a data file, a folder, an ontology, or the rules of a .cq file
   :run FILE         answer a .cq file or a bundled pattern, and keep its rules
   :explain [QUERY]  show the plan of a rule or a file, or of the last answer
+  :why [N]          prove the Nth row of the last answer, by default the first
+  :why-not [ROW]    say what keeps a row such as `car1, _` or `vehicle=car1` out of it
   :describe [NAME]  say what a class, property, individual or rule is, or what is loaded
   :set NAME=VALUE   give a parameter another value
   :watch [EVERY] [QUERY]  print the changes of a rule, a file or the last query, by default each second
@@ -34,6 +48,8 @@ pub enum Command<'e> {
     Load(PathBuf),
     Run(PathBuf),
     Explain(&'e str),
+    Why(&'e str),
+    WhyNot(&'e str),
     Describe(&'e str),
     Set(&'e str, &'e str),
     Watch(Duration, &'e str),
@@ -55,6 +71,8 @@ impl<'e> Command<'e> {
             (":load", file) => Self::Load(path(file)),
             (":run", file) => Self::Run(path(file)),
             (":explain", text) => Self::Explain(text),
+            (":why", row) => Self::Why(row),
+            (":why-not", row) => Self::WhyNot(row),
             (":describe", word) => Self::Describe(word),
             (":watch", text) => {
                 let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));

@@ -17,8 +17,9 @@ use super::args::Shared;
 use super::console::{self, note, open, print, print_lines, warned};
 use super::interrupt;
 use super::live::{Feeds, LiveOptions};
+use super::why::{self, Inquire};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::{Query, Settings};
+use crate::engine::{Answer, Engine, Query, RowPattern, Settings};
 use crate::live::{Endpoint, SharedEngine};
 use crate::output::{Format, write_error};
 use crate::source::is_ontology;
@@ -33,6 +34,7 @@ struct Repl<'s> {
     is_leaving: Arc<AtomicBool>,
     /// The rules so far; its goal is the last head that was answered.
     query: Query,
+    last: Option<Answer>,
     settings: Settings,
     is_interactive: bool,
     is_busy: Arc<AtomicBool>,
@@ -53,6 +55,7 @@ pub fn run(shared: &Shared, live: &LiveOptions) -> Result<()> {
         background: None,
         is_leaving: Arc::default(),
         query: shared.empty_query()?,
+        last: None,
         settings: shared.settings(),
         is_interactive,
         is_busy: Arc::default(),
@@ -127,6 +130,15 @@ impl Repl<'_> {
                 let plan = warned(&mut self.engine.lock(), |engine| engine.explain(&query, &self.settings))?;
                 self.tell(plan.lines())
             }
+            Command::Why(row) => {
+                let pattern = match (row.parse(), &self.last) {
+                    (Ok(number), Some(last)) => RowPattern::of(last, number)?,
+                    (_, Some(last)) if row.is_empty() => RowPattern::of(last, 1)?,
+                    _ => RowPattern::parse(row)?,
+                };
+                self.inquire(&pattern, Engine::why)
+            }
+            Command::WhyNot(row) => self.inquire(&RowPattern::parse(row)?, Engine::why_not),
             Command::Describe("") => self.tell(self.engine.lock().overview()),
             Command::Describe(name) => {
                 let rules: Vec<String> = self
@@ -145,6 +157,15 @@ impl Repl<'_> {
             Command::Help => self.tell(HELP.lines()),
             Command::Quit => Ok(()),
         }
+    }
+
+    /// About the last answer, at its own instant.
+    fn inquire(&self, pattern: &RowPattern, inquire: Inquire) -> Result<()> {
+        let last = self.last.as_ref().ok_or_else(|| Diagnostic::new("no query has been answered yet"))?;
+        let settings = Settings { at: Some(last.at), ..self.settings.clone() };
+        let found =
+            warned(&mut self.engine.lock(), |engine| inquire(engine, &self.query, &settings, pattern))?;
+        why::show(&found, self.shared)
     }
 
     /// A rule, a file, or without either the last query.
@@ -176,6 +197,10 @@ impl Repl<'_> {
                 took.as_secs_f64() * 1000.0
             ));
         }
+        if total == 0 {
+            note(self.engine.lock().why_empty(&self.query, &self.settings, answer.at));
+        }
+        self.last = Some(answer);
         Ok(())
     }
 

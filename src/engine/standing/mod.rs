@@ -36,11 +36,6 @@ pub struct Change {
     pub removed: Answer,
 }
 
-impl Change {
-    /// With this many rows on both sides, a second thread is worth waking.
-    pub const SHARED_ROWS: usize = 400;
-}
-
 #[derive(Default)]
 pub struct Watcher {
     pub settings: Settings,

@@ -186,11 +186,6 @@ impl Standing {
         if added.is_empty() && removed.is_empty() {
             return Ok(None);
         }
-        let (added, removed) = if added.len().min(removed.len()) < Change::SHARED_ROWS {
-            (arranged(&added), arranged(&removed))
-        } else {
-            rayon::join(|| arranged(&added), || arranged(&removed))
-        };
-        Ok(Some(Change { added: added?, removed: removed? }))
+        Ok(Some(Change { added: arranged(&added)?, removed: arranged(&removed)? }))
     }
 }

@@ -58,7 +58,9 @@ impl Cache {
         const SIZE: &str =
             "SELECT coalesce(sum(pg_column_size(subjects)), 0) FROM wayside.block WHERE commit > $1";
         let since = self.state.commit;
-        if state.redefined > since
+        let own = own.after(since);
+        // What this process has written, it knows the names of.
+        if !(since + 1..=state.redefined).all(|commit| own.contains(&commit))
             || state.commit < since
             || database.client.query_one(SIZE, &[&since])?.get::<_, i64>(0) > MAX_NEWS
         {
@@ -83,7 +85,6 @@ impl Cache {
         let client = &mut database.client;
         let mut reader =
             Reader { client, dictionary: &mut self.dictionary, vocabulary, names, interrupt: &|| Ok(()) };
-        let own = own.after(since);
         for (&predicate, held) in
             self.tables.iter().filter(|(_, held)| held.presence || !held.seconds.is_empty())
         {
