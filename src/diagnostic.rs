@@ -73,8 +73,8 @@ impl Diagnostic {
         self.0.is_passing
     }
 
-    pub(crate) fn has_place(&self) -> bool {
-        self.0.place.is_some()
+    pub(crate) fn place(&self) -> Option<&Place> {
+        self.0.place.as_ref()
     }
 
     /// Puts a file name, or whatever else was being read, before the cause.

@@ -22,6 +22,7 @@ mod model;
 mod ontology;
 mod output;
 mod plan;
+mod serve;
 mod snapshot;
 mod source;
 mod spatial;

@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use jiff::tz::TimeZone;
 
 use super::live::LiveOptions;
+use super::serve::{self, Serve};
 use super::watch::Watch;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Arrangement, Query, Settings, Sources};
@@ -28,7 +29,14 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a few queries on a generated scene; nothing to set up
-    Demo,
+    Demo {
+        /// Show it on the map, in a browser
+        #[arg(long)]
+        serve: bool,
+        /// The address and port for that
+        #[arg(long, value_name = "ADDRESS", default_value = serve::ADDRESS, requires = "serve")]
+        listen: String,
+    },
     /// Answer a query once, or at each tick of a recording
     Query {
         #[command(flatten)]
@@ -73,6 +81,8 @@ pub enum Command {
     },
     /// Answer at each tick of a live feed or a recording, and print each change
     Watch(Watch),
+    /// Serve the HTTP API and the map, with the sources and flags of `watch`
+    Serve(Serve),
     /// Feed a recording to a live source
     Replay {
         /// Data files or folders, or `demo`

@@ -55,7 +55,7 @@ pub fn open(sources: &Sources) -> Result<Engine> {
             Some(Endpoint::Standard) => *path = "/dev/stdin".into(),
             Some(live) => {
                 let cause = Diagnostic::new(format!("{live} has no end, so this command cannot read it"));
-                return Err(cause.hint("`watch`, `ingest` and `repl` take live sources"));
+                return Err(cause.hint("`watch`, `ingest`, `serve` and `repl` take live sources"));
             }
             None => {}
         }

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use super::args::Shared;
+use clap::Parser;
+
+use super::args::{Arguments, Command, Shared};
 use super::console::{note, open, warned};
 use crate::diagnostic::Result;
 use crate::engine::{Settings, Sources, library};
@@ -24,6 +26,7 @@ pub fn run(shared: &Shared) -> Result<()> {
     let program = if std::env::var_os("CARGO").is_some() { "cargo run --release --" } else { "wayside" };
     note(format_args!(
         "\nType next:
+  {program} demo --serve
   {program} repl --data demo
   {program} query -e 'q(x, s) : Bus(x), speed(x, s)[max, 30s]' --data demo --at 30
   {program} explain papers/example-1 --data demo --at 29
@@ -32,4 +35,12 @@ pub fn run(shared: &Shared) -> Result<()> {
 For your own traffic, give --data a trajectory CSV, a .facts file or a SUMO output folder."
     ));
     Ok(())
+}
+
+/// The page opens just after a vehicle has run a red light.
+pub fn serve(address: &str) -> Result<()> {
+    let Arguments { command, shared } =
+        Arguments::parse_from(["wayside", "serve", "--data", "demo", "--listen", address]);
+    let Command::Serve(serve) = command else { unreachable!("that is the command given") };
+    serve.run(&shared, "#pattern=red-light-violation&at=32")
 }

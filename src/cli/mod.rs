@@ -9,6 +9,7 @@ mod demo;
 mod interrupt;
 mod live;
 mod repl;
+mod serve;
 mod watch;
 mod why;
 
@@ -73,7 +74,9 @@ fn wrong_usage(kind: ErrorKind, message: &str) -> ! {
 fn run(command: Command, shared: &Shared) -> Result<()> {
     let settings = shared.settings();
     match command {
-        Command::Demo => demo::run(shared),
+        Command::Demo { serve: false, .. } => demo::run(shared),
+        Command::Demo { listen, .. } => demo::serve(&listen),
+        Command::Serve(serve) => serve.run(shared, ""),
         Command::Repl { live } => repl::run(shared, &live),
         Command::Watch(watch) => watch.run(shared),
         Command::Replay { files, to, speed } => live::replay(files, &to, speed, shared),

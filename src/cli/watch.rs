@@ -12,7 +12,7 @@ use super::live::{Feeds, LiveOptions, endpoint, hub, tell};
 use super::{note_if_no_data, wrong_usage};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Change, Engine, Feeder, Order, Parcel, Query, Settings, Ticks};
-use crate::live::{Endpoint, Publisher, SharedEngine};
+use crate::live::{Endpoint, Hub, Publisher, Session, SharedEngine};
 use crate::model::{Duration, Time};
 use crate::output::{Format, Printer};
 use crate::syntax::parse_duration;
@@ -53,7 +53,7 @@ pub struct Watch {
 }
 
 /// Where changes go.
-struct Sinks {
+pub struct Sinks {
     printer: Printer,
     is_first: bool,
     publisher: Option<Publisher>,
@@ -61,41 +61,47 @@ struct Sinks {
 
 impl Watch {
     pub fn run(&self, shared: &Shared) -> Result<()> {
-        let (queries, feeds) = (self.queries(shared)?, Feeds::of(shared.sources())?);
-        let has_database = feeds.stored.database.is_some();
-        if !has_database && (self.record || self.follow) {
+        let feeds = Feeds::of(shared.sources())?;
+        let (queries, mut sinks) = (self.queries(shared, &feeds)?, self.sinks(shared)?);
+        let is_alone = feeds.stored.data.is_empty() && self.range.from.or(self.range.to).is_none();
+        let follows =
+            feeds.stored.database.is_some() && (is_alone || self.follow || self.live.lateness.is_some());
+        let is_live = follows || !feeds.live.is_empty();
+        note_if_no_data(&shared.sources());
+        let engine = self.open(&feeds, shared, is_live)?;
+        let outcome = if is_live {
+            let session = self.session("watch", &SharedEngine::new(engine), queries, &feeds, hub()?)?;
+            session.run(&mut |change| sinks.send(&change)).map(drop)
+        } else {
+            self.run_through(engine, queries, &feeds, &mut sinks)
+        };
+        outcome.and(sinks.finish())
+    }
+
+    pub fn open(&self, feeds: &Feeds, shared: &Shared, is_live: bool) -> Result<Engine> {
+        if is_live && feeds.live.is_empty() {
+            feeds.await_database()?;
+        }
+        let mut engine = feeds.open(self.record || !feeds.live.is_empty())?;
+        engine.watcher.settings = Settings { delay: self.delay, ..shared.settings() };
+        (engine.watcher.arrangement, engine.watcher.is_live) = (shared.arrangement(), is_live);
+        Ok(engine)
+    }
+
+    /// Each with its head for a name. Where heads are the same, files go by their own.
+    pub fn queries(&self, shared: &Shared, feeds: &Feeds) -> Result<Vec<(String, Query)>> {
+        if feeds.stored.database.is_none() && (self.record || self.follow) {
             wrong_usage(
                 ErrorKind::MissingRequiredArgument,
                 "--record and --follow need --db URL, or the variable WAYSIDE_DB",
             );
         }
-        if queries.len() > 1 && shared.printer().format == Format::Csv {
+        if self.files.len() + self.text.len() > 1 && shared.printer().format == Format::Csv {
             wrong_usage(
                 ErrorKind::InvalidValue,
                 "several queries have different columns, so the formats are table, json and geojson",
             );
         }
-        let is_alone = feeds.stored.data.is_empty() && self.range.from.or(self.range.to).is_none();
-        let follows = has_database && (is_alone || self.follow || self.live.lateness.is_some());
-        let (is_live, writes) = (follows || !feeds.live.is_empty(), self.record || !feeds.live.is_empty());
-        let mut sinks = Sinks { printer: shared.printer(), is_first: true, publisher: self.publisher()? };
-        note_if_no_data(&shared.sources());
-        if follows && feeds.live.is_empty() {
-            feeds.await_database()?;
-        }
-        let mut engine = feeds.open(writes)?;
-        engine.watcher.settings = Settings { delay: self.delay, ..shared.settings() };
-        (engine.watcher.arrangement, engine.watcher.is_live) = (shared.arrangement(), is_live);
-        let outcome = if is_live {
-            self.run_live(engine, queries, &feeds, &mut sinks)
-        } else {
-            self.run_through(engine, queries, &feeds, &mut sinks)
-        };
-        outcome.and(sinks.publisher.map_or(Ok(()), Publisher::finish))
-    }
-
-    /// Each with its head for a name. Where heads are the same, files go by their own.
-    fn queries(&self, shared: &Shared) -> Result<Vec<(String, Query)>> {
         let empty = shared.empty_query()?;
         let from_files = self.files.iter().map(|file| {
             Ok((file.file_stem().map(|stem| stem.to_string_lossy().into_owned()), empty.with_file(file)?))
@@ -104,7 +110,9 @@ impl Watch {
             .chain(self.text.iter().map(|text| Ok((None, empty.with_text(text)?))))
             .collect::<Result<_>>()?;
         all.iter_mut().for_each(|(_, query)| query.goal = self.name.clone().or(query.goal.take()));
-        Query::check_overrides(&all.iter().map(|(_, query)| query).collect_vec())?;
+        if !all.is_empty() {
+            Query::check_overrides(&all.iter().map(|(_, query)| query).collect_vec())?;
+        }
         let heads = all.iter().map(|(_, query)| query.goal.clone()).counts();
         let name = |stem: Option<String>, query: &Query| {
             stem.filter(|_| heads[&query.goal] > 1).or(query.goal.clone()).unwrap_or_default()
@@ -117,12 +125,13 @@ impl Watch {
         }
     }
 
-    fn publisher(&self) -> Result<Option<Publisher>> {
-        match self.publish.as_ref().map(|url| endpoint(url, "--publish")).transpose()? {
-            Some(Endpoint::Mqtt(broker)) => Publisher::start(&broker, tell).map(Some),
-            Some(_) => Err(Diagnostic::new("--publish takes only mqtt:// and mqtts://")),
-            None => Ok(None),
-        }
+    pub fn sinks(&self, shared: &Shared) -> Result<Sinks> {
+        let publisher = match self.publish.as_ref().map(|url| endpoint(url, "--publish")).transpose()? {
+            Some(Endpoint::Mqtt(broker)) => Some(Publisher::start(&broker, tell)?),
+            Some(_) => return Err(Diagnostic::new("--publish takes only mqtt:// and mqtts://")),
+            None => None,
+        };
+        Ok(Sinks { printer: shared.printer(), is_first: true, publisher })
     }
 
     fn order(
@@ -145,18 +154,17 @@ impl Watch {
         outcome
     }
 
-    fn run_live(
+    pub fn session(
         &self,
-        mut engine: Engine,
+        command: &str,
+        engine: &SharedEngine,
         queries: Vec<(String, Query)>,
         feeds: &Feeds,
-        sinks: &mut Sinks,
-    ) -> Result<()> {
-        let role = format!("watch {}", queries.iter().map(|(name, _)| name).join(" "));
-        self.order(&mut engine, queries, self.range.from, self.range.to.unwrap_or(Time::MAX))?;
-        let writes = self.record || !feeds.live.is_empty();
-        let session = feeds.session(&role, Some(&SharedEngine::new(engine)), writes, &self.live, hub()?)?;
-        session.run(&mut |change| sinks.send(&change)).map(drop)
+        hub: Hub,
+    ) -> Result<Session> {
+        let role = format!("{command} {}", queries.iter().map(|(name, _)| name).join(" "));
+        self.order(&mut engine.lock(), queries, self.range.from, self.range.to.unwrap_or(Time::MAX))?;
+        feeds.session(&role, Some(engine), self.record || !feeds.live.is_empty(), &self.live, hub)
     }
 
     fn run_through(
@@ -199,7 +207,11 @@ impl Watch {
 }
 
 impl Sinks {
-    fn send(&mut self, change: &Change) -> Result<()> {
+    pub fn finish(self) -> Result<()> {
+        self.publisher.map_or(Ok(()), Publisher::finish)
+    }
+
+    pub fn send(&mut self, change: &Change) -> Result<()> {
         print(|out| self.printer.change(change, std::mem::take(&mut self.is_first), out))?;
         let Some(publisher) = &mut self.publisher else { return Ok(()) };
         let mut json = Vec::new();

@@ -52,6 +52,8 @@ pub struct Settings {
     pub max_rows: usize,
     /// For one answer.
     pub timeout: Duration,
+    /// Whether that is for all ticks together.
+    pub is_timed_whole: bool,
     pub cancelled: Arc<AtomicBool>,
 }
 
@@ -90,6 +92,7 @@ impl Default for Settings {
             retain: None,
             max_rows: Self::MAX_ROWS,
             timeout: Self::TIMEOUT,
+            is_timed_whole: false,
             cancelled: Arc::default(),
         }
     }
@@ -101,7 +104,7 @@ impl<'s> Watchdog<'s> {
     }
 
     pub fn restart(&self) {
-        if let Ok(mut started) = self.started.lock() {
+        if let (Ok(mut started), false) = (self.started.lock(), self.settings.is_timed_whole) {
             *started = Instant::now();
         }
     }
@@ -142,6 +145,13 @@ impl Engine {
             tick.rows.map(|rows| found = rows)
         })?;
         Ok(self.knowledge.answer(&plan, nows.start, plan.columns.clone(), &found))
+    }
+
+    /// Finds the mistakes that no later fact can mend.
+    pub(crate) fn check_standing(&mut self, query: &Query) -> Result<()> {
+        let Knowledge { names, ontology, store, .. } = &mut self.knowledge;
+        let outcome = plan::plan(&query.request(store.snapshot().crs)?, ontology, names);
+        outcome.err().filter(|cause| !cause.is_passing()).map_or(Ok(()), Err)
     }
 
     /// Runs the query too, to count the rows in each bag.

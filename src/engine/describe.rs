@@ -19,6 +19,19 @@ impl Engine {
         (0..names.len() as u32).map(|index| names.local(Name(index)).to_owned()).collect()
     }
 
+    /// The classes and the properties, each with whether it has facts of its own.
+    pub(crate) fn vocabulary(&mut self) -> Result<[std::collections::BTreeMap<String, bool>; 2]> {
+        self.follow()?;
+        let (knowledge, vocabulary) = (&self.knowledge, &self.knowledge.ontology.vocabulary);
+        Ok([Kind::Class, Kind::Property].map(|kind| {
+            let own = vocabulary.predicates().filter(|predicate| predicate.kind == kind);
+            own.map(|predicate| {
+                (knowledge.label(predicate).to_string(), vocabulary.notes_on(predicate.name).has_facts)
+            })
+            .collect()
+        }))
+    }
+
     /// The coordinate system, the time span, and the classes and properties that have facts.
     pub(crate) fn overview(&self) -> Vec<String> {
         let (knowledge, snapshot) = (&self.knowledge, self.knowledge.store.snapshot());

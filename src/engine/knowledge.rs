@@ -62,6 +62,18 @@ impl Knowledge {
         Ok((knowledge, cache))
     }
 
+    pub fn fork(&mut self) -> Self {
+        self.settle();
+        let (names, ontology) = (self.names.clone(), self.ontology.clone());
+        Self {
+            names,
+            ontology,
+            store: MemoryStore::of(self.store.snapshot().clone()),
+            owners: Owners::default(),
+            ..*self
+        }
+    }
+
     pub fn declare_iris(&mut self, batch: &Batch) {
         if (0..batch.names.len() as u32).any(|name| batch.names.is_iri(Name(name))) {
             declare_iris(batch, &mut Arc::make_mut(&mut self.ontology).vocabulary, &mut self.names);

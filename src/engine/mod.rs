@@ -78,6 +78,12 @@ impl Engine {
         Ok(Self { knowledge, remote, watcher: Watcher::default(), warnings, recordings })
     }
 
+    /// What it has in memory now. They share all facts, and neither sees what the other gets later.
+    pub(crate) fn fork(&mut self) -> Self {
+        let (watcher, warnings, recordings) = Default::default();
+        Self { knowledge: self.knowledge.fork(), remote: None, watcher, warnings, recordings }
+    }
+
     /// The warnings of loading and asking since the last call.
     pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
         std::mem::take(&mut self.warnings)

@@ -31,6 +31,8 @@ pub struct Query {
 #[derive(Clone, PartialEq)]
 enum Origin {
     Typed,
+    /// From someone who may not read this machine's files.
+    Foreign,
     File(PathBuf),
     Library(String),
 }
@@ -39,6 +41,11 @@ impl Query {
     /// This query's rules, with those of `text` in place of all that have the same heads.
     pub fn with_text(&self, text: &str) -> Result<Self> {
         self.with_entry(Origin::Typed, text.into())
+    }
+
+    /// As `with_text`, but it can use only the library.
+    pub fn with_foreign_text(&self, text: &str) -> Result<Self> {
+        self.with_entry(Origin::Foreign, text.into())
     }
 
     /// As `with_text`, for a file or a name from the library.
@@ -58,7 +65,7 @@ impl Query {
 
     fn read(&mut self, origin: Origin, text: String, seen: &mut Vec<Origin>, depth: usize) -> Result<()> {
         let name = match &origin {
-            Origin::Typed => "query".into(),
+            Origin::Typed | Origin::Foreign => "query".into(),
             Origin::File(path) => path.display().to_string(),
             Origin::Library(name) => name.clone(),
         };
@@ -150,6 +157,7 @@ fn find(path: &Path, user: &Origin) -> Result<(Origin, String)> {
     let beside = |user: &Path| user.parent().unwrap_or(user).join(path);
     let (file, bundled) = match user {
         Origin::Typed => (Some(path.to_owned()), path.to_owned()),
+        Origin::Foreign => (None, path.to_owned()),
         Origin::File(user) => (Some(beside(user)), path.to_owned()),
         Origin::Library(user) => (None, beside(Path::new(user))),
     };

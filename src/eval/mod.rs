@@ -176,7 +176,7 @@ impl<'a> Evaluator<'a> {
 
     /// Names the rule in an error, unless a rule that it uses has been named.
     fn blame(&self, cause: Diagnostic, id: RelationId, rule: &Rule) -> Diagnostic {
-        if cause.has_place() {
+        if cause.place().is_some() {
             return cause;
         }
         let name = self.plan.relation(id).name.split('·').next().unwrap_or_default();

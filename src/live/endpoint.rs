@@ -15,6 +15,8 @@ pub enum Endpoint {
     Udp(String),
     /// Standard input or output.
     Standard,
+    /// The bodies of HTTP requests.
+    Posted,
 }
 
 #[derive(Clone)]
@@ -87,6 +89,7 @@ impl fmt::Display for Endpoint {
             Self::Mqtt(broker) => broker.fmt(f),
             Self::Udp(address) => write!(f, "udp://{address}"),
             Self::Standard => f.write_str("standard input"),
+            Self::Posted => f.write_str("/api/facts"),
         }
     }
 }

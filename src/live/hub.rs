@@ -87,6 +87,7 @@ impl Hub {
             Endpoint::Udp(address) => {
                 inlets::receive_datagrams(address, source, inlet, self.runtime.handle())?
             }
+            Endpoint::Posted => {}
             Endpoint::Standard => inlets::read_input(source, inlet, self.runtime.handle().clone()),
         }
         self.sources.push(endpoint);

@@ -11,6 +11,7 @@ use itertools::Itertools;
 
 use super::Tell;
 use crate::diagnostic::{Diagnostic, Result, counted, excerpt};
+use crate::model::Time;
 use crate::store::Aside;
 
 /// What is set aside is told of one by one up to this many. After that there is only the count.
@@ -26,6 +27,8 @@ pub struct Counts {
     pub ahead: usize,
     pub unreadable: usize,
     pub ticks: usize,
+    /// Up to where ticks may fire.
+    pub ripe: Option<Time>,
     /// As a batch's.
     pub skipped: BTreeMap<String, usize>,
 }

@@ -15,8 +15,8 @@ mod writer;
 
 pub use self::clock::Timing;
 pub use self::endpoint::Endpoint;
-pub use self::hub::{Hub, Inlet};
-pub use self::ledger::Ledger;
+pub use self::hub::{Hub, Inlet, MAX_PAYLOAD};
+pub use self::ledger::{Counts, Ledger};
 pub use self::publish::Publisher;
 pub use self::replay::replay;
 pub use self::session::{Session, SharedEngine};

@@ -28,7 +28,7 @@ enum Target {
 /// `speed` may be infinite. Gives how many facts and messages it has sent.
 pub fn replay(export: &Export, to: &Endpoint, speed: f64, tell: Tell) -> Result<(usize, usize)> {
     let mut target = Target::open(to, tell)?;
-    let header = export.has_geometry().then(|| format!("crs {}\n", export.crs)).unwrap_or_default();
+    let header = if export.has_geometry() { format!("crs {}\n", export.crs) } else { String::new() };
     let mut facts = export.facts().peekable();
     let rows = facts
         .peeking_take_while(|fact| !matches!(fact.validity, Validity::At(_)))
@@ -85,7 +85,7 @@ impl Target {
                     Instant::now(),
                 )
             }
-            Endpoint::Standard => Self::Output,
+            Endpoint::Standard | Endpoint::Posted => Self::Output,
         })
     }
 

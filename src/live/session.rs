@@ -36,6 +36,10 @@ pub struct Session {
     pub ledger: Ledger,
     pub engine: Option<SharedEngine>,
     pub writer: Option<Writer>,
+    /// Whether it goes on after its sources have ended.
+    pub outlives_sources: bool,
+    /// Without sources of its own, a database gives the time.
+    has_sources: bool,
     database: Backoff,
     /// What the writer has last been told of the stream's time.
     reached: Option<Time>,
@@ -74,6 +78,8 @@ impl Session {
             ledger,
             engine: None,
             writer: None,
+            outlives_sources: false,
+            has_sources: hub.sources.iter().any(|source| !matches!(source, Endpoint::Posted)),
             database: Backoff::new(hub.inlet.tell),
             reached: None,
             gap: None,
@@ -98,7 +104,7 @@ impl Session {
         loop {
             let (started, is_stopping) = (Instant::now(), self.hub.inlet.is_stopping());
             let (is_drained, failure) = self.take_in()?;
-            let has_ended = self.open_sources == 0 && !self.decoders.is_empty();
+            let has_ended = self.open_sources == 0 && self.has_sources && !self.outlives_sources;
             let is_last = has_ended || failure.is_some() || is_stopping && is_drained;
             let passed = self.screen.take(Instant::now(), is_last);
             self.hand_on(passed)?;
@@ -203,10 +209,7 @@ impl Session {
                 }
                 self.database.succeeded("PostgreSQL");
                 self.crs = self.crs.or(engine.crs());
-                // With sources of its own, those give the time.
-                if let Some((reached, stored)) =
-                    reached.zip(engine.extent()).filter(|_| self.decoders.is_empty())
-                {
+                if let Some((reached, stored)) = reached.zip(engine.extent()).filter(|_| !self.has_sources) {
                     match self.screen.clock.agreed() {
                         None => engine.start_ticks(stored.start.max(reached - LEAD_IN)),
                         Some(known) => self.gap = engine.gap_after(known, LONGEST_GAP).or(self.gap),
@@ -268,13 +271,14 @@ impl Session {
         report: Report,
     ) -> Result<()> {
         let (clock, tell) = (&self.screen.clock, self.hub.inlet.tell);
-        let is_deaf = self.database.is_failing() && self.decoders.is_empty();
+        let is_deaf = self.database.is_failing() && !self.has_sources;
         let Some(time) = drained.filter(|_| !is_deaf).map_or(clock.agreed(), |then| clock.time(then)) else {
             return Ok(());
         };
         let mut engine = shared.lock();
         let ripe = time - clock.timing.lateness - engine.watcher.settings.delay - Duration::TICK;
         let last = if has_ended { engine.extent().map_or(ripe, |all| ripe.max(all.end)) } else { ripe };
+        self.ledger.count(|counts| counts.ripe = Some(ripe));
         // The first fact may be out of order too. A query that comes later starts at once.
         if self.has_started || clock.earliest.is_none_or(|first| first <= last) {
             engine.start_ticks(clock.earliest.filter(|_| !self.has_started).unwrap_or(ripe));

@@ -13,6 +13,16 @@ pub fn write_change(change: &Change, out: &mut impl Write) -> io::Result<()> {
     write_line(&change.added, &[("added", &change.added), ("removed", &change.removed)], out)
 }
 
+/// Each on its own.
+pub fn rows(answer: &Answer) -> io::Result<Vec<String>> {
+    let text = |row: &[Value]| {
+        let mut text = Vec::new();
+        write_list(row, &mut text, |value, out| write_value(value, answer, out))?;
+        Ok(String::from_utf8_lossy(&text).into())
+    };
+    answer.values().map(text).collect()
+}
+
 pub fn write_error(message: &str, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "{{\"error\": {}}}", serde_json::Value::from(message))?;
     out.flush()

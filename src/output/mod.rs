@@ -17,7 +17,7 @@ pub use self::explanation::write as write_explanation;
 pub use self::export::facts::{batch_text, write_fact};
 pub use self::export::write as write_export;
 pub use self::graph::{write_dot, write_graph_json};
-pub use self::json::write_error;
+pub use self::json::{rows as json_rows, write as write_json, write_error};
 pub use self::table::printable;
 use crate::engine::{Answer, Change};
 

@@ -5,6 +5,7 @@ mod broker;
 mod common;
 mod faults;
 mod following;
+mod http;
 mod retention;
 mod running;
 mod servers;

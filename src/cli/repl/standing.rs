@@ -35,9 +35,8 @@ impl Repl<'_> {
                 session.run(&mut |change| print(|out| printer.change(&change, false, out))).map(drop);
             // A signal or a failure has ended it, while the prompt waits for a key.
             if !is_leaving.load(std::sync::atomic::Ordering::Relaxed) {
-                outcome.iter().for_each(|()| std::process::exit(0));
-                outcome.clone().err().iter().for_each(|cause| console::report(cause, Severity::Error));
-                std::process::exit(1);
+                outcome.as_ref().err().iter().for_each(|cause| console::report(cause, Severity::Error));
+                std::process::exit(i32::from(outcome.is_err()));
             }
             outcome
         });

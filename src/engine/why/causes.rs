@@ -6,8 +6,8 @@ use super::failure::Prefix;
 use super::inquiry::{Binding, Inquiry, Literal, flat, restricted, value_of};
 use crate::diagnostic::{Result, closest};
 use crate::eval::Rows;
-use crate::model::{Bounds, Kind, Name, Side, Value, rounded};
-use crate::plan::{Atom, Condition, ConditionKind, Expr, Source, Term, Test, Variable, Variables};
+use crate::model::{Bounds, Kind, Name, Predicate, Side, Time, Value, rounded};
+use crate::plan::{Atom, Condition, ConditionKind, Expr, Rule, Source, Term, Test, Variable, Variables};
 use crate::spatial::distance;
 use crate::syntax::Comparison;
 
@@ -82,8 +82,18 @@ impl Inquiry<'_> {
                 "it holds for none of those that the atoms before it leave".into()
             }
             (.., Some(span)) => format!("nothing gives it from {} to {}", span.start, span.end),
-            _ => "nothing gives it".into(),
+            _ => match self.first_fact(tables).filter(|first| *first > moment.past()) {
+                Some(first) => format!("its first fact comes at {first}"),
+                None => "nothing gives it".into(),
+            },
         })
+    }
+
+    fn first_fact(&self, tables: &[(Predicate, Side)]) -> Option<Time> {
+        let starts = self.tables(tables).flat_map(|(_, side, table)| {
+            table.lasting.iter().map(|fact| fact.validity.span()).chain(table.seen(side).values().copied())
+        });
+        starts.map(|span| span.start).min()
     }
 
     fn rows_alone(&mut self, atom: &Atom, prefix: &Prefix) -> Result<bool> {
@@ -161,12 +171,7 @@ impl Inquiry<'_> {
         }))
     }
 
-    fn sorted_values(
-        &mut self,
-        body: &crate::plan::Rule,
-        variable: Variable,
-        prefix: &Prefix,
-    ) -> Result<Vec<Value>> {
+    fn sorted_values(&mut self, body: &Rule, variable: Variable, prefix: &Prefix) -> Result<Vec<Value>> {
         let rows = self.rows(body, &[variable], prefix.moment)?;
         Ok(rows.values().iter().cloned().sorted_by(|a, b| a.total_order(b, self.words.names)).collect())
     }

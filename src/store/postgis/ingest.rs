@@ -226,7 +226,8 @@ impl<'d> Ingestion<'d> {
         let (client, ids) = (&mut self.database.client, &mut self.known.predicate_ids);
         let mut new = facts.tables.iter().collect_vec();
         new.retain(|(predicate, table)| {
-            ids.get(predicate).is_none_or(|known| known.1 < table.is_timed || known.2 < table.has_instants)
+            ids.get(predicate)
+                .is_none_or(|known| (table.is_timed && !known.1) || (table.has_instants && !known.2))
         });
         let (name_ids, has_new_iris) = store_names(
             client,

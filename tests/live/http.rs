@@ -1,0 +1,178 @@
+//! `wayside serve`, as a client sees it.
+
+use std::io::{BufRead, BufReader};
+
+use serde_json::{Value as Json, json};
+
+use crate::common::{Database, Folder};
+use crate::running::{Running, eventually};
+
+const FAST: &str = "fast(v) : speed(v, kmh)[last, 2s], kmh > 50";
+
+struct Server {
+    running: Running,
+    base: String,
+    folder: Folder,
+}
+
+impl Server {
+    fn start(flags: &str) -> Self {
+        let folder = Folder::new().with("secret.cq", "secret(x) : Car(x)");
+        let running = Running::start(&folder, &format!("serve --listen 127.0.0.1:0 {flags}"));
+        let base = format!("http://{}", running.address("http").trim_end_matches('/'));
+        Self { running, base, folder }
+    }
+
+    fn request(&self, method: &str, path: &str) -> ureq::Request {
+        ureq::request(method, &format!("{}{path}", self.base))
+    }
+
+    fn get(&self, path: &str) -> (u16, String) {
+        outcome(self.request("GET", path).call())
+    }
+
+    fn post(&self, path: &str, body: &str) -> (u16, Json) {
+        let (status, text) = outcome(self.request("POST", path).send_string(body));
+        (status, serde_json::from_str(&text).unwrap())
+    }
+
+    #[track_caller]
+    fn refuses(&self, path: &str, body: &str, status: u16, part: &str) {
+        let (got, reply) = self.post(path, body);
+        assert!(got == status && reply["error"].as_str().unwrap().contains(part), "{got} {reply}");
+    }
+
+    /// Five stations agree on the time, and `car0` has this speed.
+    fn report(&self, second: u32, kmh: u32) {
+        let lines: String = (0..5)
+            .map(|car| format!("speed(car{car}, {}) @ {second}\n", if car == 0 { kmh } else { 10 }))
+            .collect();
+        assert_eq!(self.post("/api/facts", &lines), (200, json!({"facts": 5})));
+    }
+}
+
+fn outcome(result: Result<ureq::Response, ureq::Error>) -> (u16, String) {
+    let reply = ureq::OrAnyStatus::or_any_status(result).unwrap();
+    (reply.status(), reply.into_string().unwrap())
+}
+
+#[test]
+fn a_query_gets_what_the_command_line_prints() {
+    let server = Server::start("--data demo");
+    for (parameters, flags) in
+        [("at=30", "--at 30"), ("every=1s&events&limit=1", "--every 1s --events --limit 1")]
+    {
+        let reply = outcome(server.request("POST", &format!("/api/query?{parameters}")).send_string(FAST));
+        assert_eq!(reply, (200, server.folder.query(FAST, &format!("--data demo {flags}")).stdout));
+    }
+    let empty = server.request("POST", "/api/query?at=999").send_string(FAST).unwrap();
+    assert!(empty.header("wayside-note").unwrap().contains("outside the data"));
+    assert_eq!(
+        server.post("/api/query?at=32&pattern=red-light-violation&set=grace=1s", "").1["rows"][0][0],
+        "runner"
+    );
+    assert!(server.post("/api/why?at=30&row=runner", FAST).1["reason"]["steps"][0]["facts"][0].is_string());
+    assert!(server.post("/api/why-not?at=30&row=car1", FAST).1.to_string().contains("not > 50"));
+    assert_eq!(server.post("/api/query", "# é\nq(x) : Vehicel(x)").1["range"], json!([11, 21]));
+    server.refuses("/api/query?att=3", FAST, 400, "`att` is no parameter");
+    server.refuses("/api/query?set=x=3", FAST, 400, "no parameter `x`");
+    server.running.signal("TERM").succeeded();
+}
+
+#[test]
+fn every_described_route_answers() {
+    let server = Server::start("--data demo");
+    let description: Json = serde_json::from_str(&server.get("/openapi.json").1).unwrap();
+    for (path, methods) in description["paths"].as_object().unwrap() {
+        for method in methods.as_object().unwrap().keys() {
+            let query = if path == "/api/facts" { "Car(new)" } else { "q(v) : Bus(v)" };
+            let request = server.request(&method.to_uppercase(), path);
+            let reply = if method == "get" {
+                request.query("query", query).call()
+            } else {
+                request.send_string(query)
+            };
+            assert!(reply.is_ok(), "{method} {path}: {reply:?}");
+        }
+    }
+    assert!(server.get("/metrics").1.contains("\nwayside_facts_total 1\n"));
+    assert_eq!(server.get("/../Cargo.toml").0, 404);
+}
+
+#[test]
+fn posted_facts_reach_queries_and_subscribers_in_both_stores() {
+    let database = Database::new();
+    for store in [String::new(), format!("--db {}", database.url)] {
+        let server = Server::start(&format!("--crs local --lateness 0s --idle 1h {store}"));
+        let stream = server.request("POST", "/api/watch").send_string(FAST).unwrap().into_reader();
+        let lines = BufReader::new(stream).lines().map(Result::unwrap);
+        let mut changes =
+            lines.filter_map(|line| serde_json::from_str::<Json>(line.strip_prefix("data: ")?).ok());
+        (10..13).for_each(|second| server.report(second, 60));
+        assert_eq!(server.post("/api/query", FAST).1["rows"], json!([["car0"]]));
+        assert!(changes.any(|change| change["added"] == json!([["car0"]])));
+        (13..16).for_each(|second| server.report(second, 20));
+        assert_eq!(changes.next().unwrap()["removed"], json!([["car0"]]));
+
+        server.refuses("/api/facts", "Bus(b)\nspeed(b,", 400, "line 2");
+        assert_eq!(server.post("/api/query", "q(v) : Bus(v)").1["rows"], json!([]));
+        drop(changes);
+        (16..19).for_each(|second| server.report(second, 60));
+        eventually(
+            || "the subscriber to go".into(),
+            || server.get("/metrics").1.contains("\nwayside_subscribers 0\n"),
+        );
+    }
+}
+
+#[test]
+fn strangers_files_and_oversized_requests_are_refused() {
+    let server = Server::start("--data demo --read-only --host traffic.example");
+    let with = |name, value| outcome(server.request("GET", "/api/status").set(name, value).call()).0;
+    assert_eq!(
+        [with("Host", "evil.example"), with("Origin", "http://evil.example"), with("Origin", "null")],
+        [403; 3]
+    );
+    assert_eq!(
+        [with("Host", "localhost:1"), with("Host", "traffic.example"), with("Origin", &server.base)],
+        [200; 3]
+    );
+    let secret = server.folder.path().join("secret.cq");
+    for file in ["secret.cq", secret.to_str().unwrap()] {
+        server.refuses("/api/query", &format!("use \"{file}\"\nq(x) : secret(x)"), 400, "no such query file");
+    }
+    server.refuses("/api/query", &" ".repeat(257 << 10), 413, "256 KiB");
+    server.refuses("/api/facts", "Car(new)", 403, "read-only");
+    server.folder.run("serve --listen 0.0.0.0:0").fails_with(&["needs a token"]);
+
+    let guarded = Server::start("--token sesame");
+    let status = |token| outcome(guarded.request("GET", "/api/status").set("Authorization", token).call()).0;
+    assert_eq!(
+        [
+            status("Bearer sesame"),
+            status("Bearer sesam"),
+            guarded.get("/metrics").0,
+            guarded.get("/health").0
+        ],
+        [200, 401, 401, 200]
+    );
+}
+
+#[test]
+fn a_slow_query_is_stopped_and_holds_up_no_other() {
+    let server = Server::start("--data demo --timeout 6s");
+    std::thread::scope(|scope| {
+        let slow = scope.spawn(|| {
+            server.refuses(
+                "/api/query?every=1ms",
+                "q(v, p) : pos(v, p)[line, 60s], length(p) < 0",
+                400,
+                "takes more than 6s",
+            )
+        });
+        for _ in 0..10 {
+            assert_eq!(server.post("/api/query?at=30", FAST).1["rows"], json!([["runner"]]));
+        }
+        assert!(!slow.is_finished());
+    });
+}
