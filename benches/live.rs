@@ -110,15 +110,15 @@ fn rates() {
         let topic = format!("rates/{size}");
         let published = held_rate(&broker.url(&topic), count, |_| publish(broker.port, &topic, &messages));
         println!("| MQTT, QoS 1 | {size} | {:.0} |", published.unwrap());
+        let messages = reports.chunks(size).map(<[String]>::concat).collect_vec();
         let without_loss = |rate: &usize| {
-            let messages = &messages[..messages.len().min(4 * rate / size)];
-            held_rate("udp://127.0.0.1:0", (messages.len() * size).min(count), |ingest| {
-                send(&ingest.address("udp"), messages, rate / size)
-            })
-            .is_some()
+            let (messages, mut kept_pace) = (&messages[..messages.len().min(5 * rate / size)], false);
+            let held = held_rate("udp://127.0.0.1:0", (messages.len() * size).min(reports.len()), |ingest| {
+                kept_pace = send(&ingest.address("udp"), messages, rate / size);
+            });
+            held.is_some() && kept_pace
         };
-        let held =
-            [12_500, 25_000, 50_000, 100_000, 200_000, 400_000].into_iter().take_while(without_loss).last();
+        let held = [12_500, 25_000, 50_000, 100_000, 200_000].into_iter().take_while(without_loss).last();
         println!("| UDP, doubling up to the first loss | {size} | {} |", held.unwrap_or(0));
     }
 }
@@ -155,7 +155,8 @@ fn publish(port: u16, topic: &str, messages: &[String]) {
         .nth(messages.len() - 1);
 }
 
-fn send(address: &str, messages: &[String], rate: usize) {
+/// Whether the sender itself kept the pace.
+fn send(address: &str, messages: &[String], rate: usize) -> bool {
     let (socket, started) = (std::net::UdpSocket::bind("127.0.0.1:0").unwrap(), Instant::now());
     socket.connect(address).unwrap();
     for (index, message) in messages.iter().enumerate() {
@@ -164,6 +165,7 @@ fn send(address: &str, messages: &[String], rate: usize) {
         );
         socket.send(message.as_bytes()).unwrap();
     }
+    started.elapsed().as_secs_f64() < 1.05 * messages.len() as f64 / rate as f64
 }
 
 /// A day at full speed. 100 vehicles report each second, and each has a new name every five minutes.

@@ -74,12 +74,15 @@ impl Decoder {
             let is_break = |byte: &u8| !is_record && *byte == b'\n';
             for line in bytes.strip_suffix(b"\n").unwrap_or(bytes).split(is_break) {
                 self.count += u64::from(self.is_text);
-                let outcome =
-                    match str::from_utf8(line).map(|line| line.trim_start_matches('\u{feff}').trim()) {
-                        Ok(line) => self.add_line(line, *arrival, &mut rows, crs, &mut decoded),
-                        Err(_) => Err(Diagnostic::new("it is neither UTF-8 text nor a V2X packet")),
-                    };
-                decoded.note(outcome, || String::from_utf8_lossy(line).into(), self.place(self.count));
+                // A lone carriage return ends a line too.
+                for line in line.trim_ascii_end().split(|byte| !is_record && *byte == b'\r') {
+                    let outcome =
+                        match str::from_utf8(line).map(|line| line.trim_start_matches('\u{feff}').trim()) {
+                            Ok(line) => self.add_line(line, *arrival, &mut rows, crs, &mut decoded),
+                            Err(_) => Err(Diagnostic::new("it is neither UTF-8 text nor a V2X packet")),
+                        };
+                    decoded.note(outcome, || String::from_utf8_lossy(line).into(), self.place(self.count));
+                }
             }
         }
         self.add_rows(&mut rows, crs, &mut decoded);

@@ -194,3 +194,15 @@ fn no_message_shows_a_password() {
         );
     }
 }
+
+#[test]
+fn any_line_ending_gives_the_same_ticks() {
+    let watch = ["watch", "-e", "q(v, p) : pos(v, p)[0s]", "--every", "1s", "--crs", "local", "--data", "-"];
+    let [plain, others @ ..] = ["\n", "\r\n", "\r"].map(|ending| {
+        Folder::new()
+            .feed(&watch, &["time,id,x,y", "1,c1,0,0", "2,c1,5,0", ""].join(ending))
+            .succeeded()
+            .stdout
+    });
+    assert!(plain.contains("POINT(5 0)") && others.iter().all(|other| *other == plain), "{plain} {others:?}");
+}

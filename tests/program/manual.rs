@@ -7,7 +7,10 @@ use crate::common::{Database, Folder};
 fn pages() -> Vec<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let manual = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    manual.filter(|path| path.is_file()).chain([root.join("README.md")]).collect()
+    manual
+        .filter(|path| path.extension().is_some_and(|ending| ending == "md"))
+        .chain([root.join("README.md")])
+        .collect()
 }
 
 fn blocks(language: &str) -> Vec<String> {
@@ -58,8 +61,9 @@ fn the_demo_catches_the_runner_and_its_suggestions_run() {
     assert!(demo.stdout.contains("runner"));
     let suggestions: Vec<&str> =
         demo.stderr.lines().filter_map(|line| line.strip_prefix("  wayside ")).collect();
-    assert_eq!(suggestions.len(), 5);
-    for suggestion in suggestions {
+    assert_eq!(suggestions.len(), 6);
+    // That one never ends. The browser tests run it.
+    for suggestion in suggestions.into_iter().filter(|suggestion| *suggestion != "demo --serve") {
         let quoted_or_split = suggestion.split('\'').enumerate().flat_map(|(index, part)| {
             if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() }
         });
