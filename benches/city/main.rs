@@ -129,10 +129,17 @@ fn ticks() {
         let first = watch.line().unwrap();
         let (rest, watching) = timed(|| std::iter::from_fn(|| watch.line()).collect::<Vec<_>>());
         let ticks = tick_of(&first) + 1..=LAST;
+        let mut asking = 0.0;
         let ask = |tick: u32| {
-            (tick, Some(repl.ask(&entry(query, f64::from(tick) / 10.0))).filter(|_| tick.is_multiple_of(10)))
+            let (answer, ms) = timed(|| repl.ask(&entry(query, f64::from(tick) / 10.0)));
+            asking += ms;
+            // The search for an empty answer's cause must not count towards the next.
+            if answer.trim_end().ends_with("[]}") {
+                repl.ask("ready() : Intersection(_)");
+            }
+            (tick, Some(answer).filter(|_| tick.is_multiple_of(10)))
         };
-        let (answers, asking) = timed(|| ticks.clone().map(ask).collect::<Vec<_>>());
+        let answers: Vec<_> = ticks.clone().map(ask).collect();
 
         let (mut running, mut changes) = (rows_of(&first, "added"), rest.iter().peekable());
         for (tick, answer) in answers {

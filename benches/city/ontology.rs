@@ -15,7 +15,7 @@ const QUERY: &str = "q(x) : C0(x), p0(x, a), C1(a), p1(a, b), C2(b), p2(b, c), C
 fn turtle() -> String {
     let mut text = String::from(
         "@prefix : <http://example.org/large#> . @prefix owl: <http://www.w3.org/2002/07/owl#> .\n\
-         @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .\n:Intersection a owl:Class .\n",
+         @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .\n:Intersection a owl:Class .\n:one a :C0, :C1, :C2, :C3, :C4 ; :p0 :one ; :p1 :one ; :p2 :one ; :p3 :one .\n",
     );
     for property in 0..PROPERTIES {
         let (parent, domain, range) =
@@ -42,7 +42,7 @@ pub fn run() {
     let (mut repl, loading) = timed(|| Program::repl(&["--ontology".into(), path.to_str().unwrap().into()]));
     let times: Vec<f64> = (0..9).map(|_| timed(|| repl.ask(QUERY)).1).collect();
     println!(
-        "{CLASSES} classes load in {loading:.0} ms. A query of 15 atoms is rewritten, planned and run on no data"
+        "{CLASSES} classes load in {loading:.0} ms. A query of 15 atoms is rewritten, planned and run on one individual"
     );
     println!("in {:.1} ms the first time, and {:.1} ms in the median.", times[0], median(times.clone()));
 }

@@ -67,6 +67,7 @@ fn why_not_names_the_condition_and_the_value() {
     prints(why_not(FAST, "slow"), &["`kmh > 30` fails", "is 27.4, not > 30"]);
     prints(why_not(FAST, "slwo"), &["`slwo` is in none of the facts", "did you mean `slow`?"]);
     prints(why_not(FAST, "\"bus, 7\""), &["is in the answer"]);
+    prints(why_not("q(s) : hasState(s, c)[1s], c = Go", "s1"), &["`c = \"Go\"` fails: it is Stop, not Go"]);
     prints(why_not("q(v) : Bus(v)", "slow"), &["slow is known only as Car"]);
     prints(why_not("q(v) : Vehicle(v), not Car(v)", "slow"), &["since that holds", "fact: Car(slow)"]);
     prints(why_not(&format!("{FAST}\nq(v) : fast(v, _)"), "slow"), &["there is no fast(slow, _)", "27.4"]);

@@ -23,6 +23,14 @@ pub fn listed(texts: impl ExactSizeIterator<Item = String>) -> String {
 impl Inquiry<'_> {
     /// `known` is `atom` with the variables filled in that have one value left.
     pub fn atom_cause(&mut self, atom: &Atom, known: &Atom, prefix: &Prefix) -> Result<String> {
+        if let (Source::Constant(wanted), Some(variable)) = (&atom.source, atom.variables().first()) {
+            let values = self.sorted_values(&prefix.body(), *variable, prefix)?;
+            return Ok(format!(
+                "it is {}, not {}",
+                listed(values.iter().map(|value| self.text(value))),
+                self.text(wanted)
+            ));
+        }
         let (name, moment) = (self.words.source(&atom.source), prefix.moment);
         let tables = atom.source.members().map_or(&[][..], |members| &members.tables);
         let vocabulary = &self.words.ontology.vocabulary;

@@ -143,7 +143,8 @@ impl Inquiry<'_> {
             single.extend(values.values().iter().exactly_one().ok().map(|value| (variable, value.clone())));
         }
         let known = substituted(atom, &single);
-        let text = flat(&self.atom_text(&known, prefix.rule));
+        let shown = if matches!(atom.source, Source::Constant(_)) { atom } else { &known };
+        let text = flat(&self.atom_text(shown, prefix.rule));
         let pulse = self.span(&known, prefix.moment).map(|span| span.end);
         let (Source::Derived(id), false) = (&atom.source, self.path.len() > MAX_DEPTH) else {
             return Ok((
