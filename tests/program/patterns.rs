@@ -302,6 +302,9 @@ fn every_listed_pattern_answers_alike_from_both_stores() {
         let answer =
             |source: &str| folder.run(&format!("query {name} {source} --at 33 --format json")).succeeded();
         let (stored, read) = (answer(&format!("--db {}", database.url)), answer("--data demo"));
-        assert_eq!((stored.stdout, stored.stderr.as_str()), (read.stdout, ""), "{name}");
+        assert_eq!(stored.stdout, read.stdout, "{name}");
+        let is_empty = stored.stdout.contains("\"rows\": []");
+        let notes: Vec<bool> = stored.stderr.lines().map(|line| line.starts_with("No rows at 33:")).collect();
+        assert_eq!(notes, if is_empty { vec![true] } else { Vec::new() }, "{name}: {}", stored.stderr);
     }
 }
