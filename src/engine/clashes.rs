@@ -170,12 +170,7 @@ fn instants<'s>(
 ) -> impl Iterator<Item = (Fact, Value)> + 's {
     tables.iter().flat_map(move |&(predicate, side)| {
         snapshot.tables[&predicate].items_of(side, name, Interval::ALL).filter_map(move |(time, other)| {
-            let (subject, value) = if side == Side::Subject {
-                (name, other.clone())
-            } else {
-                (other.name()?, Value::Name(name))
-            };
-            Some((Fact { predicate, subject, value, validity: crate::model::Validity::At(time) }, other))
+            Some((Fact::of_item(predicate, side, name, (time, other.clone()))?, other))
         })
     })
 }

@@ -68,6 +68,12 @@ impl Engine {
 }
 
 impl Knowledge {
+    /// Its local name where that resolves back to it, else its IRI; and whether it is that IRI.
+    pub fn spelling(&self, name: Name, usage: Usage) -> (&str, bool) {
+        let label = self.ontology.vocabulary.label(name, usage, &self.names);
+        (label, self.names.is_iri(name) && label != self.names.local(name))
+    }
+
     fn selected(&self, words: &[String]) -> Result<Vec<Predicate>> {
         let vocabulary = &self.ontology.vocabulary;
         if words.is_empty() {
@@ -147,11 +153,8 @@ impl Export<'_> {
         self.facts().any(|fact| fact.value.is_geometry())
     }
 
-    /// Its local name where that resolves back to it, else its IRI; and whether it is that IRI.
     pub fn label(&self, name: Name, usage: Usage) -> (&str, bool) {
-        let names = &self.knowledge.names;
-        let label = self.knowledge.ontology.vocabulary.label(name, usage, names);
-        (label, names.is_iri(name) && label != names.local(name))
+        self.knowledge.spelling(name, usage)
     }
 
     pub fn iri(&self, name: Name) -> Option<&str> {

@@ -97,6 +97,18 @@ impl Validity {
 }
 
 impl Fact {
+    /// The fact behind an item that `name` has on that side.
+    pub fn of_item(
+        predicate: Predicate,
+        side: Side,
+        name: Name,
+        (time, other): (Time, Value),
+    ) -> Option<Self> {
+        let (subject, value) =
+            if side == Side::Subject { (name, other) } else { (other.name()?, Value::Name(name)) };
+        Some(Self { predicate, subject, value, validity: Validity::At(time) })
+    }
+
     #[inline]
     pub fn name_on(&self, side: Side) -> Option<Name> {
         if side == Side::Subject { Some(self.subject) } else { self.value.name() }

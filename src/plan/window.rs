@@ -140,6 +140,17 @@ impl Window {
         self.every.unwrap_or(Duration::SECOND)
     }
 
+    /// For a window on a rule that covers `span`: the instants at which the rule is answered, their
+    /// period, and how long an answer is held. `first` is the first recorded instant.
+    pub fn rule_pulses(&self, span: Interval, first: Option<Time>) -> (Interval, Duration, Option<Duration>) {
+        // `[at t]` answers the rule at that very instant.
+        let is_instant =
+            self.anchor.is_some() && self.range == Range::Between(Duration::ZERO, Duration::ZERO);
+        let (period, hold) = if is_instant { (Duration::TICK, None) } else { (self.rule_pulse(), self.hold) };
+        let earliest = first.map_or(span.start, |first| first.min(span.start));
+        (Interval::new((span.start - hold.unwrap_or_default()).max(earliest), span.end), period, hold)
+    }
+
     /// The period at which what is in force is sampled, if it is.
     pub fn sampling(&self) -> Option<Duration> {
         let by_default =

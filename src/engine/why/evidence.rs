@@ -6,7 +6,7 @@ use super::Reason;
 use super::inquiry::Inquiry;
 use crate::diagnostic::counted;
 use crate::eval::Moment;
-use crate::model::{Duration, Fact, Interval, Kind, Name, Predicate, Side, Time, Validity, Value};
+use crate::model::{Duration, Fact, Interval, Kind, Name, Predicate, Side, Time, Value};
 use crate::ontology::{Concept, Role};
 use crate::output::write_fact;
 use crate::plan::{
@@ -283,11 +283,7 @@ impl<'a> Inquiry<'a> {
 
     /// In time order.
     fn lines(&self, found: Vec<Found>) -> Vec<String> {
-        let (vocabulary, names) = (&self.words.ontology.vocabulary, self.words.names);
-        let label = |name, usage| {
-            let label = vocabulary.label(name, usage, names);
-            (label, names.is_iri(name) && label != names.local(name))
-        };
+        let label = |name, usage| self.knowledge.spelling(name, usage);
         let line = |(fact, _): Found| {
             let mut text = Vec::new();
             // Writing to memory cannot fail.
@@ -302,8 +298,6 @@ fn is_about(fact: &Fact, side: Side, subject: Option<Name>) -> bool {
     fact.name_on(side).is_some_and(|name| subject.is_none_or(|subject| subject == name))
 }
 
-fn at_instant(predicate: Predicate, side: Side, name: Name, (time, other): (Time, Value)) -> Option<Found> {
-    let (subject, value) =
-        if side == Side::Subject { (name, other) } else { (other.name()?, Value::Name(name)) };
-    Some((Fact { predicate, subject, value, validity: Validity::At(time) }, side))
+fn at_instant(predicate: Predicate, side: Side, name: Name, item: (Time, Value)) -> Option<Found> {
+    Some((Fact::of_item(predicate, side, name, item)?, side))
 }

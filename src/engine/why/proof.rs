@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::Reason;
 use super::inquiry::{Binding, Inquiry, Literal, flat, restricted, substituted, unify, value_of};
-use crate::diagnostic::{Diagnostic, Result, counted};
+use crate::diagnostic::{Diagnostic, Result, counted, line_at};
 use crate::eval::Moment;
-use crate::model::{Duration, Interval, Value};
+use crate::model::{Interval, Value};
 use crate::plan::{
     Atom, Condition, ConditionKind, Range, RelationId, Rule, Source, Summary, Term, Variables,
 };
@@ -51,7 +51,7 @@ impl Inquiry<'_> {
 
     pub fn rule_name(&self, id: RelationId, rule: &Rule) -> String {
         let source = &rule.place.source;
-        let line = source.text[..rule.place.range.start].matches('\n').count() + 1;
+        let line = line_at(&source.text, rule.place.range.start);
         if self.words.plan.relation(id).name.contains('·') {
             "the rewriting".into()
         } else if source.text.trim().contains('\n') {
@@ -233,13 +233,7 @@ impl Inquiry<'_> {
         moment: Moment,
     ) -> Result<()> {
         let (Some(window), Some(span)) = (&atom.window, self.span(atom, moment)) else { return Ok(()) };
-        let is_instant =
-            window.anchor.is_some() && window.range == Range::Between(Duration::ZERO, Duration::ZERO);
-        let (period, hold) =
-            if is_instant { (Duration::TICK, None) } else { (window.rule_pulse(), window.hold) };
-        let first_fact = self.snapshot.extent.map_or(span.start, |extent| extent.start);
-        let asked =
-            Interval::new((span.start - hold.unwrap_or_default()).max(first_fact.min(span.start)), span.end);
+        let (asked, period, hold) = window.rule_pulses(span, self.snapshot.extent.map(|extent| extent.start));
         let is_one_item = window.summary == Summary::Items && hold.is_none();
         let time = value_of(&atom.time, &Binding::new()).and_then(Value::instant).filter(|_| is_one_item);
         let selecting = arguments.len() - usize::from(window.has_result());

@@ -8,8 +8,8 @@ use super::{Reading, summary};
 use crate::diagnostic::Result;
 use crate::eval::groups::Groups;
 use crate::eval::{Evaluator, Guard, Rows};
-use crate::model::{Duration, Interval, Time, Value};
-use crate::plan::{Range, RelationId};
+use crate::model::{Time, Value};
+use crate::plan::RelationId;
 
 const GRAIN: usize = 2048;
 
@@ -34,14 +34,8 @@ impl Evaluator<'_> {
     /// The rule's rows, each followed by its pulse, in time order for each subject.
     fn answers_in(&mut self, id: RelationId, reading: &Reading) -> Result<Rows> {
         let Reading { window, span, moment, wanted, atom, .. } = *reading;
-        // `[at t]` answers the rule at that very instant.
-        let is_instant =
-            window.anchor.is_some() && window.range == Range::Between(Duration::ZERO, Duration::ZERO);
-        let (period, hold) =
-            if is_instant { (Duration::TICK, None) } else { (window.rule_pulse(), window.hold) };
-        let first_fact = self.context.snapshot.extent.map_or(span.start, |extent| extent.start);
-        let asked =
-            Interval::new((span.start - hold.unwrap_or_default()).max(first_fact.min(span.start)), span.end);
+        let (asked, period, hold) =
+            window.rule_pulses(span, self.context.snapshot.extent.map(|extent| extent.start));
         Guard::check_pulses(asked, period)?;
         let is_wanted = |row: &&[Value]| {
             wanted.is_none_or(|wanted| row[0].name().is_some_and(|name| wanted.binary_search(&name).is_ok()))
