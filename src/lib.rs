@@ -13,6 +13,7 @@
 #[cfg_attr(not(feature = "video"), allow(dead_code))]
 mod camera;
 mod cli;
+mod cluster;
 mod diagnostic;
 mod engine;
 mod eval;
@@ -21,6 +22,7 @@ mod live;
 mod model;
 mod ontology;
 mod output;
+mod peers;
 mod plan;
 mod serve;
 mod snapshot;

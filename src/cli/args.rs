@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use jiff::tz::TimeZone;
 
+use super::cluster::ClusterOptions;
 use super::live::LiveOptions;
 use super::serve::{self, Serve};
 use super::watch::Watch;
@@ -65,6 +66,8 @@ pub enum Command {
     Explain {
         #[command(flatten)]
         query: QueryText,
+        #[command(flatten)]
+        cluster: ClusterOptions,
     },
     /// Prove one row of an answer: its axioms, facts, windows and tests
     Why(Inquiry),
@@ -80,7 +83,12 @@ pub enum Command {
         live: LiveOptions,
     },
     /// Answer at each tick of a live feed or a recording, and print each change
-    Watch(Watch),
+    Watch {
+        #[command(flatten)]
+        watch: Watch,
+        #[command(flatten)]
+        cluster: ClusterOptions,
+    },
     /// Serve the HTTP API and the map, with the sources and flags of `watch`
     Serve(Serve),
     /// Feed a recording to a live source
@@ -260,6 +268,7 @@ impl Shared {
                 zone: self.tz.clone(),
                 strict: self.strict,
                 cameras: self.cameras.clone(),
+                share: None,
             },
         }
     }
@@ -275,6 +284,21 @@ impl Shared {
             timeout: self.timeout,
             ..Settings::default()
         }
+    }
+
+    /// What the processes of a cluster must have in common, besides their queries.
+    pub fn terms(&self) -> String {
+        format!(
+            "{:?}",
+            (
+                self.repair,
+                self.retain,
+                &self.sort,
+                self.limit,
+                self.sources().database.is_some(),
+                self.crs.as_ref().map(|(crs, _)| crs)
+            )
+        )
     }
 
     pub fn arrangement(&self) -> Arrangement {

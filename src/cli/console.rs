@@ -62,11 +62,15 @@ pub fn open(sources: &Sources) -> Result<Engine> {
     }
     let mut engine =
         super::camera::while_reading(&sources, || Engine::open_showing(&sources, &reading_progress()))?;
+    after_loading(&mut engine);
+    Ok(engine)
+}
+
+pub fn after_loading(engine: &mut Engine) {
     warn(engine.take_warnings());
     // The allocator would keep the readers' buffers for as long as nothing else is allocated.
     rayon::broadcast(|_| mimalloc::collect(true));
     mimalloc::collect(true);
-    Ok(engine)
 }
 
 /// Prints the warnings that `work` raises, whether or not it succeeds.

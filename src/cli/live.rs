@@ -11,6 +11,7 @@ use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::engine::{self, Engine, Feeder, Selection, Sources};
 use crate::live::{self, Endpoint, Hub, Ledger, Session, SharedEngine, Timing, Writer};
 use crate::model::{Duration, Interval};
+use crate::peers::Peers;
 use crate::store::Database;
 use crate::syntax::parse_duration;
 
@@ -38,6 +39,10 @@ pub struct LiveOptions {
 pub struct Feeds {
     pub stored: Sources,
     pub live: Vec<Endpoint>,
+    /// The other processes, on a cluster.
+    pub peers: Option<Peers>,
+    /// Whether the database is read only for the past.
+    pub ignores_commits: bool,
 }
 
 pub fn tell(warning: Diagnostic) {
@@ -51,13 +56,26 @@ impl Feeds {
         if live.iter().filter(|endpoint| matches!(endpoint, Endpoint::Standard)).count() > 1 {
             return Err(Diagnostic::new("standard input can be given only once"));
         }
-        Ok(Self { stored, live })
+        Ok(Self { stored, live, peers: None, ignores_commits: false })
+    }
+
+    /// Whether this process prints and records.
+    pub fn is_first(&self) -> bool {
+        self.peers.as_ref().is_none_or(|peers| peers.seat.is_first())
+    }
+
+    pub fn anywhere(&self, holds_here: bool) -> Result<bool> {
+        self.peers.as_ref().map_or(Ok(holds_here), |peers| peers.any(holds_here))
     }
 
     /// An engine on the files and the database. If it `writes` there, that first gets the ontologies.
     pub fn open(&self, writes: bool) -> Result<Engine> {
+        if let Some(peers) = self.peers.as_ref().filter(|_| writes) {
+            // Before the first writes its own.
+            engine::compare_ontologies(&self.stored, peers)?;
+        }
         match &self.stored.database {
-            Some(url) if writes => {
+            Some(url) if writes && self.is_first() => {
                 let (ontologies, mut warnings) =
                     (Sources { data: Vec::new(), ..self.stored.clone() }, Vec::new());
                 let hidden = [indicatif::ProgressBar::hidden(), indicatif::ProgressBar::hidden()];
@@ -67,7 +85,13 @@ impl Feeds {
             }
             _ => {}
         }
-        open(&self.stored)
+        let Some(peers) = &self.peers else { return open(&self.stored) };
+        let mut engine = Engine::join(&self.stored, peers, &console::reading_progress())?;
+        console::after_loading(&mut engine);
+        if self.ignores_commits {
+            engine.stop_following();
+        }
+        Ok(engine)
     }
 
     /// Whoever follows a database may be there before its first writer.
@@ -95,9 +119,11 @@ impl Feeds {
         let (mut hub, url) = (hub, self.stored.database.as_deref());
         let own = engine.and_then(|engine| engine.lock().own_commits());
         let feeder = url.filter(|_| writes).map(|url| Feeder::open(url, own)).transpose()?;
-        let lasting = feeder.as_ref().map(|feeder| format!("{role} {}", feeder.database_name()));
+        let seat =
+            self.peers.as_ref().map(|peers| format!(" as process {}", peers.seat.index)).unwrap_or_default();
+        let lasting = feeder.as_ref().map(|feeder| format!("{role} {}{seat}", feeder.database_name()));
         self.live.iter().try_for_each(|endpoint| hub.add(endpoint.clone(), lasting.as_deref()))?;
-        url.filter(|_| engine.is_some()).into_iter().for_each(|url| hub.follow(url));
+        url.filter(|_| engine.is_some() && !self.ignores_commits).into_iter().for_each(|url| hub.follow(url));
         let crs = engine
             .and_then(|engine| engine.lock().crs())
             .or(feeder.as_ref().and_then(|feeder| feeder.state.crs));
@@ -110,7 +136,10 @@ impl Feeds {
         let writer = feeder.map(|feeder| Writer::start(feeder, hub.inlet.clone()));
         let mut session = Session::new(hub, timing, &self.stored.options, crs, ledger)?;
         (session.engine, session.writer) = (engine.cloned(), writer);
-        Ok(session)
+        match &self.peers {
+            Some(peers) => session.among(peers),
+            None => Ok(session),
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 mod annotation;
 mod args;
 mod camera;
+mod cluster;
 mod console;
 mod demo;
 mod interrupt;
@@ -78,16 +79,18 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
         Command::Demo { listen, .. } => demo::serve(&listen),
         Command::Serve(serve) => serve.run(shared, ""),
         Command::Repl { live } => repl::run(shared, &live),
-        Command::Watch(watch) => watch.run(shared),
+        Command::Watch { watch, cluster } => watch.run(shared, &cluster),
         Command::Replay { files, to, speed } => live::replay(files, &to, speed, shared),
         Command::Why(inquiry) => why::run(&inquiry, shared, Engine::why),
         Command::WhyNot(inquiry) => why::run(&inquiry, shared, Engine::why_not),
         Command::Check => check(shared),
         Command::Ingest { files, live } => ingest(shared, files, &live),
         Command::Patterns { name } => patterns(name),
-        Command::Explain { query } => {
-            let query = query.read(shared)?;
-            let text = warned(&mut open(&shared.sources())?, |engine| engine.explain(&query, &settings))?;
+        Command::Explain { query, cluster } => {
+            let (query, on_cluster) = (query.read(shared)?, cluster.is_given()?);
+            let text = warned(&mut open(&shared.sources())?, |engine| {
+                engine.explain(&query, &settings, on_cluster)
+            })?;
             print(|out| out.write_all(text.as_bytes()))
         }
         Command::Inspect { files } => inspect(shared, files),

@@ -44,7 +44,7 @@ impl Serve {
         let access = Access { token, hosts: self.host.clone(), is_local: self.listen.ip().is_loopback() };
         let (listener, mut feeds) = (serve::bind(self.listen, &access)?, Feeds::of(shared.sources())?);
         feeds.live.extend((!self.read_only).then_some(Endpoint::Posted));
-        let (queries, mut sinks) = (self.watch.queries(shared, &feeds)?, self.watch.sinks(shared)?);
+        let (queries, mut sinks) = (self.watch.queries(shared, &feeds)?, self.watch.sinks(shared, &feeds)?);
         let mut engine = self.watch.open(&feeds, shared, true)?;
         engine.watcher.has_pulls = true;
         let (engine, hub) = (SharedEngine::new(engine), hub()?);

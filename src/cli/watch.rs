@@ -7,6 +7,7 @@ use clap::error::ErrorKind;
 use itertools::Itertools;
 
 use super::args::{Shared, TickRange, period};
+use super::cluster::ClusterOptions;
 use super::console::{print, warn};
 use super::live::{Feeds, LiveOptions, endpoint, hub, tell};
 use super::{note_if_no_data, wrong_usage};
@@ -15,6 +16,7 @@ use crate::engine::{Change, Engine, Feeder, Order, Parcel, Query, Settings, Tick
 use crate::live::{Endpoint, Hub, Publisher, Session, SharedEngine};
 use crate::model::{Duration, Time};
 use crate::output::{Format, Printer};
+use crate::peers::Peers;
 use crate::syntax::parse_duration;
 
 /// Of a recording's ticks, in one commit.
@@ -60,14 +62,42 @@ pub struct Sinks {
 }
 
 impl Watch {
-    pub fn run(&self, shared: &Shared) -> Result<()> {
-        let feeds = Feeds::of(shared.sources())?;
-        let (queries, mut sinks) = (self.queries(shared, &feeds)?, self.sinks(shared)?);
-        let is_alone = feeds.stored.data.is_empty() && self.range.from.or(self.range.to).is_none();
+    pub fn run(&self, shared: &Shared, cluster: &ClusterOptions) -> Result<()> {
+        let mut feeds = Feeds::of(shared.sources())?;
+        let queries = self.queries(shared, &feeds)?;
+        cluster.run(|peers| {
+            feeds.peers = peers.cloned();
+            peers.into_iter().try_for_each(|peers| self.compare(&queries, shared, peers))?;
+            self.answer(queries, shared, feeds)
+        })
+    }
+
+    fn compare(&self, queries: &[(String, Query)], shared: &Shared, peers: &Peers) -> Result<()> {
+        peers.insist(
+            "queries",
+            queries.iter().map(|(name, query)| format!("{name} {:?}", query.texts())).collect_vec(),
+        )?;
+        let ticks = (self.every, self.range.from, self.range.to, self.delay, self.live.lateness);
+        peers.insist("--every, --from, --to, --delay or --lateness", ticks)?;
+        peers.insist(
+            "--db, --record, --follow, --repair, --retain, --crs, --sort or --limit",
+            (self.record, self.follow, shared.terms()),
+        )
+    }
+
+    fn answer(&self, queries: Vec<(String, Query)>, shared: &Shared, mut feeds: Feeds) -> Result<()> {
+        let mut sinks = self.sinks(shared, &feeds)?;
+        let (has_files, has_live) =
+            (feeds.anywhere(!feeds.stored.data.is_empty())?, feeds.anywhere(!feeds.live.is_empty())?);
+        let is_alone = !has_files && self.range.from.or(self.range.to).is_none();
         let follows =
             feeds.stored.database.is_some() && (is_alone || self.follow || self.live.lateness.is_some());
-        let is_live = follows || !feeds.live.is_empty();
-        note_if_no_data(&shared.sources());
+        let is_live = follows || has_live;
+        if feeds.peers.is_none() || !has_files && !has_live {
+            note_if_no_data(&shared.sources());
+        }
+        // Each process would read all that the others write, and has had it from them already.
+        feeds.ignores_commits = feeds.peers.is_some() && has_live && !self.follow;
         let engine = self.open(&feeds, shared, is_live)?;
         let outcome = if is_live {
             let session = self.session("watch", &SharedEngine::new(engine), queries, &feeds, hub()?)?;
@@ -78,11 +108,16 @@ impl Watch {
         outcome.and(sinks.finish())
     }
 
+    fn writes(&self, feeds: &Feeds) -> bool {
+        self.record && feeds.is_first() || !feeds.live.is_empty()
+    }
+
     pub fn open(&self, feeds: &Feeds, shared: &Shared, is_live: bool) -> Result<Engine> {
-        if is_live && feeds.live.is_empty() {
+        let has_live = feeds.anywhere(!feeds.live.is_empty())?;
+        if is_live && !has_live {
             feeds.await_database()?;
         }
-        let mut engine = feeds.open(self.record || !feeds.live.is_empty())?;
+        let mut engine = feeds.open(self.record || has_live)?;
         engine.watcher.settings = Settings { delay: self.delay, ..shared.settings() };
         (engine.watcher.arrangement, engine.watcher.is_live) = (shared.arrangement(), is_live);
         Ok(engine)
@@ -125,8 +160,14 @@ impl Watch {
         }
     }
 
-    pub fn sinks(&self, shared: &Shared) -> Result<Sinks> {
-        let publisher = match self.publish.as_ref().map(|url| endpoint(url, "--publish")).transpose()? {
+    pub fn sinks(&self, shared: &Shared, feeds: &Feeds) -> Result<Sinks> {
+        let publisher = match self
+            .publish
+            .as_ref()
+            .filter(|_| feeds.is_first())
+            .map(|url| endpoint(url, "--publish"))
+            .transpose()?
+        {
             Some(Endpoint::Mqtt(broker)) => Some(Publisher::start(&broker, tell)?),
             Some(_) => return Err(Diagnostic::new("--publish takes only mqtt:// and mqtts://")),
             None => None,
@@ -164,7 +205,7 @@ impl Watch {
     ) -> Result<Session> {
         let role = format!("{command} {}", queries.iter().map(|(name, _)| name).join(" "));
         self.order(&mut engine.lock(), queries, self.range.from, self.range.to.unwrap_or(Time::MAX))?;
-        feeds.session(&role, Some(engine), self.record || !feeds.live.is_empty(), &self.live, hub)
+        feeds.session(&role, Some(engine), self.writes(feeds), &self.live, hub)
     }
 
     fn run_through(
@@ -187,7 +228,7 @@ impl Watch {
             .stored
             .database
             .as_ref()
-            .filter(|_| self.record)
+            .filter(|_| self.writes(feeds))
             .map(|url| Feeder::open(url, None))
             .transpose()?;
         while engine.next_tick().is_some() {

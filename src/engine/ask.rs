@@ -155,7 +155,7 @@ impl Engine {
     }
 
     /// Runs the query too, to count the rows in each bag.
-    pub(crate) fn explain(&mut self, query: &Query, settings: &Settings) -> Result<String> {
+    pub(crate) fn explain(&mut self, query: &Query, settings: &Settings, on_cluster: bool) -> Result<String> {
         let watchdog = Watchdog::new(settings);
         let Prepared { plan, nows, needs } = self.prepare_once(query, &watchdog)?;
         let mut text = String::new();
@@ -170,7 +170,7 @@ impl Engine {
                 Ok(())
             },
         )?;
-        Ok(text)
+        Ok(if on_cluster { text + &super::exchanges::describe(&plan, &self.knowledge)? } else { text })
     }
 
     pub(super) fn prepare_once(&mut self, query: &Query, watchdog: &Watchdog) -> Result<Prepared> {

@@ -6,8 +6,8 @@ use indicatif::ProgressBar;
 use itertools::Itertools;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Crs, Duration};
-use crate::ontology::{BUNDLED, BUNDLED_IRI, Document, Syntax};
+use crate::model::{Batch, Crs, Duration, Seat};
+use crate::ontology::{BUNDLED, BUNDLED_IRI, Document, Syntax, Usage};
 use crate::source::{self, Data, DataFiles, ReadOptions, Recording};
 use crate::store::Catalog;
 
@@ -66,6 +66,9 @@ pub struct Inputs {
     pub batches: Vec<Batch>,
     pub recordings: Vec<Recording>,
     pub crs: Option<Crs>,
+    /// On a cluster, this process, and the IRIs in the files of all.
+    pub seat: Option<Seat>,
+    pub iris: Vec<(String, Usage)>,
 }
 
 impl Inputs {
@@ -131,8 +134,8 @@ impl Inputs {
                 ontologies,
                 documents: data_documents,
                 batches,
-                recordings: Vec::new(),
                 crs: sources.options.crs,
+                ..Self::default()
             },
             files,
         ))

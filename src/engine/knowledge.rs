@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::inputs::{Inputs, bundled, succeeds};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Batch, Crs, Kind, Name, Names};
-use crate::ontology::{BUNDLED_IRI, Document, Ontology, Usage, Vocabulary};
+use crate::ontology::{BUNDLED_IRI, Document, Ontology, Usage};
 use crate::store::{Cache, Catalog, MemoryStore, Owners};
 
 #[derive(Default)]
@@ -51,7 +51,9 @@ impl Knowledge {
         catalog: &Catalog,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(Self, Cache)> {
+        let seat = inputs.seat;
         let mut knowledge = Self::of_files(inputs, catalog, warnings)?;
+        seat.into_iter().for_each(|seat| knowledge.take_seat(seat));
         let cache = Cache::new(
             catalog,
             &mut Arc::make_mut(&mut knowledge.ontology).vocabulary,
@@ -75,9 +77,11 @@ impl Knowledge {
     }
 
     pub fn declare_iris(&mut self, batch: &Batch) {
-        if (0..batch.names.len() as u32).any(|name| batch.names.is_iri(Name(name))) {
-            declare_iris(batch, &mut Arc::make_mut(&mut self.ontology).vocabulary, &mut self.names);
-        }
+        iris_of(batch).for_each(|(iri, usage)| self.declare_iri(iri, usage));
+    }
+
+    pub fn declare_iri(&mut self, iri: &str, usage: Usage) {
+        Arc::make_mut(&mut self.ontology).vocabulary.declare(self.names.iri(iri), usage, &self.names);
     }
 
     pub fn set_crs(&mut self, crs: Option<Crs>) {
@@ -141,7 +145,7 @@ impl Assembly {
 
     /// For when files that may have a say on the coordinate system are yet to be read.
     pub fn without_crs(inputs: Inputs, catalog: &Catalog) -> Result<Self> {
-        let Inputs { ontologies, documents, batches, .. } = inputs;
+        let Inputs { ontologies, documents, batches, iris, .. } = inputs;
         let part = |is_data, is_stored| {
             move |document| Part { document, assertions: Batch::default(), is_data, is_stored }
         };
@@ -171,11 +175,10 @@ impl Assembly {
             Ontology::build(&parts.iter().map(|part| &part.document).collect_vec(), &mut names)?;
         parts.iter_mut().zip(assertions).for_each(|(part, assertions)| part.assertions = assertions);
 
-        parts
-            .iter()
-            .map(|part| &part.assertions)
-            .chain(&batches)
-            .for_each(|batch| declare_iris(batch, &mut ontology.vocabulary, &mut names));
+        let read = parts.iter().map(|part| &part.assertions).chain(&batches).flat_map(iris_of);
+        for (iri, usage) in read.chain(iris.iter().map(|(iri, usage)| (iri.as_str(), *usage))) {
+            ontology.vocabulary.declare(names.iri(iri), usage, &names);
+        }
         let stored_predicates = catalog
             .predicates
             .iter()
@@ -236,7 +239,7 @@ pub fn settle_crs<'b>(
 }
 
 /// All IRIs are declared before any word is resolved, so that the order of files does not matter.
-fn declare_iris(batch: &Batch, vocabulary: &mut Vocabulary, names: &mut Names) {
+pub fn iris_of(batch: &Batch) -> impl Iterator<Item = (&str, Usage)> {
     let individuals = batch
         .facts
         .iter()
@@ -244,7 +247,7 @@ fn declare_iris(batch: &Batch, vocabulary: &mut Vocabulary, names: &mut Names) {
         .flatten()
         .map(|name| (name, Usage::Individual));
     let used = batch.predicates().map(|predicate| (predicate.name, predicate.kind.into())).chain(individuals);
-    for (name, usage) in used.filter(|(name, _)| batch.names.is_iri(*name)).unique() {
-        vocabulary.declare(names.iri(batch.names.text(name)), usage, names);
-    }
+    let has_any = (0..batch.names.len() as u32).any(|name| batch.names.is_iri(Name(name)));
+    let iris = used.take_while(move |_| has_any).filter(|(name, _)| batch.names.is_iri(*name));
+    iris.unique().map(|(name, usage)| (batch.names.text(name), usage))
 }

@@ -4,7 +4,9 @@ mod answer;
 mod ask;
 mod clashes;
 mod consistency;
+mod deal;
 mod describe;
+mod exchanges;
 mod export;
 mod feeder;
 mod graph;
@@ -14,6 +16,7 @@ mod inspect;
 mod knowledge;
 pub(crate) mod library;
 mod load;
+mod member;
 mod query;
 mod receive;
 mod remote;
@@ -38,12 +41,14 @@ use self::inputs::Inputs;
 pub use self::inputs::Sources;
 pub(crate) use self::inspect::{Contents, inspect};
 use self::knowledge::Knowledge;
+pub(crate) use self::member::compare_ontologies;
 pub(crate) use self::query::Query;
 use self::remote::{Remote, stored_catalog};
 pub(crate) use self::replay::Ticks;
 pub(crate) use self::standing::{Change, Order, Recorded, Watcher};
 pub(crate) use self::why::{Explanation, Reason, RowPattern};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::peers::Peers;
 use crate::source::Recording;
 use crate::store::Database;
 
@@ -55,6 +60,8 @@ pub struct Engine {
     warnings: Vec<Diagnostic>,
     #[cfg_attr(not(feature = "video"), allow(dead_code))]
     pub(crate) recordings: Vec<Recording>,
+    /// Where it is one process of a cluster, and answers only standing queries.
+    pub(crate) peers: Option<Peers>,
 }
 
 impl Engine {
@@ -67,21 +74,28 @@ impl Engine {
         let mut warnings = Vec::new();
         let Some(url) = &sources.database else {
             let (knowledge, recordings) = load::load(sources, progress, &mut warnings)?;
-            return Ok(Self { knowledge, remote: None, watcher: Watcher::default(), warnings, recordings });
+            return Ok(Self {
+                knowledge,
+                remote: None,
+                watcher: Watcher::default(),
+                warnings,
+                recordings,
+                peers: None,
+            });
         };
         let mut database = Database::connect(url)?;
         let catalog = database.reading(stored_catalog)?;
         let mut inputs = Inputs::read(sources, Some(&catalog), progress, &mut warnings)?;
         let recordings = std::mem::take(&mut inputs.recordings);
         let (knowledge, cache) = Knowledge::over_database(inputs.clone(), &catalog, &mut warnings)?;
-        let remote = Some(Remote { database, cache, inputs, own: Default::default() });
-        Ok(Self { knowledge, remote, watcher: Watcher::default(), warnings, recordings })
+        let remote = Some(Remote::new(database, cache, inputs));
+        Ok(Self { knowledge, remote, watcher: Watcher::default(), warnings, recordings, peers: None })
     }
 
     /// What it has in memory now. They share all facts, and neither sees what the other gets later.
     pub(crate) fn fork(&mut self) -> Self {
         let (watcher, warnings, recordings) = Default::default();
-        Self { knowledge: self.knowledge.fork(), remote: None, watcher, warnings, recordings }
+        Self { knowledge: self.knowledge.fork(), remote: None, watcher, warnings, recordings, peers: None }
     }
 
     /// The warnings of loading and asking since the last call.

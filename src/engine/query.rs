@@ -129,6 +129,13 @@ impl Query {
             .map_or_else(Vec::new, Rule::columns)
     }
 
+    /// All that it was made from.
+    pub fn texts(&self) -> Vec<&str> {
+        let parameters = self.parameters.iter().chain(&self.overrides).map(|parameter| &parameter.scope);
+        let scopes = self.rules.iter().map(|rule| &rule.scope).chain(parameters);
+        scopes.map(|scope| scope.source.text.trim()).unique().chain(self.goal.as_deref()).collect()
+    }
+
     pub fn rules(&self) -> &[Rule] {
         &self.rules
     }

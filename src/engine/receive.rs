@@ -3,22 +3,39 @@
 use itertools::Itertools;
 
 use super::Engine;
+use super::deal::Reading;
 use super::knowledge::Knowledge;
+use super::resolve::Resolved;
 use crate::diagnostic::Result;
 use crate::model::{Batch, Crs, Duration, HashMap, Interval, Name, SEGMENT_LENGTH, Time};
 
 impl Engine {
-    pub(crate) fn receive(&mut self, batch: Batch) -> Result<()> {
-        let (knowledge, has_revisions) = (&mut self.knowledge, !batch.revisions.is_empty());
-        if let Some((crs, _)) = batch.crs {
-            knowledge.set_crs(Some(crs));
-        }
-        knowledge.declare_iris(&batch);
-        knowledge.stage(batch)?;
+    /// On a cluster all processes call it together, also those that have no facts.
+    pub(crate) fn receive(&mut self, batches: Vec<Batch>) -> Result<()> {
+        let knowledge = &mut self.knowledge;
+        let parts = match &self.peers {
+            Some(peers) => knowledge.deal(batches, Reading::GoesOn, peers)?.facts,
+            None => {
+                batches.iter().for_each(|batch| knowledge.declare_iris(batch));
+                batches.into_iter().map(|batch| knowledge.resolve(batch)).collect::<Result<_>>()?
+            }
+        };
+        let facts = Resolved::joined(parts);
+        let has_revisions = !facts.revisions.is_empty();
+        knowledge.keep(facts);
         if has_revisions {
             knowledge.supersede();
         }
         Ok(())
+    }
+
+    pub(crate) fn set_crs(&mut self, crs: Crs) {
+        self.knowledge.set_crs(Some(crs));
+    }
+
+    /// From now on it reads its database only for the past, since all new facts come to it directly.
+    pub(crate) fn stop_following(&mut self) {
+        self.remote.iter_mut().for_each(|remote| remote.follows = false);
     }
 
     /// `None` while nothing has declared or needed one.

@@ -20,6 +20,14 @@ pub(super) struct Remote {
     /// Files laid over the database, kept for when it starts afresh.
     pub inputs: Inputs,
     pub own: OwnCommits,
+    /// Whether it fetches what is committed later.
+    pub follows: bool,
+}
+
+impl Remote {
+    pub fn new(database: Database, cache: Cache, inputs: Inputs) -> Self {
+        Self { database, cache, inputs, own: OwnCommits::default(), follows: true }
+    }
 }
 
 pub(super) fn stored_catalog(database: &mut Database) -> Result<Catalog> {
@@ -48,7 +56,7 @@ impl Engine {
     ) -> Result<T> {
         let Self { knowledge, watcher, .. } = self;
         knowledge.settle();
-        let Some(Remote { database, cache, inputs, own }) = &mut self.remote else {
+        let Some(Remote { database, cache, inputs, own, follows }) = &mut self.remote else {
             return Ok(prepare(knowledge, watcher, None)?.0);
         };
         database.reading(|database| {
@@ -65,7 +73,7 @@ impl Engine {
                     (&mut Arc::make_mut(ontology).vocabulary, names),
                 )
             };
-            if is_full || state.commit != known_commit && !catch_up()? {
+            if is_full || *follows && state.commit != known_commit && !catch_up()? {
                 let (mut fresh, fresh_cache) =
                     Knowledge::over_database(inputs.clone(), &stored_catalog(database)?, &mut Vec::new())?;
                 own.distrust();
@@ -90,6 +98,6 @@ impl Engine {
     }
 
     pub(crate) fn own_commits(&self) -> Option<OwnCommits> {
-        self.remote.as_ref().map(|remote| remote.own.clone())
+        self.remote.as_ref().filter(|remote| remote.follows).map(|remote| remote.own.clone())
     }
 }

@@ -1,9 +1,38 @@
 //! Names in data resolve once, on their way into a store.
 
+use serde::{Deserialize, Serialize};
+
 use super::knowledge::Knowledge;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Column, HashMap, Kind, Name, Names, Predicate, Value, number_text};
+use crate::model::{
+    Batch, Column, Fact, HashMap, Kind, Name, Names, Predicate, Revision, Samples, Value, number_text,
+};
 use crate::ontology::{Usage, Vocabulary};
+
+/// A batch's facts in the engine's names.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Resolved {
+    pub facts: Vec<Fact>,
+    pub streams: Vec<(Predicate, Samples)>,
+    pub revisions: Vec<Revision>,
+}
+
+impl Resolved {
+    pub fn joined(parts: Vec<Self>) -> Self {
+        let mut all = Self::default();
+        for Self { mut facts, mut streams, revisions } in parts {
+            let shifted = |Revision { owner, rank, facts }| Revision {
+                owner,
+                rank,
+                facts: all.facts.len() + facts.start..all.facts.len() + facts.end,
+            };
+            all.revisions.extend(revisions.into_iter().map(shifted));
+            all.facts.append(&mut facts);
+            all.streams.append(&mut streams);
+        }
+        all
+    }
+}
 
 impl Knowledge {
     /// Gives the batch's names their meanings, and stores its facts.
@@ -15,7 +44,11 @@ impl Knowledge {
 
     /// As `add`, but its latest samples show only once the store is settled.
     pub fn stage(&mut self, batch: Batch) -> Result<()> {
-        let Batch { origin, names: local, mut facts, mut streams, words_are_text, revisions, .. } = batch;
+        self.resolve(batch).map(|resolved| self.keep(resolved))
+    }
+
+    pub fn resolve(&mut self, batch: Batch) -> Result<Resolved> {
+        let Batch { origin, names: local, mut facts, mut streams, words_are_text, mut revisions, .. } = batch;
         let mut resolver = Resolver {
             vocabulary: &self.ontology.vocabulary,
             names: &mut self.names,
@@ -30,24 +63,28 @@ impl Knowledge {
             fact.subject = resolver.individual(fact.subject).map_err(in_file)?;
             resolver.value(fact.predicate, &mut fact.value).map_err(in_file)?;
         }
-        for revision in revisions {
-            let owner = resolver.individual(revision.owner).map_err(in_file)?;
-            self.owners
-                .extend(facts[revision.facts].iter().map(|fact| (fact.clone(), (owner, revision.rank))));
+        for revision in &mut revisions {
+            revision.owner = resolver.individual(revision.owner).map_err(in_file)?;
         }
-        self.store.add_facts(facts, resolver.names);
         streams.retain(|(_, samples)| samples.len() > 0);
         for (predicate, samples) in &mut streams {
             *predicate = resolver.predicate(*predicate).map_err(in_file)?;
             resolver.individuals(&mut samples.subjects).map_err(in_file)?;
             resolver.column(*predicate, &mut samples.values).map_err(in_file)?;
         }
+        Ok(Resolved { facts, streams, revisions })
+    }
+
+    pub fn keep(&mut self, Resolved { facts, streams, revisions }: Resolved) {
+        for Revision { owner, rank, facts: range } in revisions {
+            self.owners.extend(facts[range].iter().map(|fact| (fact.clone(), (owner, rank))));
+        }
+        self.store.add_facts(facts, &self.names);
         let streams: Vec<_> = streams.iter().map(|(predicate, samples)| (*predicate, samples)).collect();
         self.store.stage(&streams, &self.names);
         if let Some(reached) = streams.iter().flat_map(|(_, samples)| &samples.times).min() {
             self.store.settle_before(*reached, &self.names);
         }
-        Ok(())
     }
 }
 

@@ -52,10 +52,12 @@ impl Knowledge {
     }
 
     /// Each road user whose last fact is before `limit`, with when that is, the earliest first.
-    /// Whatever has a static geometry, such as a detector that reports a speed, is none.
+    /// Whatever has a static geometry, such as a detector that reports a speed, is none. On a cluster, only this
+    /// process's own.
     pub fn departures(&self, limit: Time) -> Vec<(Time, Name)> {
         let mut last = self.store.last_seen(|predicate| !self.is_recorded(predicate));
-        last.retain(|_, time| *time < limit);
+        let is_own = |name| self.store.share.as_ref().is_none_or(|share| share.seat.has(name, &self.names));
+        last.retain(|name, time| *time < limit && is_own(*name));
         if last.is_empty() {
             return Vec::new();
         }

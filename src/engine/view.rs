@@ -4,9 +4,10 @@ use itertools::Itertools;
 
 use super::knowledge::Knowledge;
 use super::retention;
-use crate::diagnostic::{Diagnostic, counted};
+use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::eval::Moment;
-use crate::model::{Duration, Fact, HashMap, HashSet, Name, Time, Validity};
+use crate::model::{Duration, Fact, HashSet, Name, Time, Validity};
+use crate::peers::Peers;
 use crate::snapshot::Snapshot;
 use crate::store::MemoryStore;
 
@@ -24,14 +25,37 @@ pub struct View {
 /// How many lasting facts are known to clash, and how many road users have expired. It identifies a snapshot.
 pub type Stage = (usize, usize);
 
+/// The facts that clash, and the road users that leave, each with its time.
+type Findings = (Vec<(Fact, Time)>, Vec<(Time, Name)>);
+
+fn findings(knowledge: &Knowledge, repairs: bool, retention: Option<Duration>) -> Findings {
+    let clashes = repairs.then(|| knowledge.clashes()).into_iter().flatten().flat_map(|clash| clash.facts);
+    (clashes.collect(), retention.map_or_else(Vec::new, |_| knowledge.departures(Time::MAX)))
+}
+
 impl View {
     pub fn new(knowledge: &Knowledge, repairs: bool, retention: Option<Duration>) -> Self {
-        let mut clashing: HashMap<Fact, Time> = HashMap::default();
-        for (fact, known) in
-            repairs.then(|| knowledge.clashes()).into_iter().flatten().flat_map(|clash| clash.facts)
-        {
-            clashing.entry(fact).and_modify(|earliest| *earliest = known.min(*earliest)).or_insert(known);
-        }
+        Self::of(findings(knowledge, repairs, retention), knowledge, retention)
+    }
+
+    /// Each process finds the clashes and departures of its own names.
+    pub fn among(
+        peers: &Peers,
+        knowledge: &mut Knowledge,
+        repairs: bool,
+        retention: Option<Duration>,
+    ) -> Result<Self> {
+        let all = peers.pool(findings(knowledge, repairs, retention), &mut knowledge.names)?;
+        let (clashes, departures): (Vec<_>, Vec<_>) = all.into_iter().unzip();
+        Ok(Self::of(
+            (clashes.concat(), departures.into_iter().flatten().sorted_unstable().collect()),
+            knowledge,
+            retention,
+        ))
+    }
+
+    fn of((clashes, departures): Findings, knowledge: &Knowledge, retention: Option<Duration>) -> Self {
+        let clashing = clashes.into_iter().into_grouping_map().min();
         let removed = clashing.len();
         let (instants, lasting): (Vec<_>, Vec<_>) =
             clashing.into_iter().partition(|(fact, _)| matches!(fact.validity, Validity::At(_)));
@@ -45,7 +69,7 @@ impl View {
                 .collect(),
             removed,
             retention,
-            departures: retention.map_or_else(Vec::new, |_| knowledge.departures(Time::MAX)),
+            departures,
         }
     }
 

@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use geo_types::Coord;
 use itertools::Itertools;
 
 use super::bindings::Bindings;
@@ -13,6 +14,7 @@ use super::expression::Scope;
 use super::join::{Pairing, join, join_lookups, join_where};
 use super::poses::Poses;
 use super::spatial_join::spatial_join;
+use super::spread::Placement;
 use super::surroundings::Surroundings;
 use super::{Evaluator, Moment, Round, Rows};
 use crate::diagnostic::Result;
@@ -29,72 +31,76 @@ pub(super) struct Body<'e, 'a> {
     pub evaluator: &'e mut Evaluator<'a>,
     pub moment: Moment,
     surroundings: Arc<Surroundings>,
-    poses: Poses,
+    pub poses: Poses,
     pub domains: Domains,
-    rule: &'e Rule,
+    pub rule: &'e Rule,
+    /// Of the atoms that are being read, where the body is spread over a cluster.
+    pub rows_are_at: Option<Placement>,
     /// By bag: at first the atoms as read, in the end every bag reduced.
-    bags: HashMap<usize, Bindings>,
+    pub bags: HashMap<usize, Bindings>,
     /// The atoms' bags that hold exactly the names in their variables' domains, with their rows then.
     exact: HashMap<usize, usize>,
 }
 
-impl Evaluator<'_> {
-    /// The distinct bindings of the rule's outputs.
-    pub(super) fn body(
-        &mut self,
-        rule: &Rule,
-        tree: &Bag,
-        moment: Moment,
-        round: Option<&Round>,
-    ) -> Result<Bindings> {
-        let (surroundings, domains) = (self.surroundings(moment), Domains::new(self.context.names.len()));
-        let mut body = Body {
-            evaluator: self,
-            moment,
-            surroundings,
-            poses: Poses::default(),
-            domains,
-            rule,
-            bags: HashMap::default(),
-            exact: HashMap::default(),
-        };
-        let outputs = rule.outputs();
-        let is_satisfiable = body.read_atoms(tree, round)? && body.reduce(tree)?;
-        if body.surroundings.geometries.found_none() {
-            body.evaluator.context.warn(&rule.place, "no individual in this rule's spatial atoms has a hasGeo; for a road user, use its position from `pos`");
-        }
-        if is_satisfiable { body.assemble(tree, &outputs) } else { Ok(Bindings::empty(outputs)) }
-    }
-}
-
-/// The leading steps of a bag that read no data, and so can run as soon as it has rows.
-fn immediate_steps<'r>(bag: &Bag, rule: &'r Rule) -> impl Iterator<Item = &'r Condition> {
-    bag.steps.iter().map_while(|step| match step {
-        Step::Condition(index) => {
-            Some(&rule.conditions[*index]).filter(|condition| condition.atom().is_none())
-        }
+/// The leading steps of a bag that read no data, and so can run as soon as it has rows, if those are `at` that.
+pub(super) fn immediate_steps<'r>(
+    bag: &Bag,
+    rule: &'r Rule,
+    at: Option<Placement>,
+) -> impl Iterator<Item = &'r Condition> {
+    bag.steps.iter().map_while(move |step| match step {
+        Step::Condition(index) => Some(&rule.conditions[*index]).filter(|condition| {
+            condition.atom().is_none() && at.is_none_or(|at| at.has_poses_for(condition))
+        }),
         Step::Ear(_) => None,
     })
 }
 
+/// The steps that a join tests as it makes each row.
+pub(super) fn join_tests<'r>(bag: &Bag, rule: &'r Rule) -> Vec<&'r Condition> {
+    immediate_steps(bag, rule, None)
+        .take_while(|condition| matches!(condition.kind, ConditionKind::Test { .. }))
+        .collect()
+}
+
 /// The children below which there are `wanted` variables that the bag lacks.
-fn contributing<'b>(bag: &'b Bag, wanted: &Variables) -> Vec<&'b Bag> {
+pub(super) fn contributing<'b>(bag: &'b Bag, wanted: &Variables) -> Vec<&'b Bag> {
     let is_lacking = |variable| wanted.contains(variable) && !bag.variables.contains(variable);
     let contributes =
         |child: &&'b Bag| child.descendants().into_iter().flat_map(|below| &below.variables).any(is_lacking);
     bag.children().filter(contributes).collect()
 }
 
-impl<'a> Body<'_, 'a> {
+impl<'e, 'a> Body<'e, 'a> {
+    pub fn new(evaluator: &'e mut Evaluator<'a>, rule: &'e Rule, moment: Moment) -> Self {
+        let (surroundings, domains) = (evaluator.surroundings(moment), Domains::default());
+        let (poses, rows_are_at, bags, exact) = Default::default();
+        Self { evaluator, moment, surroundings, poses, domains, rule, rows_are_at, bags, exact }
+    }
+
+    /// The distinct bindings of the rule's outputs.
+    pub fn solve(&mut self, tree: &Bag, round: Option<&Round>) -> Result<Bindings> {
+        let outputs = self.rule.outputs();
+        let is_satisfiable = self.read_atoms(&tree.descendants(), round)? && self.reduce(tree)?;
+        self.warn_if_unplaced();
+        if is_satisfiable { self.assemble(tree, &outputs) } else { Ok(Bindings::empty(outputs)) }
+    }
+
+    pub fn warn_if_unplaced(&self) {
+        if self.surroundings.geometries.found_none() {
+            self.evaluator.context.warn(&self.rule.place, "no individual in this rule's spatial atoms has a hasGeo; for a road user, use its position from `pos`");
+        }
+    }
+
     pub fn scope(&self) -> Scope<'_, 'a> {
         Scope::new(&self.evaluator.context, &self.surroundings, &self.poses, self.moment)
     }
 
     /// Reads the cheapest atoms first, each for the subjects still in play. False if one has no rows.
-    fn read_atoms(&mut self, tree: &Bag, round: Option<&Round>) -> Result<bool> {
+    pub fn read_atoms(&mut self, bags: &[&Bag], round: Option<&Round>) -> Result<bool> {
         let rule = self.rule;
         let mut leaves = Vec::new();
-        for bag in tree.descendants() {
+        for &bag in bags {
             let BagSource::Atom(index) = bag.source else { continue };
             let atom = &rule.atoms[index];
             let ready = match (&atom.source, &atom.window) {
@@ -131,7 +137,7 @@ impl<'a> Body<'_, 'a> {
             };
             self.domains.filter(&mut bindings, 0);
             self.evaluator.reuse.counts.entry(bag.id).or_default().0 += bindings.rows.len();
-            for condition in immediate_steps(bag, rule) {
+            for condition in immediate_steps(bag, rule, self.rows_are_at) {
                 bindings = self.apply(condition, bindings)?;
             }
             if bindings.rows.is_empty() {
@@ -140,7 +146,7 @@ impl<'a> Body<'_, 'a> {
             if bindings.variables.len() > atom.variables().len() {
                 self.domains.filter(&mut bindings, 0);
             }
-            self.domains.learn(&bindings);
+            self.domains.learn(&bindings, self.evaluator.context.names.len());
             read.push((bag, bindings, self.domains.version()));
         }
         self.narrow(&mut read);
@@ -157,7 +163,7 @@ impl<'a> Body<'_, 'a> {
                     let before = bindings.rows.len();
                     self.domains.filter(bindings, *version);
                     if bindings.rows.len() < before {
-                        self.domains.learn(bindings);
+                        self.domains.learn(bindings, self.evaluator.context.names.len());
                     }
                     *version = self.domains.version();
                 }
@@ -174,9 +180,15 @@ impl<'a> Body<'_, 'a> {
         }
         let (mut bindings, done) = match &bag.source {
             BagSource::Atom(_) => {
-                (self.bags.remove(&bag.id).unwrap_or_default(), immediate_steps(bag, self.rule).count())
+                (self.bags.remove(&bag.id).unwrap_or_default(), immediate_steps(bag, self.rule, None).count())
             }
-            BagSource::Join(pair, spatial) => self.join_children(bag, pair, *spatial)?,
+            BagSource::Join(pair, spatial) => {
+                let children = pair.each_ref().map(|child| self.bags.remove(&child.id).unwrap_or_default());
+                let [left, right] = [0, 1].map(|side| children[side].project(&pair[side].shared));
+                let joined = self.join_sides(bag, [&left, &right], *spatial, None)?;
+                self.bags.extend(pair.iter().map(|child| child.id).zip(children));
+                joined
+            }
             BagSource::Unit => (Bindings::unit(), 0),
         };
         if !matches!(bag.source, BagSource::Atom(_)) {
@@ -207,36 +219,34 @@ impl<'a> Body<'_, 'a> {
             && [own, other].into_iter().all(|atom| self.rule.atoms[*atom].terms().contains(&key))
     }
 
-    /// Gives the joined rows, and how many of the bag's steps were tested on the way.
-    fn join_children(
+    /// Gives the joined rows, and how many of the bag's steps were tested on the way. `corner` is that of
+    /// this process's map tile.
+    pub fn join_sides(
         &mut self,
         bag: &Bag,
-        pair: &[Bag; 2],
+        [left, right]: [&Bindings; 2],
         spatial: Option<usize>,
+        corner: Option<Coord>,
     ) -> Result<(Bindings, usize)> {
-        let mut contacts = self.evaluator.reuse.take_contacts(bag.id);
-        let [left, right] = pair.each_ref().map(|child| self.bags[&child.id].project(&child.shared));
-        let tests = immediate_steps(bag, self.rule)
-            .take_while(|condition| matches!(condition.kind, ConditionKind::Test { .. }))
-            .collect_vec();
+        let (mut contacts, tests) = (self.evaluator.reuse.take_contacts(bag.id), join_tests(bag, self.rule));
         let pairing = match spatial {
-            Some(_) => Pairing::keeping([&left, &right], &self.read_after_join(bag)),
-            None => Pairing::new(&left, &right),
+            Some(_) => Pairing::keeping([left, right], &self.read_after_join(bag)),
+            None => Pairing::new(left, right),
         };
         let scope = self.scope().with_columns(&pairing.variables);
         let keep = |row: &[Value]| tests.iter().all(|test| scope.accepts(test, row));
         let joined = match spatial.map(|index| &self.rule.conditions[index]) {
             Some(condition) => {
-                spatial_join([&left, &right], &pairing, condition, keep, &scope, contacts.as_mut())
+                spatial_join([left, right], &pairing, condition, keep, &scope, contacts.as_mut(), corner)
             }
-            None => join_where(&left, &right, &pairing, keep, &scope.context.guard),
+            None => join_where(left, right, &pairing, keep, &scope.context.guard),
         }?;
         self.evaluator.reuse.keep_contacts(bag.id, contacts);
         Ok((joined, tests.len()))
     }
 
     /// The variables of a bag that its steps, its parent or the head read, or that lead to a child's part of the head.
-    fn read_after_join(&self, bag: &Bag) -> Variables {
+    pub fn read_after_join(&self, bag: &Bag) -> Variables {
         let outputs = self.rule.outputs();
         let by_steps = bag.steps.iter().flat_map(|step| match step {
             Step::Condition(index) => self.rule.conditions[*index].variables(),

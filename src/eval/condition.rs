@@ -59,7 +59,7 @@ impl Body<'_, '_> {
         Ok(bindings)
     }
 
-    fn warn_if_absence_is_unknown(&self, atom: &Atom) {
+    pub(super) fn warn_if_absence_is_unknown(&self, atom: &Atom) {
         let (context, moment) = (&self.evaluator.context, self.moment);
         let known = context.snapshot.extent.map_or(Time::MAX, |extent| extent.end).min(moment.known);
         if atom

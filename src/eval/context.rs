@@ -1,5 +1,6 @@
 //! What every operator may read, and the limits that it works under.
 
+use std::ops::Deref;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -33,11 +34,35 @@ pub struct Guard<'a> {
 
 pub struct Context<'a> {
     pub snapshot: &'a Snapshot,
-    pub names: &'a Names,
+    pub names: NameAccess<'a>,
     pub guard: Guard<'a>,
     /// Whether the plan is answered at more instants than this.
     pub(super) is_repeated: bool,
     warnings: Mutex<Vec<Diagnostic>>,
+}
+
+/// On a cluster, rows from other processes bring new names.
+pub enum NameAccess<'a> {
+    Shared(&'a Names),
+    Own(&'a mut Names),
+}
+
+impl Deref for NameAccess<'_> {
+    type Target = Names;
+
+    #[inline]
+    fn deref(&self) -> &Names {
+        match self {
+            Self::Shared(names) => names,
+            Self::Own(names) => names,
+        }
+    }
+}
+
+impl NameAccess<'_> {
+    pub(super) fn own(&mut self) -> &mut Names {
+        if let Self::Own(names) = self { names } else { unreachable!("a cluster's context owns its names") }
+    }
 }
 
 impl Moment {
@@ -116,6 +141,10 @@ impl Guard<'_> {
 
 impl<'a> Context<'a> {
     pub fn new(snapshot: &'a Snapshot, names: &'a Names, guard: Guard<'a>) -> Self {
+        Self::with_access(snapshot, NameAccess::Shared(names), guard)
+    }
+
+    pub fn with_access(snapshot: &'a Snapshot, names: NameAccess<'a>, guard: Guard<'a>) -> Self {
         Self { snapshot, names, guard, is_repeated: false, warnings: Mutex::default() }
     }
 

@@ -7,14 +7,15 @@ use super::bindings::Bindings;
 use crate::model::{Name, Value};
 use crate::plan::{Term, Variable};
 
+#[derive(Clone, Default)]
 pub struct Domains {
-    name_count: usize,
     /// By variable; `None` for any value.
     allowed: Vec<Option<Domain>>,
     /// Counts each time that a domain shrinks.
     version: usize,
 }
 
+#[derive(Clone)]
 pub struct Domain {
     names: FixedBitSet,
     pub size: usize,
@@ -37,10 +38,6 @@ impl Domain {
 }
 
 impl Domains {
-    pub fn new(name_count: usize) -> Self {
-        Self { name_count, allowed: Vec::new(), version: 0 }
-    }
-
     pub fn version(&self) -> usize {
         self.version
     }
@@ -72,12 +69,12 @@ impl Domains {
     }
 
     /// Narrows the domains to what `bindings`, which have been filtered, still hold.
-    pub fn learn(&mut self, bindings: &Bindings) {
+    pub fn learn(&mut self, bindings: &Bindings, name_count: usize) {
         for (column, &variable) in bindings.variables.iter().enumerate() {
             if bindings.rows.iter().next().is_some_and(|row| row[column].name().is_none()) {
                 continue;
             }
-            let (mut names, mut size) = (FixedBitSet::with_capacity(self.name_count), 0);
+            let (mut names, mut size) = (FixedBitSet::with_capacity(name_count), 0);
             let mut all_names = true;
             for row in bindings.rows.iter() {
                 match row[column] {

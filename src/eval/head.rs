@@ -64,7 +64,7 @@ fn summarise(aggregate: HeadAggregate, values: &[Value], rule: &Rule, context: &
     let numeric = values
         .iter()
         .filter(|value| value.number().is_some())
-        .sorted_by(|a, b| a.total_order(b, context.names))
+        .sorted_by(|a, b| a.total_order(b, &context.names))
         .collect_vec();
     if numeric.len() < values.len() {
         context.warn(&rule.place, SKIPPED_VALUES);

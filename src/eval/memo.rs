@@ -21,6 +21,8 @@ pub struct Memo {
     /// Each with its size.
     recent: VecDeque<(RelationId, Key, usize)>,
     recent_values: usize,
+    /// On a cluster all must hold the same answers, so their sizes here cannot decide which to drop.
+    pub is_in_step: bool,
 }
 
 struct Shelf {
@@ -57,6 +59,7 @@ impl Memo {
             map_is_timeless: map_is_timeless(plan, snapshot),
             recent: VecDeque::new(),
             recent_values: 0,
+            is_in_step: false,
         }
     }
 
@@ -76,7 +79,11 @@ impl Memo {
             Arc::make_mut(&mut rows).values_mut().iter_mut().for_each(Value::detach);
         }
         let (key, added) = (shelf.key(moment), rows.values().len() + 16);
-        if shelf.answers.insert(key, rows).is_some() || shelf.pace.is_timeless() || shelf.is_windowed {
+        if shelf.answers.insert(key, rows).is_some()
+            || shelf.pace.is_timeless()
+            || shelf.is_windowed
+            || self.is_in_step
+        {
             return;
         }
         while self.recent_values > RECENT_VALUES
@@ -101,7 +108,8 @@ impl Memo {
     /// Drops the answers that nothing asks for from `now` on.
     pub fn forget_before(&mut self, now: Time) {
         for shelf in self.shelves.iter_mut().filter(|shelf| !shelf.pace.is_timeless()) {
-            let (oldest, _) = shelf.key(Moment::new(now - shelf.reach, Duration::ZERO));
+            let reach = if self.is_in_step && !shelf.is_windowed { Duration::ZERO } else { shelf.reach };
+            let (oldest, _) = shelf.key(Moment::new(now - reach, Duration::ZERO));
             shelf.answers = shelf.answers.split_off(&(oldest, Time::MIN));
         }
         while let Some((.., size)) =

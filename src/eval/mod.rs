@@ -23,18 +23,21 @@ mod reuse;
 mod rows;
 mod scan;
 mod spatial_join;
+mod spread;
 mod statistics;
 mod surroundings;
 mod window;
 
 use std::sync::Arc;
 
-pub use context::{Context, Guard, Moment};
+pub use context::{Context, Guard, Moment, NameAccess};
 pub use reuse::{Commons, Reuse};
 pub use rows::Rows;
 pub use window::{EventGraph, GraphWindow};
 
+use self::body::Body;
 use self::rows::RowSet;
+use self::spread::Cluster;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::plan::{Bag, Plan, RelationId, Rule, Source};
 
@@ -49,6 +52,7 @@ pub struct Evaluator<'a> {
     commons: &'a mut Commons,
     /// The last ones built, the newest first.
     graphs: Vec<Arc<EventGraph>>,
+    cluster: Option<Cluster<'a>>,
 }
 
 /// In a round of a recursion, the rows that stand in for its relations.
@@ -68,14 +72,20 @@ impl<'a> Evaluator<'a> {
         commons: &'a mut Commons,
     ) -> Self {
         context.is_repeated = reuse.contacts.is_some();
-        Self { context, plan, reuse, commons, graphs: Vec::new() }
+        Self { context, plan, reuse, commons, graphs: Vec::new(), cluster: None }
     }
 
-    /// With the warnings that this plan has not given before.
+    /// With the warnings that this plan has not given before. On a cluster, this process's share.
     pub fn answer(mut self, moment: Moment) -> (Result<Arc<Rows>>, Vec<Diagnostic>) {
         self.reuse.memo.forget_before(moment.now);
         self.commons.move_to(moment);
-        let rows = self.relation(self.plan.goal, moment);
+        let mut rows = self.relation(self.plan.goal, moment);
+        if let Some(rows) =
+            rows.as_mut().ok().filter(|_| self.cluster.is_some() && !self.is_spread(self.plan.goal))
+        {
+            let column = (rows.width() > 0).then_some(0);
+            self.keep_share(Arc::make_mut(rows), column);
+        }
         (rows, self.reuse.unheard(self.context.take_warnings()))
     }
 
@@ -84,7 +94,9 @@ impl<'a> Evaluator<'a> {
             return Ok(known);
         }
         let relation = self.plan.relation(id);
-        if !relation.cycle.is_empty() {
+        if self.is_describing() {
+            return Ok(Arc::new(Rows::new(relation.arity)));
+        } else if !relation.cycle.is_empty() {
             return self.fixpoint(id, moment);
         }
         let mut rows = Rows::new(relation.arity);
@@ -105,6 +117,7 @@ impl<'a> Evaluator<'a> {
         let mut totals: Vec<RowSet> =
             members.iter().map(|id| RowSet::new(plan.relation(*id).arity)).collect();
         let mut news: Vec<Arc<Rows>> = members.iter().map(|id| Arc::new(empty(id))).collect();
+        let mut has_grown = vec![false; members.len()];
         for round in 0..MAX_ROUNDS {
             let shared: Vec<Arc<Rows>> = totals.iter().map(RowSet::shared).collect();
             let mut found: Vec<Rows> = members.iter().map(empty).collect();
@@ -112,14 +125,14 @@ impl<'a> Evaluator<'a> {
                 for (rule, tree) in &plan.relation(id).rules {
                     let recursive =
                         rule.atoms.iter().enumerate().filter_map(|(index, atom)| match atom.source {
-                            Source::Derived(used) => Some((index, news[position(used)?].clone())),
+                            Source::Derived(used) => Some((
+                                index,
+                                news[position(used).filter(|member| has_grown[*member])?].clone(),
+                            )),
                             _ => None,
                         });
-                    let variants: Vec<_> = if round == 0 {
-                        vec![None]
-                    } else {
-                        recursive.filter(|(_, new)| !new.is_empty()).map(Some).collect()
-                    };
+                    let variants: Vec<_> =
+                        if round == 0 { vec![None] } else { recursive.map(Some).collect() };
                     for news in variants {
                         found.append(self.rule(
                             id,
@@ -142,7 +155,11 @@ impl<'a> Evaluator<'a> {
                 .guard
                 .check(size)
                 .map_err(|cause| self.blame(cause, wanted, &plan.relation(wanted).rules[0].0))?;
-            if news.iter().all(|new| new.is_empty()) {
+            has_grown = news.iter().map(|new| !new.is_empty()).collect();
+            if self.is_spread(wanted) {
+                has_grown = self.anywhere(has_grown)?;
+            }
+            if !has_grown.contains(&true) {
                 members
                     .iter()
                     .zip(&totals)
@@ -168,15 +185,20 @@ impl<'a> Evaluator<'a> {
         moment: Moment,
         round: Option<&Round>,
     ) -> Result<Rows> {
-        let bindings = self.context.guard.check(0).and_then(|()| self.body(rule, tree, moment, round));
-        bindings
-            .map(|bindings| head::rows(rule, bindings, &self.context))
-            .map_err(|cause| self.blame(cause, id, rule))
+        let rows = self.context.guard.check(0).and_then(|()| {
+            if self.is_spread(id) {
+                return self.spread_rule(rule, tree, moment, round);
+            }
+            let bindings = Body::new(self, rule, moment).solve(tree, round)?;
+            Ok(head::rows(rule, bindings, &self.context))
+        });
+        rows.map_err(|cause| self.blame(cause, id, rule))
     }
 
     /// Names the rule in an error, unless a rule that it uses has been named.
     fn blame(&self, cause: Diagnostic, id: RelationId, rule: &Rule) -> Diagnostic {
-        if cause.place().is_some() {
+        if cause.place().is_some() || self.cluster.as_ref().is_some_and(|cluster| cluster.peers.has_failed())
+        {
             return cause;
         }
         let name = self.plan.relation(id).name.split('·').next().unwrap_or_default();

@@ -97,7 +97,7 @@ pub fn map_is_timeless(plan: &Plan, snapshot: &Snapshot) -> bool {
     sources.all(|members| is_static(members, snapshot))
 }
 
-fn is_static(members: &Members, snapshot: &Snapshot) -> bool {
+pub fn is_static(members: &Members, snapshot: &Snapshot) -> bool {
     let mut tables = members.tables.iter().chain(&*members.loops);
     tables.all(|(predicate, _)| snapshot.table(*predicate).is_none_or(|table| !table.is_timed))
 }

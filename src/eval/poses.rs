@@ -1,5 +1,6 @@
 //! Where each road user is at `now`, which way it faces, and how fast it goes.
 
+use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
 use geo_types::Coord;
@@ -19,9 +20,13 @@ const CAR_WIDTH: f64 = 1.8;
 
 /// Each is worked out when it is first asked for.
 #[derive(Default)]
-pub struct Poses(OnceLock<HashMap<Name, OnceLock<Option<Whereabouts>>>>);
+pub struct Poses {
+    own: OnceLock<HashMap<Name, OnceLock<Option<Whereabouts>>>>,
+    /// From other processes of a cluster.
+    pub guests: HashMap<Name, Option<Whereabouts>>,
+}
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Whereabouts {
     pub position: Coord,
     /// `None` if it reports no heading and has not moved.
@@ -36,8 +41,11 @@ impl Poses {
         context: &Context,
         moment: Moment,
     ) -> Option<Whereabouts> {
+        if let Some(known) = self.guests.get(&name) {
+            return *known;
+        }
         let recent = Interval::new(moment.now - FRESH, moment.past());
-        let present = self.0.get_or_init(|| {
+        let present = self.own.get_or_init(|| {
             let fixed = tables(&sources.pos.tables, context.snapshot)
                 .flat_map(|(table, _)| table.lasting.iter().map(|fact| fact.subject));
             subjects_in(&sources.pos, context.snapshot, recent, None)
@@ -62,7 +70,7 @@ impl Reader<'_> {
         let (window, now) =
             (Interval::new(self.moment.now - age, self.moment.past()), Interval::instant(self.moment.past()));
         let tables = tables(&members.tables, self.context.snapshot);
-        let order = item_order(self.context.names);
+        let order = item_order(&self.context.names);
         let last = tables
             .clone()
             .filter_map(|(table, side)| table.last_in(side, self.name, window))

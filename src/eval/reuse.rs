@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::contacts::Contacts;
 use super::memo::Memo;
+use super::spread::{Layout, Tiles};
 use super::surroundings::Surroundings;
 use super::window::SharedWindows;
 use super::{Context, Moment, Rows};
 use crate::diagnostic::Diagnostic;
-use crate::model::{HashMap, Name, Predicate, Time};
+use crate::model::{HashMap, Name, Predicate, Time, Value};
 use crate::plan::{Plan, RowCounts, Uses};
 use crate::snapshot::Snapshot;
 
@@ -17,6 +18,9 @@ pub struct Reuse {
     pub(super) memo: Memo,
     /// By bag; `None` for a plan that is answered once.
     pub(super) contacts: Option<HashMap<usize, Contacts>>,
+    pub(super) layout: Layout,
+    /// By bag, on a cluster.
+    pub(super) tiles: HashMap<usize, Tiles>,
     pub counts: RowCounts,
     warnings: Vec<Diagnostic>,
 }
@@ -32,13 +36,24 @@ pub struct Commons {
 impl Reuse {
     pub fn new(plan: &Plan, snapshot: &Snapshot, is_repeated: bool) -> Self {
         let contacts = is_repeated.then(HashMap::default);
-        Self { memo: Memo::new(plan, snapshot), contacts, counts: RowCounts::default(), warnings: Vec::new() }
+        let (tiles, counts, warnings) = Default::default();
+        Self {
+            memo: Memo::new(plan, snapshot),
+            contacts,
+            layout: Layout::new(plan, snapshot),
+            tiles,
+            counts,
+            warnings,
+        }
     }
 
     /// Drops what depends on facts from `since` on.
     pub fn revise(&mut self, since: Time, has_late_items: bool) {
         self.memo.forget_knowing(since);
-        self.contacts.iter_mut().filter(|_| has_late_items).for_each(HashMap::clear);
+        if has_late_items {
+            self.contacts.iter_mut().for_each(HashMap::clear);
+            self.tiles.clear();
+        }
     }
 
     /// So that a query that is planned again gives none twice.
@@ -46,8 +61,10 @@ impl Reuse {
         self.warnings.append(&mut earlier.warnings);
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = &Rows> {
-        self.memo.rows()
+    /// Those that it holds, with repeats.
+    pub fn names(&self) -> impl Iterator<Item = Name> {
+        let in_rows = self.memo.rows().flat_map(Rows::values).filter_map(Value::name);
+        in_rows.chain(self.tiles.values().flat_map(Tiles::names))
     }
 
     pub(super) fn take_contacts(&mut self, bag: usize) -> Option<Contacts> {

@@ -1,5 +1,6 @@
 //! Rows of values in one buffer.
 
+use serde::{Deserialize, Serialize};
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use crate::model::{HashSet, Value};
 /// Rows that `changes_since` skips at most to get back in step.
 const LOOKAHEAD: usize = 24;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Rows {
     width: usize,
     /// Kept apart from `values`, since a row may have no columns.
@@ -113,6 +114,14 @@ impl Rows {
 
     pub fn values_mut(&mut self) -> &mut [Value] {
         &mut self.values
+    }
+
+    /// Into `count` parts, each row to the one that `part_of` gives.
+    pub fn deal(self, count: usize, part_of: impl Fn(&[Value]) -> usize) -> Vec<Self> {
+        let mut parts: Vec<Self> =
+            (0..count).map(|_| Self::with_capacity(self.width, self.count / count)).collect();
+        self.iter().for_each(|row| parts[part_of(row)].push_after(row, []));
+        parts
     }
 
     pub fn filter(&self, mut keep: impl FnMut(&[Value]) -> bool) -> Self {

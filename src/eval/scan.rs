@@ -165,5 +165,5 @@ pub fn item_order(names: &Names) -> impl Fn(&(Time, Value), &(Time, Value)) -> O
 pub fn series(members: &Members, context: &Context, subject: Name, window: Interval) -> Vec<(Time, Value)> {
     let items = tables(&members.tables, context.snapshot)
         .flat_map(|(table, side)| table.items_of(side, subject, window));
-    items.sorted_by(item_order(context.names)).collect()
+    items.sorted_by(item_order(&context.names)).collect()
 }

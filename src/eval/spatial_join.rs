@@ -1,5 +1,6 @@
 //! Joins two sides by geometry, through an R-tree.
 
+use geo_types::Coord;
 use itertools::Itertools;
 
 use super::bindings::Bindings;
@@ -9,7 +10,7 @@ use super::groups::Groups;
 use super::join::Pairing;
 use super::{Rows, parallel};
 use crate::diagnostic::Result;
-use crate::model::Value;
+use crate::model::{Bounds, Value};
 use crate::plan::{Condition, ConditionKind, Test};
 use crate::spatial::{SpatialIndex, Topology, widen};
 
@@ -18,6 +19,7 @@ const PAIR_GRAIN: usize = 8192;
 
 /// The pairs of rows that meet `condition` and then `keep`. The condition is tested once for each
 /// pair of different geometries whose boxes are close enough. `contacts` is what the tick before has left.
+/// With the `corner` of a map tile, only the pairs that count in that tile.
 pub fn spatial_join(
     sides: [&Bindings; 2],
     pairing: &Pairing,
@@ -25,6 +27,7 @@ pub fn spatial_join(
     keep: impl Fn(&[Value]) -> bool + Sync,
     scope: &Scope,
     contacts: Option<&mut Contacts>,
+    corner: Option<Coord>,
 ) -> Result<Bindings> {
     let (a, b, metres) = condition.proximity().expect("the planner joins spatially only by proximity");
     let variables = if sides[0].column(a).is_some() { [a, b] } else { [b, a] };
@@ -33,6 +36,17 @@ pub fn spatial_join(
     let values = [0, 1].map(|side| {
         (0..groups[side].len()).map(|group| &groups[side].first(group)[keys[side][0]]).collect_vec()
     });
+    let bounds = |value| scope.geometry(value).and_then(Value::bounds);
+    // For each box, a bit for each axis on which it starts in the tile.
+    let starts = corner.map(|corner| {
+        let bits = |area: Bounds| u8::from(area.min.x >= corner.x) | u8::from(area.min.y >= corner.y) << 1;
+        [(0, metres), (1, 0.0)].map(|(side, margin)| {
+            let widened = |value| Some(widen(scope.context.crs(), bounds(value)?, margin));
+            values[side].iter().map(|value| widened(value).map_or(0b11, bits)).collect_vec()
+        })
+    });
+    let counts_here =
+        |[left, right]: [usize; 2]| starts.as_ref().is_none_or(|bits| bits[0][left] | bits[1][right] == 0b11);
     let emit = |[left, right]: [usize; 2], out: &mut Rows| {
         for left_row in groups[0].rows(left) {
             groups[1].rows(right).for_each(|right_row| pairing.emit(left_row, right_row, &keep, out));
@@ -49,12 +63,13 @@ pub fn spatial_join(
             values.each_ref().map(|own| own.iter().map(|value| scope.geometry(value)).collect_vec());
         let pairs = contacts.update([&geometries[0], &geometries[1]], guard)?;
         let rows = guard.produce_checking(width, pairs.len(), PAIR_GRAIN, 1024, |pair, out| {
-            emit(pairs[pair].members(), out)
+            if counts_here(pairs[pair].members()) {
+                emit(pairs[pair].members(), out);
+            }
         })?;
         return Ok(Bindings { variables: pairing.variables.clone(), rows });
     }
 
-    let bounds = |value| scope.geometry(value).and_then(Value::bounds);
     let index_of = |side: usize, metres| {
         let grain = if has_tracks(side) { GRAIN } else { usize::MAX };
         let boxes = parallel::map(values[side].len(), grain, |group| bounds(values[side][group])).into_iter();
@@ -80,7 +95,7 @@ pub fn spatial_join(
     let rows = guard.produce(width, order.len(), GRAIN, |place, out| {
         let meet = |found| {
             let pair = if indexed == 0 { [found, order[place]] } else { [order[place], found] };
-            if test.accepts(condition, &[values[0][pair[0]], values[1][pair[1]]][..]) {
+            if counts_here(pair) && test.accepts(condition, &[values[0][pair[0]], values[1][pair[1]]][..]) {
                 emit(pair, out);
             }
         };

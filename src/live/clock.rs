@@ -128,6 +128,11 @@ impl StreamClock {
         self.agreed.max(quiet.map(|(front, silence)| front + silence - QUIET_MARGIN.min(self.timing.idle)))
     }
 
+    /// Whether its time has stood still for a while, or it has had none since it was `opened`.
+    pub fn is_quiet(&self, opened: Instant, now: Instant) -> bool {
+        elapsed(self.front.map_or(opened, |(_, since)| since), now) > self.timing.idle
+    }
+
     fn advance_front(&mut self, time: Time, now: Instant) {
         if self.front.is_none_or(|(front, _)| time > front) {
             self.front = Some((time, now));

@@ -11,6 +11,7 @@ mod publish;
 mod replay;
 mod screen;
 mod session;
+mod stance;
 mod writer;
 
 pub use self::clock::Timing;

@@ -3,15 +3,19 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use itertools::Itertools;
+
 use super::backoff::Backoff;
 use super::clock::{StreamClock, Timing};
 use super::hub::{Event, MAX_PAYLOAD};
 use super::screen::{Passed, Screen};
+use super::stance::Stance;
 use super::{Endpoint, Hub, Ledger, Writer};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Change, Engine, Parcel};
 use crate::model::{Crs, Duration, Interval, Time};
 use crate::output::batch_text;
+use crate::peers::Peers;
 use crate::source::{Decoder, Payload, ReadOptions};
 use crate::store::{Aside, Ingested};
 
@@ -40,10 +44,16 @@ pub struct Session {
     pub outlives_sources: bool,
     /// Without sources of its own, a database gives the time.
     has_sources: bool,
+    peers: Option<Peers>,
+    /// Whether all processes of a cluster get the same messages, so that each keeps only its subjects.
+    is_feed_common: bool,
+    opened: Instant,
     database: Backoff,
     /// What the writer has last been told of the stream's time.
     reached: Option<Time>,
     gap: Option<Interval>,
+    /// The first tick, where a database gives the time.
+    start: Option<Time>,
     has_started: bool,
     open_sources: usize,
 }
@@ -83,10 +93,24 @@ impl Session {
             database: Backoff::new(hub.inlet.tell),
             reached: None,
             gap: None,
+            start: None,
+            peers: None,
+            is_feed_common: false,
+            opened: Instant::now(),
             has_started: false,
             open_sources: hub.sources.len(),
             hub,
         })
+    }
+
+    /// As one process of a cluster. Its sources count as those of all.
+    pub fn among(mut self, peers: &Peers) -> Result<Self> {
+        let is_broadcast = |source: &Endpoint| matches!(source, Endpoint::Mqtt(broker) if !broker.topic.starts_with("$share/"));
+        let own = self.hub.sources.iter().map(|source| is_broadcast(source).then(|| source.to_string()));
+        let all: Vec<Option<Vec<String>>> = peers.poll(own.sorted().collect())?;
+        self.is_feed_common = all[0].is_some() && all.iter().all_equal();
+        (self.has_sources, self.peers) = (peers.any(self.has_sources)?, Some(peers.clone()));
+        Ok(self)
     }
 
     /// Until all sources have ended, the last tick has been fired or it is stopped. Whatever has been
@@ -109,17 +133,19 @@ impl Session {
             let passed = self.screen.take(Instant::now(), is_last);
             self.hand_on(passed)?;
             failure.map_or(Ok(()), Err)?;
+            let stance = self.stance(is_drained.then_some(started), has_ended, is_last)?;
             if let Some(engine) = self.engine.clone() {
-                self.fire(&engine, has_ended, is_drained.then_some(started), report)?;
+                self.fire(&engine, &stance, is_drained, report)?;
                 let mut engine = engine.lock();
                 self.ledger.count(|counts| counts.late = engine.late_facts());
-                if has_ended && !engine.watcher.has_pulls {
+                if stance.has_ended && !engine.watcher.has_pulls {
+                    engine.catch_up_with_peers()?;
                     return engine.unanswered().map_or(Ok(()), Err);
                 } else if engine.has_ticked_out() && !engine.watcher.has_pulls {
                     return Ok(());
                 }
             }
-            if is_last {
+            if stance.is_last {
                 return Ok(());
             }
             self.ledger.sum_up(false);
@@ -211,7 +237,7 @@ impl Session {
                 self.crs = self.crs.or(engine.crs());
                 if let Some((reached, stored)) = reached.zip(engine.extent()).filter(|_| !self.has_sources) {
                     match self.screen.clock.agreed() {
-                        None => engine.start_ticks(stored.start.max(reached - LEAD_IN)),
+                        None => self.start = Some(stored.start.max(reached - LEAD_IN)),
                         Some(known) => self.gap = engine.gap_after(known, LONGEST_GAP).or(self.gap),
                     }
                     self.screen.clock.reach(reached, Instant::now());
@@ -225,6 +251,7 @@ impl Session {
 
     fn hand_on(&mut self, Passed { mut accepted, aside, receipts, jumps }: Passed) -> Result<()> {
         let time = self.screen.clock.agreed();
+        self.peers.iter().filter(|_| self.is_feed_common).for_each(|peers| accepted.keep_share(peers.seat));
         self.ledger.count(|counts| {
             (counts.facts, counts.ahead) = (
                 counts.facts + accepted.len(),
@@ -247,7 +274,7 @@ impl Session {
         let batches = Vec::from_iter((accepted.len() > 0).then_some(accepted));
         if let Some(engine) = &self.engine {
             let mut engine = engine.lock();
-            batches.iter().try_for_each(|batch| engine.receive(batch.clone()))?;
+            engine.receive(batches.clone())?;
             let long = jumps.into_iter().rfind(|jump| jump.start + LONGEST_GAP < jump.end);
             self.gap = long.map(|jump| Interval::new(jump.start + LONGEST_GAP, jump.end)).or(self.gap);
         }
@@ -261,35 +288,60 @@ impl Session {
         Ok(())
     }
 
-    /// A source that has ended is a recording, whose ticks go up to its last fact. The stream counts as quiet
-    /// only until its queue was `drained`, since more may have come while this thread waited.
+    /// On a cluster, that of all. The stream counts as quiet only until its queue was `drained`, since more may
+    /// have come while this thread waited.
+    fn stance(&mut self, drained: Option<Instant>, has_ended: bool, is_last: bool) -> Result<Stance> {
+        let (clock, is_deaf) = (&self.screen.clock, self.database.is_failing() && !self.has_sources);
+        let drained = drained.filter(|_| !is_deaf);
+        let own = Stance {
+            time: drained.map_or(clock.agreed(), |then| clock.time(then)),
+            is_quiet: has_ended || drained.is_some_and(|then| clock.is_quiet(self.opened, then)),
+            earliest: clock.earliest,
+            start: self.start.take(),
+            end: self
+                .engine
+                .as_ref()
+                .filter(|_| has_ended)
+                .and_then(|engine| Some(engine.lock().extent()?.end)),
+            gap: self.gap,
+            is_local: self.crs.map(|crs| crs == Crs::Local),
+            is_stopping: self.hub.inlet.is_stopping(),
+            has_ended,
+            is_last,
+        };
+        let Some(peers) = &self.peers else { return Ok(own) };
+        let all = Stance::of_all(&peers.poll(own)?)?;
+        self.crs = all.is_local.map(|is_local| if is_local { Crs::Local } else { Crs::Wgs84 });
+        if all.is_stopping && !own.is_stopping {
+            self.hub.inlet.stop();
+        }
+        Ok(all)
+    }
+
+    /// A source that has ended is a recording, whose ticks go up to its last fact.
     fn fire(
         &mut self,
         shared: &SharedEngine,
-        has_ended: bool,
-        drained: Option<Instant>,
+        stance: &Stance,
+        is_drained: bool,
         report: Report,
     ) -> Result<()> {
-        let (clock, tell) = (&self.screen.clock, self.hub.inlet.tell);
-        let is_deaf = self.database.is_failing() && !self.has_sources;
-        let Some(time) = drained.filter(|_| !is_deaf).map_or(clock.agreed(), |then| clock.time(then)) else {
-            return Ok(());
-        };
-        let mut engine = shared.lock();
-        let ripe = time - clock.timing.lateness - engine.watcher.settings.delay - Duration::TICK;
-        let last = if has_ended { engine.extent().map_or(ripe, |all| ripe.max(all.end)) } else { ripe };
+        let (mut engine, tell) = (shared.lock(), self.hub.inlet.tell);
+        self.crs.into_iter().for_each(|crs| engine.set_crs(crs));
+        stance.start.into_iter().for_each(|start| engine.start_ticks(start));
+        let Some(time) = stance.time else { return Ok(()) };
+        let ripe = time - self.screen.clock.timing.lateness - engine.watcher.settings.delay - Duration::TICK;
+        let last = stance.end.filter(|_| stance.has_ended).map_or(ripe, |end| ripe.max(end));
         self.ledger.count(|counts| counts.ripe = Some(ripe));
         // The first fact may be out of order too. A query that comes later starts at once.
-        if self.has_started || clock.earliest.is_none_or(|first| first <= last) {
-            engine.start_ticks(clock.earliest.filter(|_| !self.has_started).unwrap_or(ripe));
+        if self.has_started || stance.earliest.is_none_or(|first| first <= last) {
+            engine.start_ticks(stance.earliest.filter(|_| !self.has_started).unwrap_or(ripe));
             self.has_started = true;
         }
         let mut has_fired = false;
         loop {
-            self.gap.iter().for_each(|gap| engine.skip_ticks(*gap));
-            if engine.next_tick().is_none_or(|tick| tick > last)
-                || has_fired && self.hub.inlet.has_outstayed()
-            {
+            stance.gap.into_iter().for_each(|gap| engine.skip_ticks(gap));
+            if engine.next_tick().is_none_or(|tick| tick > last) {
                 break;
             }
             let outcome = engine.tick(&mut |change, warnings| {
@@ -312,9 +364,13 @@ impl Session {
             }
             self.ledger.count(|counts| counts.ticks += 1);
             (engine, has_fired) = (shared.lock(), true);
+            let has_outstayed = self.hub.inlet.has_outstayed();
+            if self.peers.as_ref().map_or(Ok(has_outstayed), |peers| peers.any(has_outstayed))? {
+                break;
+            }
         }
         engine.tidy(ripe);
-        if has_fired && drained.is_some() {
+        if has_fired && is_drained {
             engine.work_ahead();
         }
         Ok(())

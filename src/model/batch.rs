@@ -1,11 +1,12 @@
 //! What a reader hands over.
 
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use geo_types::Geometry;
 
-use super::{Crs, Fact, Name, Names, Predicate, Samples, Time, Validity, Value};
+use super::{Crs, Fact, Name, Names, Predicate, Samples, Seat, Time, Validity, Value};
 use crate::diagnostic::Diagnostic;
 
 /// The facts of one file. Its names are its own, and are not yet matched with any ontology.
@@ -36,7 +37,7 @@ pub struct Batch {
 }
 
 /// All that is said of a junction or an event at one time. It takes the place of those of a lower rank.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Revision {
     pub owner: Name,
     pub rank: i64,
@@ -161,6 +162,30 @@ impl Batch {
         let Validity::At(time) = fact.validity else { return self.facts.push(fact) };
         let stream = self.stream_of(fact.predicate);
         self.streams[stream].1.push(fact.subject, time, fact.value);
+    }
+
+    /// For input that all processes of a cluster read: keeps this one's subjects, and revisions by their owners.
+    pub fn keep_share(&mut self, seat: Seat) {
+        let (mut facts, mut next) = (std::mem::take(&mut self.facts).into_iter(), 0);
+        let is_own = |name| seat.has(name, &self.names);
+        for Revision { owner, rank, facts: range } in std::mem::take(&mut self.revisions) {
+            self.facts.extend(facts.by_ref().take(range.start - next).filter(|fact| is_own(fact.subject)));
+            let first = self.facts.len();
+            self.facts.extend(facts.by_ref().take(range.len()).filter(|_| is_own(owner)));
+            self.revisions.extend(is_own(owner).then_some(Revision {
+                owner,
+                rank,
+                facts: first..self.facts.len(),
+            }));
+            next = range.end;
+        }
+        self.facts.extend(facts.filter(|fact| is_own(fact.subject)));
+        for (_, samples) in &mut self.streams {
+            samples
+                .filtered(|index| is_own(samples.subjects[index]))
+                .into_iter()
+                .for_each(|own| *samples = own);
+        }
     }
 
     /// Only what it says of coordinates.

@@ -1,5 +1,6 @@
 //! Values side by side, as streams are read, stored and scanned.
 
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 use geo_types::Coord;
@@ -7,7 +8,7 @@ use geo_types::Coord;
 use super::{Name, Time, Value};
 
 /// A list of values that stays unboxed while they are all of one common kind.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Column {
     Numbers(Vec<f64>),
     Points(Vec<Coord>),
@@ -16,7 +17,7 @@ pub enum Column {
 }
 
 /// The facts at instants of one predicate, in any order.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Samples {
     pub subjects: Vec<Name>,
     pub times: Vec<Time>,
@@ -46,6 +47,15 @@ impl Column {
             Self::Points(points) => Value::Point(points[index]),
             Self::Names(names) => Value::Name(names[index]),
             Self::Mixed(values) => values[index].clone(),
+        }
+    }
+
+    #[inline]
+    pub fn name(&self, index: usize) -> Option<Name> {
+        match self {
+            Self::Names(names) => Some(names[index]),
+            Self::Mixed(values) => values[index].name(),
+            Self::Numbers(_) | Self::Points(_) => None,
         }
     }
 
@@ -135,13 +145,29 @@ impl Samples {
     }
 
     /// Replaces each name, as subject or as value.
-    pub fn rename(&mut self, new: impl Fn(Name) -> Name) {
+    pub fn rename(&mut self, mut new: impl FnMut(Name) -> Name) {
         self.subjects.iter_mut().for_each(|name| *name = new(*name));
         match &mut self.values {
             Column::Names(names) => names.iter_mut().for_each(|name| *name = new(*name)),
-            Column::Mixed(values) => values.iter_mut().for_each(|value| value.rename(&new)),
+            Column::Mixed(values) => values.iter_mut().for_each(|value| value.rename(&mut new)),
             Column::Numbers(_) | Column::Points(_) => {}
         }
+    }
+
+    /// Those at these indices.
+    pub fn pick(&self, indices: &[u32]) -> Self {
+        let indices = indices.iter().map(|&index| index as usize);
+        Self {
+            subjects: indices.clone().map(|index| self.subjects[index]).collect(),
+            times: indices.clone().map(|index| self.times[index]).collect(),
+            values: self.values.pick(indices),
+        }
+    }
+
+    /// Those whose index is kept; `None` if all are.
+    pub fn filtered(&self, keep: impl Fn(usize) -> bool) -> Option<Self> {
+        let kept: Vec<u32> = (0..self.len() as u32).filter(|&index| keep(index as usize)).collect();
+        (kept.len() < self.len()).then(|| self.pick(&kept))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Name, Time, Value)> {

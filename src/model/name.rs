@@ -1,5 +1,6 @@
 //! Interned names.
 
+use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -7,11 +8,13 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
+use super::seat::shard_of;
+
 /// An IRI or a plain word, as an index into [`Names`]. Text is a plain word too, which is why
 /// `"I1"` and `I1` agree.
 ///
 /// `Ord` follows the order of loading. It serves look-ups, and must never show in an answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Name(pub u32);
 
 #[derive(Clone, Default)]
@@ -26,6 +29,7 @@ pub struct Names {
 struct Entry {
     text: Arc<str>,
     local_start: u32,
+    shard: u16,
     is_iri: bool,
 }
 
@@ -51,7 +55,8 @@ impl Names {
         }
         let name = self.free.pop().unwrap_or(Name(self.entries.len() as u32));
         let local_start = if is_iri { (text.len() - local_name(text).len()) as u32 } else { 0 };
-        let entry = Entry { text: text.into(), local_start, is_iri };
+        let shard = shard_of(&text[local_start as usize..]);
+        let entry = Entry { text: text.into(), local_start, shard, is_iri };
         match self.entries.get_mut(name.index()) {
             Some(freed) => *freed = entry,
             None => self.entries.push(entry),
@@ -77,6 +82,11 @@ impl Names {
         &entry.text[entry.local_start as usize..]
     }
 
+    #[inline]
+    pub(super) fn shard(&self, name: Name) -> u16 {
+        self.entries[name.index()].shard
+    }
+
     pub fn is_iri(&self, name: Name) -> bool {
         self.entries[name.index()].is_iri
     }
@@ -85,7 +95,8 @@ impl Names {
     pub fn retain(&mut self, is_held: impl Fn(Name) -> bool) {
         let nothing: Arc<str> = "".into();
         for name in self.index.extract_if(|name| !is_held(*name)) {
-            self.entries[name.index()] = Entry { text: nothing.clone(), local_start: 0, is_iri: false };
+            self.entries[name.index()] =
+                Entry { text: nothing.clone(), local_start: 0, shard: 0, is_iri: false };
             self.free.push(name);
         }
         self.free.sort_unstable_by(|a, b| b.cmp(a));

@@ -134,6 +134,12 @@ impl Track {
         }
     }
 
+    /// Its items from `time` on.
+    pub fn items_since(&self, time: Time) -> impl Iterator<Item = (Time, Value)> {
+        let runs = (0..self.runs.len()).map(|number| self.run(number));
+        runs.filter_map(move |run| run.within(Interval::new(time, Time::MAX))).flat_map(Run::items)
+    }
+
     /// Its positions from `time` on.
     pub fn since(&self, time: Time) -> SmallVec<[Coord; 12]> {
         let first = (0..self.runs.len()).rposition(|number| self.run(number).segment.span().start <= time);

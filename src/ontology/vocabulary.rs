@@ -1,11 +1,12 @@
 //! What a bare name means.
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{HashMap, HashSet, Kind, Name, Names, Predicate};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Usage {
     Class,
     Property,

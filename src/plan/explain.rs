@@ -72,9 +72,7 @@ impl Explainer<'_> {
     }
 
     fn rewriting(&mut self, relation: &Relation, rule: &Rule) {
-        let conditions = (0..rule.conditions.len()).map(|index| self.words.condition(rule, index));
-        let body = rule.atoms.iter().map(|atom| self.words.atom(atom, rule)).chain(conditions).join(", ");
-        self.line(1, &format!("{} : {body}", self.words.head(relation, rule)));
+        self.line(1, &format!("{} : {}", self.words.head(relation, rule), self.words.body(rule)));
     }
 
     fn unions<'p>(&mut self, atoms: impl Iterator<Item = &'p Atom>) {

@@ -26,8 +26,8 @@ pub use explain::{RowCounts, explain};
 pub use program::*;
 pub use resolve::Request;
 pub use sources::{
-    BuiltinSources, FRAME_PERIOD, MATCH_LOOKAHEAD, MATCH_WARM_UP, POSE_MEMORY, Uses, matching_start,
-    with_lead_in,
+    BuiltinSources, FRAME_PERIOD, MAP_WORDS, MATCH_LOOKAHEAD, MATCH_WARM_UP, POSE_MEMORY, Uses,
+    matching_start, with_lead_in,
 };
 pub use unfold::Members;
 pub use window::{Aggregate, Model, Range, Summary, Window};

@@ -1,6 +1,8 @@
 //! The classes and properties that built-ins read, and over what time.
 
-use super::{Atom, Condition, ConditionKind, Function, Members, Model, Rule, Source, Summary, Test};
+use super::{
+    Atom, Condition, ConditionKind, Expr, Function, Members, Model, Rule, Source, Summary, Term, Test,
+};
 use crate::graph::LEAD_IN;
 use crate::model::{Duration, Interval, Names, Time};
 use crate::ontology::{Concept, Ontology, Usage};
@@ -24,6 +26,10 @@ pub fn with_lead_in(window: Interval) -> Interval {
 pub fn matching_start(first: Time) -> Time {
     first.floor(MATCH_WARM_UP) - MATCH_WARM_UP
 }
+
+/// The local names under which `Uses::Geometries` and `Uses::Lanes` are found.
+pub const MAP_WORDS: [&str; 8] =
+    ["hasGeo", "hasGeometry", "asWKT", "Lane", "Connector", "connect", "centreLine", "stopLine"];
 
 /// Found by their local names, so that built-ins work with any ontology that has them.
 pub struct BuiltinSources {
@@ -68,15 +74,16 @@ impl BuiltinSources {
                 ontology,
             )
         };
+        let [has_geo, has_geometry, as_wkt, lane, connector, connect, centre_line, stop_line] = MAP_WORDS;
         Self {
-            has_geo: property("hasGeo"),
-            has_geometry: property("hasGeometry"),
-            as_wkt: property("asWKT"),
-            lane: class("Lane"),
-            connector: class("Connector"),
-            connect: property("connect"),
-            centre_line: property("centreLine"),
-            stop_line: property("stopLine"),
+            has_geo: property(has_geo),
+            has_geometry: property(has_geometry),
+            as_wkt: property(as_wkt),
+            lane: class(lane),
+            connector: class(connector),
+            connect: property(connect),
+            centre_line: property(centre_line),
+            stop_line: property(stop_line),
             pos: property("pos"),
             heading: property("heading"),
             speed: property("speed"),
@@ -122,6 +129,16 @@ impl Atom {
 }
 
 impl Condition {
+    /// The terms that may stand for a road user whose pose it reads.
+    pub fn posed(&self) -> Vec<&Term> {
+        let is_direction = matches!(self.kind, ConditionKind::Test { test: Test::Direction(_), .. });
+        let mut found: Vec<&Term> =
+            self.expressions().iter().filter_map(Expr::term).filter(|_| is_direction).collect();
+        self.expressions().iter().for_each(|expression| expression.posed(&mut found));
+        found.retain(|term| !matches!(term, Term::Constant(value) if value.name().is_none()));
+        found
+    }
+
     pub fn uses(&self, wanted: Uses) -> bool {
         let by_test = match self.kind {
             ConditionKind::Test { test: Test::Relate(Some(_), _) | Test::Near, .. } => {
@@ -131,6 +148,15 @@ impl Condition {
             _ => false,
         };
         by_test || self.calls(&|function| function.uses().contains(&wanted))
+    }
+}
+
+impl Expr {
+    fn posed<'e>(&'e self, found: &mut Vec<&'e Term>) {
+        if matches!(self, Self::Call(function, _) if function.uses().contains(&Uses::Poses)) {
+            found.extend(self.parts().iter().filter_map(Self::term));
+        }
+        self.parts().iter().for_each(|part| part.posed(found));
     }
 }
 

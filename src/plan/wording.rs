@@ -25,6 +25,11 @@ impl Wording<'_> {
         )
     }
 
+    pub fn body(&self, rule: &Rule) -> String {
+        let conditions = (0..rule.conditions.len()).map(|index| self.condition(rule, index));
+        rule.atoms.iter().map(|atom| self.atom(atom, rule)).chain(conditions).join(", ")
+    }
+
     pub fn condition(&self, rule: &Rule, index: usize) -> String {
         let condition = &rule.conditions[index];
         match &condition.kind {

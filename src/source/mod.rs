@@ -50,7 +50,7 @@ pub use self::options::ReadOptions;
 pub use self::placement::Placement;
 pub use self::table::ColumnChoice;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::Batch;
+use crate::model::{Batch, Seat};
 use crate::ontology::{Document, Syntax};
 
 /// Data files whose kinds are known.
@@ -103,6 +103,18 @@ impl DataFiles {
             }
         }
         Ok((Self { files, live, kinds, options }, documents))
+    }
+
+    /// `None` if one is a pipe or a camera, which cannot be read twice, or a clip, whose tracks may differ each time.
+    pub fn paths(&self) -> Option<Vec<&Path>> {
+        let is_fixed =
+            |(file, kind): &(SourceFile, FileKind)| file.path.is_file() && !matches!(kind, FileKind::Video);
+        (self.live.is_empty() && self.files.iter().all(is_fixed))
+            .then(|| self.files.iter().map(|(file, _)| &*file.path).collect())
+    }
+
+    pub fn share_with(&mut self, seat: Seat) {
+        self.options.share = Some(seat);
     }
 
     pub fn kinds(&self) -> String {

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use super::camera_options::CameraOptions;
 use super::placement::Placement;
 use super::table::ColumnChoice;
-use crate::model::Crs;
+use crate::model::{Crs, Seat};
 
 #[derive(Clone, Default)]
 pub struct ReadOptions {
@@ -18,4 +18,6 @@ pub struct ReadOptions {
     /// Whether a damaged packet is an error.
     pub strict: bool,
     pub cameras: CameraOptions,
+    /// Where all processes of a cluster read the same, and each keeps its subjects.
+    pub share: Option<Seat>,
 }

@@ -1,6 +1,8 @@
 //! Runs the real binary on small files, and gives tests a database of their own.
 #![allow(dead_code, reason = "each test program uses a part of this")]
 
+mod cluster;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};

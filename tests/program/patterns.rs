@@ -29,6 +29,7 @@ fn finds(folder: &Folder, pattern: &str, columns: usize, expected: &[&str]) {
         expected,
         "{pattern} under watch"
     );
+    folder.agrees_on_clusters(&format!("watch {pattern} {SCENE} --every 1s --format json"), &[2, 4]);
 }
 
 #[test]

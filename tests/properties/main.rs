@@ -3,6 +3,7 @@
 //! `PROPTEST_CASES` sets the number of scenes for each property, and `PROPTEST_RNG_SEED` picks other ones.
 //! A failure prints the smallest ontology, facts and query that still show it.
 
+mod cluster;
 #[path = "../common/mod.rs"]
 mod common;
 mod generate;

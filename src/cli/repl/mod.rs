@@ -127,7 +127,8 @@ impl Repl<'_> {
             Command::Load(file) => self.load(file),
             Command::Explain(text) => {
                 let query = self.query_of(text)?;
-                let plan = warned(&mut self.engine.lock(), |engine| engine.explain(&query, &self.settings))?;
+                let plan =
+                    warned(&mut self.engine.lock(), |engine| engine.explain(&query, &self.settings, false))?;
                 self.tell(plan.lines())
             }
             Command::Why(row) => {

@@ -54,7 +54,7 @@ impl Repl<'_> {
 
     pub(super) fn watch(&mut self, every: Duration, query: Query) -> Result<()> {
         let name = query.goal.clone().unwrap_or_default();
-        let Feeds { stored, live } = &self.feeds;
+        let Feeds { stored, live, .. } = &self.feeds;
         if live.is_empty() && (stored.database.is_none() || !stored.data.is_empty()) {
             return self.watch_recording(Order {
                 name,

@@ -1,11 +1,14 @@
 //! Standing queries: each is planned once, and answered at every tick with what the tick before has left.
 
+mod accord;
+mod change;
 mod recorder;
 mod tick;
 mod upkeep;
 
 use std::sync::Arc;
 
+use self::accord::Unshared;
 pub use self::recorder::Recorded;
 use self::recorder::Recorder;
 use self::upkeep::Upkeep;
@@ -14,7 +17,7 @@ use super::view::{Stage, View};
 use super::{Answer, Arrangement, Engine, Query, Settings, retention};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::eval::{Commons, Reuse, Rows};
-use crate::model::{Duration, HashSet, Interval, Predicate, Time};
+use crate::model::{Duration, HashSet, Interval, Names, Predicate, Seat, Time};
 use crate::ontology::Usage;
 use crate::plan::{self, Plan};
 use crate::snapshot::Snapshot;
@@ -54,6 +57,7 @@ pub struct Watcher {
     provided: Option<(Time, usize)>,
     view: Option<(View, Stage, Snapshot)>,
     upkeep: Upkeep,
+    unshared: Unshared,
 }
 
 /// How many tables there are, how many are timed and have instants, and when the first fact starts.
@@ -98,6 +102,13 @@ impl Engine {
         if let Some(remote) = self.remote.as_mut().filter(|_| standing.order.records) {
             let progress = remote.database.reading(|database| database.progress(&standing.order.name))?;
             standing.resume(progress, &mut self.knowledge)?;
+            if let Some(peers) = &self.peers {
+                standing.keep_share(
+                    peers.seat,
+                    self.watcher.arrangement.limit.is_some(),
+                    &self.knowledge.names,
+                );
+            }
         }
         self.watcher.ids += 1;
         self.watcher.standing.push(standing);
@@ -184,6 +195,14 @@ impl Standing {
     fn due(&self) -> Option<Time> {
         self.next.filter(|next| *next <= self.order.to)
     }
+
+    /// Of an answer that it goes on from. Only the first process records, and has the rows under a limit.
+    fn keep_share(&mut self, seat: Seat, is_limited: bool, names: &Names) {
+        self.recorder.take_if(|_| !seat.is_first());
+        Arc::make_mut(&mut self.previous).retain(|row| {
+            row.first().filter(|_| !is_limited).map_or(seat.is_first(), |first| seat.has_value(first, names))
+        });
+    }
 }
 
 impl Watcher {
@@ -220,7 +239,7 @@ impl Watcher {
         if earlier.is_none_or(|(known, _)| known != outline) {
             self.commons = Some(Commons::new(self.planned().map(|(_, planned)| &planned.plan)));
         }
-        (self.provided, self.view) = (None, None);
+        (self.provided, self.view, self.unshared.has_planned) = (None, None, true);
     }
 
     /// The engine starts afresh from its database, with other names.

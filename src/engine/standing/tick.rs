@@ -1,17 +1,16 @@
 //! One tick of the standing queries.
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 
-use super::{Change, Planned, Recorded, Standing, Watcher};
+use super::{Change, Planned, Recorded, Watcher};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::ask::Watchdog;
 use crate::engine::knowledge::Knowledge;
 use crate::engine::view::View;
-use crate::engine::{Arrangement, Engine, retention};
-use crate::eval::{Commons, Context, Evaluator, Guard, Moment, Rows};
+use crate::engine::{Engine, retention};
+use crate::eval::{Commons, Context, Evaluator, Guard, Moment, NameAccess};
 use crate::model::{Duration, Interval, Time};
+use crate::peers::Peers;
 
 /// How far ahead a database is read at once, while ticks go through what it has stored.
 const READ_AHEAD: Duration = Duration::of_seconds(60);
@@ -24,37 +23,54 @@ impl Engine {
         report: &mut dyn FnMut(Change, Vec<Diagnostic>) -> Result<()>,
     ) -> Result<Vec<Recorded>> {
         let Some(time) = self.next_tick() else { return Ok(Vec::new()) };
-        self.provide_ticks(time)?;
-        self.tidy(time);
-        let Self { knowledge, watcher, warnings, remote, .. } = self;
-        let moment = Moment::new(time, watcher.settings.delay);
-        watcher.plan(knowledge);
-        watcher.take_changes(knowledge);
-        watcher.choose_view(knowledge, moment, remote.is_some(), warnings);
+        loop {
+            self.provide_ticks(time)?;
+            self.tidy(time);
+            self.watcher.plan(&mut self.knowledge);
+            self.watcher.take_changes(&mut self.knowledge);
+            if !self.exchange_news()? {
+                break;
+            }
+        }
+        let Self { knowledge, watcher, warnings, remote, peers, .. } = self;
+        let (moment, peers) = (Moment::new(time, watcher.settings.delay), peers.as_ref());
+        watcher.choose_view(knowledge, moment, remote.is_some(), peers, warnings)?;
         let lookback = watcher.planned().filter_map(|(_, planned)| planned.plan.matching_lookback()).max();
 
         let Watcher { standing, settings, arrangement, commons, view, is_live, .. } = watcher;
         let commons = commons.get_or_insert_with(|| Commons::new([]));
         lookback.into_iter().for_each(|lookback| commons.forget_matching_before(time - lookback));
-        let (snapshot, mut recorded) =
-            (view.as_ref().map_or(knowledge.store.snapshot(), |(.., snapshot)| snapshot), Vec::new());
+        let mut recorded = Vec::new();
         for standing in standing.iter_mut().filter(|standing| standing.due() == Some(time)) {
             standing.next = Some(time + standing.order.every);
             let Ok(Planned { plan, reuse, .. }) = &mut standing.planned else { continue };
             let watchdog = Watchdog::new(settings);
             let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
-            let context = Context::new(snapshot, &knowledge.names, guard);
-            let (rows, new_warnings) = Evaluator::new(plan, context, reuse, commons).answer(moment);
+            let snapshot = view.as_ref().map_or(knowledge.store.snapshot(), |(.., snapshot)| snapshot);
+            let context = Context::with_access(snapshot, NameAccess::Own(&mut knowledge.names), guard);
+            let (rows, new_warnings) =
+                Evaluator::new(plan, context, reuse, commons).among(peers).answer(moment);
             warnings.extend(new_warnings);
-            match rows {
-                Ok(rows) => {
+            let mut outcome =
+                rows.and_then(|rows| standing.advance(rows, time, knowledge, arrangement, peers));
+            if let Some(peers) = peers {
+                outcome = peers.share_failure(outcome);
+            }
+            match outcome {
+                Ok(changed) => {
                     if let Some(change) =
-                        standing.advance(rows, time, knowledge, arrangement, &mut recorded)?
+                        standing.change(&changed, time, knowledge, arrangement, &mut recorded)?
                     {
                         report(change, std::mem::take(warnings))?;
                     }
                 }
-                Err(cause) if *is_live => {
+                Err(cause) if *is_live && !peers.is_some_and(Peers::is_broken) => {
+                    // The processes have come unequally far, and must not keep what only some have.
+                    standing
+                        .planned
+                        .iter_mut()
+                        .filter(|_| peers.is_some())
+                        .for_each(|planned| planned.reuse.revise(Time::MIN, true));
                     warnings.push(cause.within(format_args!("the tick at {time} is left out")))
                 }
                 Err(cause) => return Err(cause),
@@ -113,9 +129,8 @@ impl Watcher {
     /// Drops what the facts that came late have made wrong.
     fn take_changes(&mut self, knowledge: &mut Knowledge) {
         let changes = std::mem::take(&mut knowledge.store.log.changes);
-        for Planned { reuse, reads, remembered, .. } in
-            self.standing.iter_mut().filter_map(|standing| standing.planned.as_mut().ok())
-        {
+        for (place, standing) in self.standing.iter_mut().enumerate() {
+            let Ok(Planned { reuse, reads, remembered, .. }) = &mut standing.planned else { continue };
             let since = changes
                 .since
                 .iter()
@@ -123,7 +138,9 @@ impl Watcher {
                 .map(|(_, since)| *since);
             let forgetting = (!changes.forgotten.is_disjoint(remembered)).then_some(Time::MIN);
             if let Some(since) = since.chain(forgetting).min() {
-                reuse.revise(since, changes.late.iter().any(|(predicate, _)| reads.contains(predicate)));
+                let has_late_items = changes.late.iter().any(|(predicate, _)| reads.contains(predicate));
+                reuse.revise(since, has_late_items);
+                self.unshared.revisions.push((place, since, has_late_items));
             }
         }
         let has_changed =
@@ -134,20 +151,23 @@ impl Watcher {
     /// A store that changes forgets by itself, but its clashes have to be found again at each tick.
     fn choose_view(
         &mut self,
-        knowledge: &Knowledge,
+        knowledge: &mut Knowledge,
         moment: Moment,
         is_remote: bool,
+        peers: Option<&Peers>,
         warnings: &mut Vec<Diagnostic>,
-    ) {
-        let changes = self.is_live || is_remote;
+    ) -> Result<()> {
+        let (changes, repairs) = (self.is_live || is_remote, self.settings.repair);
         let retention = self.retention.filter(|_| !changes);
-        if !self.settings.repair && retention.is_none() {
-            return;
+        if !repairs && retention.is_none()
+            || !changes && self.view.as_ref().is_some_and(|known| known.0.stage(moment) == known.1)
+        {
+            return Ok(());
         }
-        let (earlier, view) = match self.view.take() {
-            Some(known) if !changes && known.0.stage(moment) == known.1 => return self.view = Some(known),
-            Some((view, ..)) if !changes => (true, view),
-            earlier => (earlier.is_some(), View::new(knowledge, self.settings.repair, retention)),
+        let (earlier, view) = match (self.view.take(), peers) {
+            (Some((view, ..)), _) if !changes => (true, view),
+            (earlier, Some(peers)) => (earlier.is_some(), View::among(peers, knowledge, repairs, retention)?),
+            (earlier, None) => (earlier.is_some(), View::new(knowledge, repairs, retention)),
         };
         warnings.extend(view.warning().filter(|_| !earlier));
         let snapshot = view.snapshot(view.stage(moment), knowledge);
@@ -157,35 +177,6 @@ impl Watcher {
         self.commons = Some(Commons::new(self.planned().map(|(_, planned)| &planned.plan)));
         let stage = view.stage(moment);
         self.view = Some((view, stage, snapshot));
-    }
-}
-
-impl Standing {
-    fn advance(
-        &mut self,
-        rows: Arc<Rows>,
-        time: Time,
-        knowledge: &Knowledge,
-        arrangement: &Arrangement,
-        recorded: &mut Vec<Recorded>,
-    ) -> Result<Option<Change>> {
-        let plan = &self.planned.as_ref().map_err(Clone::clone)?.plan;
-        let arranged = |rows: &Rows| {
-            let mut answer = knowledge.answer(plan, time, plan.columns.clone(), rows);
-            answer.query.clone_from(&self.order.name);
-            answer.arrange(arrangement).map(|()| answer)
-        };
-        let rows = if arrangement.limit.is_some() { Arc::new(arranged(&rows)?.kept_of(&rows)) } else { rows };
-        let [added, removed] = rows.changes_since(&self.previous);
-        self.previous = rows;
-        recorded.extend(
-            self.recorder
-                .as_mut()
-                .map(|recorder| recorder.record(time, [&added, &removed], &knowledge.names)),
-        );
-        if added.is_empty() && removed.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(Change { added: arranged(&added)?, removed: arranged(&removed)? }))
+        Ok(())
     }
 }

@@ -29,7 +29,7 @@ impl Engine {
     /// To be called with the stream's time, which no tick lies before.
     pub(crate) fn tidy(&mut self, now: Time) {
         let now = self.next_tick().map_or(now, |tick| tick.min(now));
-        let Self { knowledge, watcher, remote, .. } = self;
+        let Self { knowledge, watcher, remote, peers, .. } = self;
         if !watcher.is_live && remote.is_none() {
             return;
         }
@@ -43,6 +43,7 @@ impl Engine {
             knowledge.settle();
             gone.extend(knowledge.departures(cut).into_iter().map(|(_, subject)| subject));
             knowledge.forget(&gone, true, |_| true);
+            watcher.unshared.departed.extend(gone.iter().filter(|_| peers.is_some()));
         }
         let is_due =
             watcher.upkeep.evicted.replace(now.floor(SEGMENT_LENGTH)) != Some(now.floor(SEGMENT_LENGTH));
@@ -73,7 +74,12 @@ impl Engine {
 }
 
 impl Knowledge {
-    fn forget(&mut self, subjects: &HashSet<Name>, wholly: bool, applies: impl Fn(Predicate) -> bool) {
+    pub(super) fn forget(
+        &mut self,
+        subjects: &HashSet<Name>,
+        wholly: bool,
+        applies: impl Fn(Predicate) -> bool,
+    ) {
         let is_recorded =
             |predicate: Predicate| self.ontology.vocabulary.notes_on(predicate.name).is_recorded;
         if !subjects.is_empty() {
@@ -159,9 +165,9 @@ impl Watcher {
             .flat_map(|(fact, (owner, _))| fact.value.name().into_iter().chain([fact.subject, *owner]));
         revised.for_each(&mut hold);
         self.planned().for_each(|(_, planned)| planned.plan.each_name(&mut hold));
-        let answers = self.standing.iter().map(|standing| &*standing.previous);
-        let rows = answers.chain(self.planned().flat_map(|(_, planned)| planned.reuse.rows()));
-        rows.flat_map(|rows| rows.values()).filter_map(Value::name).for_each(&mut hold);
+        let answers = self.standing.iter().flat_map(|standing| standing.previous.values());
+        answers.filter_map(Value::name).chain(self.unshared.departed.iter().copied()).for_each(&mut hold);
+        self.planned().flat_map(|(_, planned)| planned.reuse.names()).for_each(&mut hold);
         knowledge.names.retain(|name| held.contains(name.index()));
         self.upkeep.names = knowledge.names.count();
         Some(held)

@@ -1,13 +1,15 @@
 //! The items of one group, ordered by time and then by value.
 
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 use geo_types::Coord;
 use itertools::Either;
 
-use crate::model::{Column, Interval, Names, Run, Stream, Time, Value};
+use crate::model::{Column, Interval, Name, Names, Run, Stream, Time, Value};
+use crate::peers::Portable;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     pub time: Time,
     pub value: Value,
@@ -20,6 +22,12 @@ pub enum Bag<'a> {
     /// Straight from the segments, without a copy. With their stream, where a path is asked for.
     Runs(&'a [Run<'a>], Option<&'a Arc<Stream>>),
     Items(&'a [Item]),
+}
+
+impl Portable for Item {
+    fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
+        self.value.rename(new);
+    }
 }
 
 impl Item {

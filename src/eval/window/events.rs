@@ -5,6 +5,7 @@ use std::sync::Arc;
 use geo_types::Coord;
 use itertools::Itertools;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::Reading;
 use crate::diagnostic::Result;
@@ -12,6 +13,7 @@ use crate::eval::scan::{pairs, series, subjects_in};
 use crate::eval::{Context, Evaluator, Guard, Rows};
 use crate::graph::{Frames, Graph, Operator, Path, Sample};
 use crate::model::{Duration, HashMap, Interval, Name, Time, Value};
+use crate::peers::Portable;
 use crate::plan::{BuiltinSources, FRAME_PERIOD, with_lead_in};
 use crate::spatial::Frame;
 
@@ -29,8 +31,6 @@ pub struct EventGraph {
     pub graph: Graph,
     /// By node, in alphabetical order.
     pub nodes: Vec<(Name, Path)>,
-    /// The instant of frame 0.
-    origin: Time,
     window: GraphWindow,
 }
 
@@ -67,11 +67,60 @@ impl Evaluator<'_> {
         if let Some(known) = self.graphs.iter().find(|known| known.window == window) {
             return Ok(known.clone());
         }
-        let built =
-            Arc::new(EventGraph::new(window, &self.plan.operators(), &self.plan.sources, &self.context)?);
+        let mut tracks = window.tracks(&self.plan.sources, &self.context)?;
+        if let Some(seat) = self.seat() {
+            tracks.retain(|track| seat.has(track.subject, &self.context.names));
+            tracks = self.peers().gather(tracks, self.context.names.own())?.into_iter().flatten().collect();
+        }
+        let built = Arc::new(EventGraph::of_tracks(tracks, window, &self.plan.operators(), &self.context)?);
         self.graphs.truncate(KEPT - 1);
         self.graphs.insert(0, built.clone());
         Ok(built)
+    }
+}
+
+/// A node of a graph that is yet to be built.
+#[derive(Serialize, Deserialize)]
+struct Sampled {
+    subject: Name,
+    samples: Vec<Sample>,
+    /// The one in whose pixels it is.
+    camera: Option<Name>,
+}
+
+impl Portable for Sampled {
+    fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
+        (self.subject, self.camera) = (new(self.subject), self.camera.map(new));
+    }
+}
+
+impl GraphWindow {
+    /// The instant of frame 0.
+    fn origin(self) -> Time {
+        with_lead_in(self.span).start.floor(self.period)
+    }
+
+    fn frame(self, time: Time) -> f64 {
+        (time - self.origin()).0 as f64 / self.period.0 as f64
+    }
+
+    fn tracks(self, sources: &BuiltinSources, context: &Context) -> Result<Vec<Sampled>> {
+        let read = with_lead_in(self.span);
+        Guard::check_pulses(read, self.period)?;
+        let subjects = subjects_in(&sources.pos, context.snapshot, read, None);
+        let cameras: HashMap<Name, Name> =
+            pairs(&sources.seen_by, context.snapshot, self.span.end, Some(&subjects))
+                .filter_map(|(track, camera)| Some((track, camera.name()?)))
+                .into_grouping_map()
+                .min_by(|_, a, b| context.names.compare(*a, *b))
+                .into_iter()
+                .collect();
+        let track = |&subject: &Name| {
+            let (samples, is_in_image) = samples(subject, read, sources, context, |time| self.frame(time));
+            let camera = cameras.get(&subject).copied().filter(|_| is_in_image);
+            (!samples.is_empty()).then_some(Sampled { subject, samples, camera })
+        };
+        Ok(subjects.par_iter().filter_map(track).collect())
     }
 }
 
@@ -82,43 +131,38 @@ impl EventGraph {
         sources: &BuiltinSources,
         context: &Context,
     ) -> Result<Self> {
+        Self::of_tracks(window.tracks(sources, context)?, window, operators, context)
+    }
+
+    fn of_tracks(
+        mut tracks: Vec<Sampled>,
+        window: GraphWindow,
+        operators: &[Operator],
+        context: &Context,
+    ) -> Result<Self> {
         let GraphWindow { span, period } = window;
-        let read = with_lead_in(span);
-        Guard::check_pulses(read, period)?;
-        let origin = read.start.floor(period);
-        let frame = |time: Time| (time - origin).0 as f64 / period.0 as f64;
-        let first = frame(span.start.ceil(period)) as usize;
+        let first = window.frame(span.start.ceil(period)) as usize;
         let frames =
             Frames { range: first..first + span.pulse_count(period) as usize, period: period.seconds() };
-
-        let subjects = subjects_in(&sources.pos, context.snapshot, read, None);
-        let cameras: HashMap<Name, Name> =
-            pairs(&sources.seen_by, context.snapshot, span.end, Some(&subjects))
-                .filter_map(|(track, camera)| Some((track, camera.name()?)))
-                .into_grouping_map()
-                .min_by(|_, a, b| context.names.compare(*a, *b))
-                .into_iter()
-                .collect();
-        let track = |&subject: &Name| {
-            let (samples, is_in_image) = samples(subject, read, sources, context, frame);
-            let plane = cameras.get(&subject).filter(|_| is_in_image).map_or(0, |camera| camera.0 + 1);
-            (!samples.is_empty()).then_some((subject, samples, plane))
-        };
-        let mut tracks: Vec<_> = subjects.par_iter().filter_map(track).collect();
-        tracks.sort_by(|a, b| context.names.compare(a.0, b.0));
+        tracks.sort_by(|a, b| context.names.compare(a.subject, b.subject));
         context.guard.check(
-            tracks.iter().map(|(_, all, _)| (all[all.len() - 1].frame - all[0].frame) as usize).sum(),
+            tracks
+                .iter()
+                .map(|Sampled { samples: all, .. }| (all[all.len() - 1].frame - all[0].frame) as usize)
+                .sum(),
         )?;
 
-        let paths: Vec<Path> =
-            tracks.par_iter().map(|(_, samples, plane)| Path::new(samples, *plane, &frames)).collect();
+        let paths: Vec<Path> = tracks
+            .par_iter()
+            .map(|track| Path::new(&track.samples, track.camera.map_or(0, |camera| camera.0 + 1), &frames))
+            .collect();
         let graph = Graph::new(&paths, frames, operators, |edges| context.guard.check(edges))?;
-        let nodes = tracks.into_iter().map(|(subject, ..)| subject).zip(paths).collect();
-        Ok(Self { graph, nodes, origin, window })
+        let nodes = tracks.into_iter().map(|track| track.subject).zip(paths).collect();
+        Ok(Self { graph, nodes, window })
     }
 
     pub fn time_of(&self, frame: usize) -> Time {
-        self.origin + Duration(self.window.period.0 * frame as i64)
+        self.window.origin() + Duration(self.window.period.0 * frame as i64)
     }
 }
 

@@ -22,7 +22,7 @@ pub use self::matcher::Trellises;
 pub use self::shared::SharedWindows;
 use self::streams::Streams;
 use super::expression::Scope;
-use super::{Context, Guard, Moment, Rows};
+use super::{Context, Evaluator, Guard, Moment, Rows};
 use crate::diagnostic::Result;
 use crate::model::{Interval, Name, Time, Value};
 use crate::plan::{Atom, Members, Source, Summary, Term, Window};
@@ -57,16 +57,7 @@ fn stored(reading: &Reading, members: &Members, context: &Context) -> Result<Row
     let is_class = matches!(reading.atom.source, Source::Concepts(..));
     let streams = Streams::gather(reading, members, is_class, context.snapshot);
     if is_class && reading.window.has_result() {
-        // The one argument receives the result, so all members share a bag.
-        let mut items = Vec::new();
-        for subjects in streams.subjects.chunks(16) {
-            streams.each_bag(subjects, context.names, |_, bag| items.extend(bag.items()));
-            context.guard.check(items.len())?;
-        }
-        Item::sort(&mut items, context.names);
-        let mut rows = Rows::new(reading.width());
-        summary::emit(reading, &[], &Bag::Items(&items), context, &mut rows);
-        return Ok(rows);
+        return Ok(pooled(reading, all_items(&streams, context)?, context));
     }
     let needs_only_subjects = reading.window.summary == Summary::Items
         && !reading.has_time()
@@ -82,6 +73,39 @@ fn stored(reading: &Reading, members: &Members, context: &Context) -> Result<Row
             summary::emit(reading, &key[usize::from(is_class)..], bag, context, out);
         }
     })
+}
+
+fn all_items(streams: &Streams, context: &Context) -> Result<Vec<Item>> {
+    let mut items = Vec::new();
+    for subjects in streams.subjects.chunks(16) {
+        streams.each_bag(subjects, &context.names, |_, bag| items.extend(bag.items()));
+        context.guard.check(items.len())?;
+    }
+    Ok(items)
+}
+
+/// A class's one argument receives the result, so all members share a bag.
+fn pooled(reading: &Reading, mut items: Vec<Item>, context: &Context) -> Rows {
+    Item::sort(&mut items, &context.names);
+    let mut rows = Rows::new(reading.width());
+    summary::emit(reading, &[], &Bag::Items(&items), context, &mut rows);
+    rows
+}
+
+impl Evaluator<'_> {
+    /// An aggregate over a class on a cluster, which the first process gives.
+    pub(super) fn gathered_members(&mut self, reading: &Reading, members: &Members) -> Result<Rows> {
+        reading.window.sampling().map_or(Ok(()), |period| Guard::check_pulses(reading.span, period))?;
+        let (peers, mut streams) =
+            (self.peers(), Streams::gather(reading, members, true, self.context.snapshot));
+        streams.subjects.retain(|subject| peers.seat.has(*subject, &self.context.names));
+        let items = peers.gather(all_items(&streams, &self.context)?, self.context.names.own())?;
+        Ok(if peers.seat.is_first() {
+            pooled(reading, items.concat(), &self.context)
+        } else {
+            Rows::new(reading.width())
+        })
+    }
 }
 
 /// One row for each visit of a track to one of `places`.

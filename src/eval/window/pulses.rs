@@ -16,7 +16,10 @@ const GRAIN: usize = 2048;
 impl Evaluator<'_> {
     pub(in crate::eval) fn rule_window(&mut self, id: RelationId, reading: &Reading) -> Result<Rows> {
         let arity = reading.atom.arguments.len();
-        let answers = self.answers_in(id, reading)?;
+        let mut answers = self.answers_in(id, reading)?;
+        if self.is_spread(id) && arity == 1 && reading.window.has_result() {
+            answers = self.send_by(answers, None)?;
+        }
         let key = (0..arity.saturating_sub(1)).collect_vec();
         let (groups, context) = (Groups::new(&answers, &key), &self.context);
         context.guard.produce(reading.width(), groups.len(), GRAIN, |group, out| {
@@ -25,7 +28,7 @@ impl Evaluator<'_> {
             };
             let mut items = groups.rows(group).filter_map(item).collect_vec();
             if reading.window.has_result() {
-                Item::sort(&mut items, context.names);
+                Item::sort(&mut items, &context.names);
             }
             summary::emit(reading, &groups.first(group)[..key.len()], &Bag::Items(&items), context, out);
         })

@@ -23,8 +23,14 @@ impl LiveTable {
         let prefers_plane = options.crs == Some(Crs::Local) || options.placement.is_some();
         Some(Columns::of(&header, &options.columns, prefers_plane, &mut Vec::new()).map(|columns| {
             let clock = Clock::new(options.zone.clone(), columns.date_order(), "");
-            let format =
-                Format { header, columns, companions: Default::default(), clock, stem: "track".into() };
+            let format = Format {
+                header,
+                columns,
+                companions: Default::default(),
+                clock,
+                stem: "track".into(),
+                share: None,
+            };
             Self { header: line.into(), format }
         }))
     }

@@ -11,7 +11,7 @@ use super::long::{self, Halves};
 use super::numbers::Numbers;
 use super::units::{Role, Unit};
 use crate::diagnostic::{Diagnostic, Result, excerpt};
-use crate::model::{Batch, Crs, Name, Time, Validity, Value};
+use crate::model::{Batch, Crs, Name, Seat, Time, Validity, Value};
 use crate::source::cells;
 use crate::source::traits::{Traits, usual_class};
 use crate::spatial::{bearing_of, norm};
@@ -28,6 +28,8 @@ pub struct Format {
     pub clock: Clock,
     /// The id of a table that is one track.
     pub stem: String,
+    /// The rows of other processes' subjects are passed over.
+    pub share: Option<Seat>,
 }
 
 pub struct Rows {
@@ -91,6 +93,8 @@ impl Rows {
         }
         if id.is_empty() {
             return Err(Diagnostic::new("this row has no id"));
+        } else if format.share.is_some_and(|seat| !seat.has_word(id)) {
+            return Ok(());
         }
         let (subject, long) =
             (self.batch.names.word(id), columns.is_long().then(|| [cell(Role::Property), cell(Role::Value)]));

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 pub use self::expiry::Kept;
 use self::log::Log;
+use super::Share;
 use crate::model::{
     Crs, Fact, HashMap, HashSet, Interval, Name, Names, Predicate, SEGMENT_LENGTH, Samples, Segment, Side,
     Time, Validity, Value,
@@ -27,6 +28,8 @@ pub struct MemoryStore {
     /// Parts of segments that are in no snapshot yet, by their start.
     staged: BTreeMap<(Time, Predicate), Vec<Segment>>,
     pub log: Log,
+    /// On a cluster. `add_facts` drops the facts of others; whoever adds samples must.
+    pub share: Option<Share>,
 }
 
 impl MemoryStore {
@@ -46,7 +49,8 @@ impl MemoryStore {
         &self.current
     }
 
-    pub fn add_facts(&mut self, facts: Vec<Fact>, names: &Names) {
+    pub fn add_facts(&mut self, mut facts: Vec<Fact>, names: &Names) {
+        self.share.iter().for_each(|share| facts.retain(|fact| share.holds(fact, names)));
         for (predicate, mut facts) in facts.into_iter().into_group_map_by(|fact| fact.predicate) {
             if self.log.answered.is_some() {
                 self.keep_news(predicate, &mut facts);
@@ -104,6 +108,13 @@ impl MemoryStore {
         });
         for fact in facts.iter().filter(|fact| !matches!(fact.validity, Validity::At(_))) {
             self.log.note(predicate, fact.validity.issued().unwrap_or(fact.validity.span().start));
+        }
+    }
+
+    pub fn share_of(&self, predicate: Predicate, samples: Samples, names: &Names) -> Samples {
+        match &self.share {
+            Some(share) => share.of(predicate, samples, names),
+            None => samples,
         }
     }
 

@@ -88,7 +88,8 @@ impl Cache {
         for (&predicate, held) in
             self.tables.iter().filter(|(_, held)| held.presence || !held.seconds.is_empty())
         {
-            let samples = reader.samples_after(&held.ids, since, &own)?;
+            let samples =
+                store.share_of(predicate, reader.samples_after(&held.ids, since, &own)?, reader.names);
             store.stage(&[(predicate, &samples)], reader.names);
         }
         store.settle(reader.names);

@@ -206,7 +206,15 @@ impl Fetcher<'_> {
                 if row.get(1) { Side::Object } else { Side::Subject },
                 Interval::new(Time(row.get(2)), Time(row.get(3))),
             );
-            self.store.add_presence(predicate, side, self.reader.dictionary.name(row.get(0)), seen);
+            let name = self.reader.dictionary.name(row.get(0));
+            if self
+                .store
+                .share
+                .as_ref()
+                .is_none_or(|share| share.holds_presence(predicate, name, self.reader.names))
+            {
+                self.store.add_presence(predicate, side, name, seen);
+            }
         }
         self.held(predicate).presence = true;
         Ok(())
@@ -220,6 +228,7 @@ impl Fetcher<'_> {
             return Ok(());
         }
         let samples = self.reader.samples(&held.ids, &missing)?;
+        let samples = self.store.share_of(predicate, samples, self.reader.names);
         self.store.add_samples(predicate, &samples, self.reader.names);
         self.held(predicate).seconds = merge(self.tables[&predicate].seconds.iter().cloned().chain(missing));
         Ok(())

@@ -1,0 +1,127 @@
+//! Rounds as the epochs of one Timely dataflow: messages go through its exchange, and a round is over once the
+//! frontier has passed it.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::atomic::Ordering;
+use std::sync::{Mutex, mpsc};
+use std::time::Duration;
+
+use serde_bytes::ByteBuf;
+use timely::communication::allocator::ProcessBuilder;
+use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
+use timely::communication::{AllocatorBuilder, Hooks};
+use timely::dataflow::channels::pact::Exchange;
+use timely::dataflow::operators::{Input, Operator, Probe};
+use timely::dataflow::{InputHandle, ProbeHandle};
+use timely::worker::Worker;
+
+use super::line::{Line, Traffic};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::Seat;
+use crate::peers::Transport;
+
+/// How long a process that ends waits for the others to end too.
+const FAREWELL: Duration = Duration::from_secs(15);
+
+/// By process.
+type Messages = Vec<Vec<u8>>;
+/// The round, the receiver, the sender, and the message.
+type Letter = (u64, u64, usize, ByteBuf);
+
+pub enum News {
+    Round(Messages),
+    Lost(Diagnostic),
+    Closed,
+}
+
+pub struct Dataflow {
+    /// `None` once it is closed or broken.
+    outbox: Option<mpsc::Sender<Messages>>,
+    inbox: mpsc::Receiver<News>,
+    traffic: Traffic,
+}
+
+impl Dataflow {
+    pub fn start(
+        seat: Seat,
+        lines: Vec<Option<Line>>,
+        traffic: Traffic,
+        (news, inbox): (mpsc::Sender<News>, mpsc::Receiver<News>),
+    ) -> Result<Self> {
+        let hooks = Hooks::default();
+        let local = ProcessBuilder::new_typed_vector(1, hooks.refill.clone(), None);
+        let (builders, network) = initialize_networking_from_sockets(local, lines, seat.index, 1, hooks)?;
+        let builders = builders.into_iter().map(AllocatorBuilder::Tcp).collect();
+        let (outbox, rounds) = mpsc::channel();
+        let (rounds, results) = (Mutex::new(rounds), news.clone());
+        let work = move |worker: &mut Worker| {
+            rounds.lock().iter().for_each(|rounds| carry(worker, rounds, &results));
+        };
+        let threads = timely::execute::execute_from(builders, Box::new(()), Default::default(), work)
+            .map_err(Diagnostic::new)?;
+        std::thread::spawn(move || {
+            threads.join();
+            drop(network);
+            let _ = news.send(News::Closed);
+        });
+        Ok(Self { outbox: Some(outbox), inbox, traffic })
+    }
+}
+
+fn carry(worker: &mut Worker, rounds: &mpsc::Receiver<Messages>, news: &mpsc::Sender<News>) {
+    let (index, count) = (worker.index(), worker.peers());
+    // A process that is ahead may have sent its next round already.
+    let arrived = Rc::new(RefCell::new(BTreeMap::<u64, Messages>::new()));
+    let (mut input, frontier) = (InputHandle::new(), ProbeHandle::new());
+    worker.dataflow::<u64, _, _>(|scope| {
+        let (arrived, by_receiver) = (arrived.clone(), Exchange::new(|letter: &Letter| letter.1));
+        let letters = scope.input_from(&mut input).container::<Vec<Letter>>();
+        let received = letters.unary::<timely::container::CapacityContainerBuilder<Vec<()>>, _, _, _>(
+            by_receiver,
+            "Receive",
+            |_, _| {
+                move |input, _| {
+                    input.for_each(|_, letters| {
+                        for (round, _, sender, message) in letters.drain(..) {
+                            arrived.borrow_mut().entry(round).or_insert_with(|| vec![Vec::new(); count])
+                                [sender] = message.into_vec();
+                        }
+                    });
+                }
+            },
+        );
+        received.probe_with(&frontier);
+    });
+    for (round, messages) in (0..).zip(rounds) {
+        for (receiver, message) in (0..).zip(messages).filter(|(_, message)| !message.is_empty()) {
+            input.send((round, receiver, index, ByteBuf::from(message)));
+        }
+        input.advance_to(round + 1);
+        worker.step_or_park_while(None, || frontier.less_equal(&round));
+        let messages = arrived.borrow_mut().remove(&round).unwrap_or_else(|| vec![Vec::new(); count]);
+        let _ = news.send(News::Round(messages));
+    }
+}
+
+impl Transport for Dataflow {
+    fn round(&mut self, messages: Messages) -> Result<Messages> {
+        let sent = self.outbox.as_ref().and_then(|outbox| outbox.send(messages).ok());
+        let cause = match sent.and_then(|()| self.inbox.recv().ok()) {
+            Some(News::Round(messages)) => return Ok(messages),
+            Some(News::Lost(cause)) => cause,
+            Some(News::Closed) | None => Diagnostic::new("the cluster's network has stopped"),
+        };
+        // Closing it would tell the others that this process has left, and hide which one is lost.
+        std::mem::forget(self.outbox.take());
+        Err(cause)
+    }
+
+    fn close(&mut self) {
+        self.traffic.is_closing.store(self.outbox.is_some(), Ordering::SeqCst);
+        if self.outbox.take().is_some() {
+            let _ = self.inbox.recv_timeout(FAREWELL);
+        }
+    }
+}

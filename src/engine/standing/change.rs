@@ -1,0 +1,73 @@
+//! From a tick's answer to how it differs from the one before.
+
+use std::sync::Arc;
+
+use super::{Change, Recorded, Standing};
+use crate::diagnostic::Result;
+use crate::engine::knowledge::Knowledge;
+use crate::engine::{Answer, Arrangement};
+use crate::eval::Rows;
+use crate::model::Time;
+use crate::peers::Peers;
+
+impl Standing {
+    /// Gives the rows that were added, and those that were removed. On a cluster the first process gets all.
+    pub(super) fn advance(
+        &mut self,
+        mut rows: Arc<Rows>,
+        time: Time,
+        knowledge: &mut Knowledge,
+        arrangement: &Arrangement,
+        peers: Option<&Peers>,
+    ) -> Result<[Rows; 2]> {
+        let width = rows.width();
+        if arrangement.limit.is_some() {
+            if let Some(peers) = peers {
+                rows = Arc::new(Rows::concatenate(
+                    width,
+                    peers.gather(Arc::unwrap_or_clone(rows), &mut knowledge.names)?,
+                ));
+            }
+            rows = Arc::new(self.arranged(&rows, time, knowledge, arrangement)?.kept_of(&rows));
+        }
+        let mut changed = rows.changes_since(&self.previous);
+        if let Some(peers) = peers {
+            let (added, removed) =
+                peers.gather(<(Rows, Rows)>::from(changed), &mut knowledge.names)?.into_iter().unzip();
+            changed = [added, removed].map(|parts| Rows::concatenate(width, parts));
+        }
+        self.previous = rows;
+        Ok(changed)
+    }
+
+    pub(super) fn change(
+        &mut self,
+        [added, removed]: &[Rows; 2],
+        time: Time,
+        knowledge: &Knowledge,
+        arrangement: &Arrangement,
+        recorded: &mut Vec<Recorded>,
+    ) -> Result<Option<Change>> {
+        recorded.extend(
+            self.recorder.as_mut().map(|recorder| recorder.record(time, [added, removed], &knowledge.names)),
+        );
+        if added.is_empty() && removed.is_empty() {
+            return Ok(None);
+        }
+        let arranged = |rows| self.arranged(rows, time, knowledge, arrangement);
+        Ok(Some(Change { added: arranged(added)?, removed: arranged(removed)? }))
+    }
+
+    fn arranged(
+        &self,
+        rows: &Rows,
+        time: Time,
+        knowledge: &Knowledge,
+        arrangement: &Arrangement,
+    ) -> Result<Answer> {
+        let plan = &self.planned.as_ref().map_err(Clone::clone)?.plan;
+        let mut answer = knowledge.answer(plan, time, plan.columns.clone(), rows);
+        answer.query.clone_from(&self.order.name);
+        answer.arrange(arrangement).map(|()| answer)
+    }
+}

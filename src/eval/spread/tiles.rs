@@ -1,0 +1,121 @@
+//! The exchange for a join between moving things. A row goes to each tile that its box meets, and the left
+//! side's boxes have the join's distance for a margin. A pair counts only in the tile that has the south-west
+//! corner of what its boxes share.
+
+use geo_types::Coord;
+use itertools::Itertools;
+
+use super::body::Spreading;
+use super::guests::{Guests, Sent, TrackNews};
+use super::moves::in_order;
+use super::tiling::{Probe, Tiling};
+use super::{Placed, Placement};
+use crate::diagnostic::Result;
+use crate::eval::bindings::Bindings;
+use crate::eval::{Rows, parallel};
+use crate::model::{Bounds, Name, Value, number_text};
+use crate::peers::Plain;
+use crate::plan::{Bag, Condition};
+use crate::spatial::widen;
+
+/// From each process, to cut the tiles by.
+const PROBES: usize = 512;
+const GRAIN: usize = 1024;
+
+/// What one join keeps from tick to tick. All processes must drop it together.
+#[derive(Default)]
+pub struct Tiles {
+    tiling: Tiling,
+    /// By the other process.
+    tracks: Vec<(Sent, Guests)>,
+}
+
+/// Each side's rows, and for each cell that is to hold a track, its side and index.
+type Shipment = (Vec<Rows>, Vec<(Plain<(usize, usize)>, TrackNews)>);
+
+impl Tiles {
+    pub fn names(&self) -> impl Iterator<Item = Name> {
+        self.tracks.iter().flat_map(|(_, guests)| guests.subjects())
+    }
+}
+
+impl Spreading<'_, '_> {
+    /// Also gives the corner of this process's tile.
+    pub fn by_tile(
+        &mut self,
+        bag: &Bag,
+        sides: [Placed; 2],
+        condition: &Condition,
+    ) -> Result<([Placed; 2], Coord)> {
+        let (a, b, metres) = condition.proximity().expect("the planner joins spatially only by proximity");
+        let may_repeat = sides.each_ref().map(|side| side.at == Placement::Apart);
+        let sides = sides.map(|side| in_order(side.bindings));
+        let columns = sides.each_ref().map(|side| side.column(a).or(side.column(b)).unwrap_or_default());
+        for (side, margin) in sides.iter().zip([metres, 0.0]) {
+            let margin = if margin > 0.0 {
+                format!(", with a margin of {} m", number_text(margin))
+            } else {
+                String::new()
+            };
+            self.note(side, &format!("exchange by map tile{margin}"), "a spatial join");
+        }
+        let boxes = [0, 1].map(|side| self.boxes(&sides[side].rows, columns[side], [metres, 0.0][side]));
+        let evaluator = &mut *self.body.evaluator;
+        let (peers, tiles) = (evaluator.peers(), evaluator.reuse.tiles.entry(bag.id).or_default());
+        tiles.tiling.adapt(&mut peers.poll(probes(&boxes))?.concat(), peers.seat.count);
+        tiles.tracks.resize_with(peers.seat.count, Default::default);
+
+        let empty = || (sides.iter().map(|side| Rows::new(side.rows.width())).collect(), Vec::new());
+        let mut shipments: Vec<Shipment> = (0..peers.seat.count).map(|_| empty()).collect();
+        for (side, column) in columns.into_iter().enumerate() {
+            for (row, area) in sides[side].rows.iter().zip(&boxes[side]) {
+                // Instants and intervals have no box, but `contains`, `overlaps` and `equals` relate them too.
+                let timed = row[column].interval().map(|_| 0);
+                for process in area.iter().flat_map(|area| tiles.tiling.meeting(*area)).chain(timed) {
+                    let (rows, news) = &mut shipments[process];
+                    let cell = rows[side].values().len() + column;
+                    rows[side].push_after(row, []);
+                    if let Some(track) = row[column].as_track().filter(|_| process != peers.seat.index) {
+                        news.push((Plain((side, cell)), tiles.tracks[process].0.news_of(track)));
+                        rows[side].values_mut()[cell] = Value::MEMBER;
+                    }
+                }
+            }
+        }
+        let mut parts = [Vec::new(), Vec::new()];
+        let names = evaluator.context.names.own();
+        for ((mut rows, news), (sent, guests)) in
+            peers.swap(shipments, names)?.into_iter().zip(&mut tiles.tracks)
+        {
+            for (Plain((side, cell)), news) in news {
+                rows[side].values_mut()[cell] = guests.track(news, names)?;
+            }
+            sent.forget_unused();
+            guests.forget_unused();
+            parts.iter_mut().zip(rows).for_each(|(side, rows)| side.push(rows));
+        }
+        let placed = [0, 1].map(|side| {
+            let variables = sides[side].variables.clone();
+            let rows = Rows::concatenate(variables.len(), std::mem::take(&mut parts[side]));
+            let rows = if may_repeat[side] { rows.distinct() } else { rows };
+            Placed::new(Bindings { variables, rows }, Placement::Apart)
+        });
+        Ok((placed, tiles.tiling.corner(peers.seat.index)))
+    }
+
+    fn boxes(&self, rows: &Rows, column: usize, margin: f64) -> Vec<Option<Bounds>> {
+        let scope = self.body.scope();
+        parallel::map(rows.len(), GRAIN, |index| {
+            Some(widen(scope.context.crs(), scope.geometry(&rows.row(index)[column])?.bounds()?, margin))
+        })
+    }
+}
+
+fn probes(boxes: &[Vec<Option<Bounds>>; 2]) -> Vec<Probe> {
+    let step = (boxes[0].len() + boxes[1].len()).div_ceil(PROBES).max(1);
+    let middles = boxes.iter().flatten().step_by(step).flatten().map(|area| (area.min + area.max) / 2.0);
+    middles
+        .filter(|middle| (middle.x + middle.y).is_finite())
+        .map(|middle| (middle, step as f64))
+        .collect_vec()
+}
