@@ -5,7 +5,7 @@
 use std::fmt::Write as _;
 use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Metres from junction to junction, from a junction's middle to its stop lines, and across a lane.
 const BLOCK: f64 = 180.0;
@@ -26,6 +26,8 @@ pub struct City {
     step: u32,
     /// Seconds after which a vehicle comes back under a new name.
     pub renamed_after: Option<u32>,
+    /// Junctions along each side of the corner that every other driver stays in.
+    district: i32,
 }
 
 /// One way of a street, by the junction that it leaves.
@@ -90,7 +92,8 @@ impl Street {
 impl City {
     pub fn new(vehicles: usize, seed: u64) -> Self {
         let side = ((vehicles as f64 / VEHICLES_A_JUNCTION).sqrt().round() as i32).max(3);
-        let mut city = Self { side, drivers: Vec::new(), dice: seed, step: 0, renamed_after: None };
+        let mut city =
+            Self { side, drivers: Vec::new(), dice: seed, step: 0, renamed_after: None, district: side };
         let streets = city.streets();
         for _ in 0..vehicles {
             let wish = 6.0 + 10.0 * city.roll();
@@ -105,6 +108,21 @@ impl City {
             city.drivers.push(driver);
         }
         city
+    }
+
+    /// With half of the traffic in a ninth of the city.
+    pub fn crowded(mut self) -> Self {
+        self.district = (self.side / 3).max(2);
+        let streets: Vec<Street> =
+            self.streets().into_iter().filter(|street| self.is_in_district(*street)).collect();
+        for index in (0..self.drivers.len()).step_by(2) {
+            self.drivers[index].street = streets[(self.roll() * streets.len() as f64) as usize];
+        }
+        self
+    }
+
+    fn is_in_district(&self, street: Street) -> bool {
+        [street.from, street.to()].iter().all(|(east, north)| *east.max(north) < self.district)
     }
 
     /// From 0 up to 1, by a linear congruential generator.
@@ -172,7 +190,8 @@ impl City {
             let (street, metres) = match metres + speed * period {
                 metres if metres < BLOCK => (street, metres),
                 metres => {
-                    let ways = self.after(street);
+                    let mut ways = self.after(street);
+                    ways.retain(|next| index % 2 == 1 || self.is_in_district(*next));
                     let straight =
                         ways.iter().find(|next| next.direction == street.direction).filter(|_| wobble < 0.4);
                     (*straight.unwrap_or(&ways[(way * ways.len() as f64) as usize]), metres - BLOCK)
@@ -192,16 +211,28 @@ impl City {
     }
 
     /// Writes `city.facts` and `tracks.csv`.
-    pub fn record(mut self, seconds: u32, folder: &Path) {
-        std::fs::create_dir_all(folder).unwrap();
-        let signals: String = (0..=seconds).map(|second| self.signals(second)).collect();
-        std::fs::write(folder.join("city.facts"), self.map() + &signals).unwrap();
-        let mut tracks = BufWriter::new(File::create(folder.join("tracks.csv")).unwrap());
-        writeln!(tracks, "{HEADER}").unwrap();
+    pub fn record(self, seconds: u32, folder: &Path) {
+        self.record_parts(seconds, &[folder.into()]);
+    }
+
+    /// Deals the vehicles, and the lines of the map and the signals, to these folders in turn.
+    pub fn record_parts(mut self, seconds: u32, folders: &[PathBuf]) {
+        let facts = self.map() + &(0..=seconds).map(|second| self.signals(second)).collect::<String>();
+        let open = |(part, folder): (usize, &PathBuf)| {
+            std::fs::create_dir_all(folder).unwrap();
+            let own: String = facts.split_inclusive('\n').skip(part).step_by(folders.len()).collect();
+            std::fs::write(folder.join("city.facts"), own).unwrap();
+            let mut tracks = BufWriter::new(File::create(folder.join("tracks.csv")).unwrap());
+            writeln!(tracks, "{HEADER}").unwrap();
+            tracks
+        };
+        let mut tracks: Vec<_> = folders.iter().enumerate().map(open).collect();
         for _ in 0..seconds * STEPS_A_SECOND {
-            self.step(|report| writeln!(tracks, "{}", report.row()).unwrap());
+            // In pairs, so that a part has drivers from within the district and from without.
+            let mut parts = (0..).map(|driver| driver / 2 % folders.len());
+            self.step(|report| writeln!(tracks[parts.next().unwrap()], "{}", report.row()).unwrap());
         }
-        tracks.flush().unwrap();
+        tracks.iter_mut().for_each(|tracks| tracks.flush().unwrap());
     }
 }
 

@@ -1,11 +1,15 @@
 //! Live operation, against a real broker and real PostGIS servers on loopback.
 
 mod broker;
+#[path = "../../benches/city/city.rs"]
+mod city;
+mod cluster;
 #[path = "../common/mod.rs"]
 mod common;
 mod faults;
 mod following;
 mod http;
+mod restart;
 mod retention;
 mod running;
 mod servers;

@@ -78,8 +78,12 @@ impl Running {
         self.end()
     }
 
-    pub fn close_input(mut self) -> Outcome {
+    pub fn end_input(&mut self) {
         drop(self.child.stdin.take());
+    }
+
+    pub fn close_input(mut self) -> Outcome {
+        self.end_input();
         self.end()
     }
 

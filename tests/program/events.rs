@@ -31,6 +31,15 @@ fn each_operator_finds_its_event_and_nothing_else() {
 }
 
 #[test]
+fn a_cluster_gathers_the_tracks_for_its_operators() {
+    let query = "q(a, b) : passBy(a, b)[3s]\nq(a, b) : laneChange(a, b)[3s]\n\
+                 q(a, b) : pos(a, _)[last, 1s] @ i, t = end(i), follows(a, b)[2s, at t]";
+    let printed =
+        overtaking().with("q.cq", query).agrees_on_clusters(&format!("watch q.cq {SCENE} --every 1s"), &[3]);
+    assert_eq!(printed.matches("+ q(a=fast, b=slow)").count(), 2, "{printed}");
+}
+
+#[test]
 fn the_leader_that_leaves_is_the_one_that_changed_lanes() {
     let folder = Scene::without_map()
         .car("leader", &[(0.0, 0.0, 20.0), (6.0, 0.0, 80.0), (9.0, 3.2, 110.0), (20.0, 3.2, 220.0)])

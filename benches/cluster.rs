@@ -1,0 +1,140 @@
+//! The papers' nine queries, ticking each second, on single-threaded processes that each read their own files.
+//! Arguments choose among `throughput` and `shares`; with none, both run. It reads Linux's `/proc`.
+
+#[path = "city/city.rs"]
+mod city;
+#[path = "city/program.rs"]
+mod program;
+
+use std::fs::File;
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use itertools::Itertools;
+use sha2::{Digest, Sha256};
+
+use crate::city::{City, STEPS_A_SECOND};
+use crate::program::{median, run_parts, wayside};
+
+const VEHICLES: usize = 5000;
+const SECONDS: u32 = 70;
+const REPORTS: f64 = (VEHICLES as u32 * SECONDS * STEPS_A_SECOND) as f64;
+const TURNS: usize = 5;
+/// Of the CPU times in `/proc`.
+const CLOCK_TICKS: f64 = 100.0;
+
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    megabytes: f64,
+    cpu_seconds: f64,
+    megabytes_sent: f64,
+}
+
+struct Run {
+    seconds: f64,
+    processes: Vec<Usage>,
+    answers: Vec<u8>,
+}
+
+fn main() {
+    run_parts(&[("throughput", throughput), ("shares", shares)]);
+}
+
+fn prepared(count: usize, is_crowded: bool) -> Vec<PathBuf> {
+    let root =
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("cluster-{VEHICLES}-{count}-{is_crowded}"));
+    let parts = |root: &Path| (0..count).map(|part| root.join(part.to_string())).collect_vec();
+    if !root.exists() {
+        let (city, unfinished) = (City::new(VEHICLES, 1), root.with_extension("part"));
+        if is_crowded { city.crowded() } else { city }.record_parts(SECONDS, &parts(&unfinished));
+        std::fs::rename(unfinished, &root).unwrap();
+    }
+    parts(&root)
+}
+
+/// One process is plain `watch`.
+fn run(count: usize, is_crowded: bool) -> Run {
+    let (parts, scratch) = (prepared(count, is_crowded), tempfile::tempdir().unwrap());
+    let [hosts, answers] = ["hosts", "answers"].map(|name| scratch.path().join(name));
+    let listeners = parts.iter().map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect_vec();
+    std::fs::write(&hosts, listeners.into_iter().map(|own| own.local_addr().unwrap()).join("\n")).unwrap();
+    let (queries, started) =
+        ((1..=9).map(|number| format!("papers/q{number}")).collect_vec(), Instant::now());
+    let start = |(process, part): (usize, &PathBuf)| {
+        let mut command =
+            wayside(&["watch", "--every", "1s", "--crs", "local", "--format", "json"], &queries);
+        command.arg("--data").arg(part).env("RAYON_NUM_THREADS", "1").stderr(Stdio::piped());
+        if count > 1 {
+            command.arg("--hosts").arg(&hosts).args(["--process", &process.to_string()]);
+        }
+        if process == 0 {
+            command.stdout(File::create(&answers).unwrap());
+        }
+        command.spawn().unwrap()
+    };
+    let children = parts.iter().enumerate().map(start).collect_vec();
+    let processes = std::thread::scope(|scope| {
+        let watching = children.into_iter().map(|child| scope.spawn(|| usage(child))).collect_vec();
+        watching.into_iter().map(|thread| thread.join().unwrap()).collect()
+    });
+    Run {
+        seconds: started.elapsed().as_secs_f64(),
+        processes,
+        answers: Sha256::digest(std::fs::read(answers).unwrap()).to_vec(),
+    }
+}
+
+fn usage(child: Child) -> Usage {
+    let (mut usage, read) = (Usage::default(), |name: &str| {
+        std::fs::read_to_string(format!("/proc/{}/{name}", child.id())).unwrap()
+    });
+    // A process that has ended keeps its times until it is waited for, but not its memory.
+    while let Some(peak) = read("status").lines().find_map(|line| line.strip_prefix("VmHWM:")) {
+        usage.megabytes = peak.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0 / 1e6;
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    usage.cpu_seconds =
+        read("stat").split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>()
+            / CLOCK_TICKS;
+    let output = child.wait_with_output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success(), "{said}");
+    let sent = said.split("has sent ").nth(1).and_then(|rest| rest.split(' ').next());
+    Usage { megabytes_sent: sent.map_or(0.0, |bytes| bytes.parse::<f64>().unwrap() / 1e6), ..usage }
+}
+
+/// In turns, so that a change of the machine's pace befalls both alike.
+fn throughput() {
+    let turns = (0..TURNS).map(|_| [1, 2].map(|count| run(count, false))).collect_vec();
+    assert!(turns.iter().flatten().map(|run| &run.answers).all_equal());
+    println!("| processes | seconds | reports a second |\n| --- | --- | --- |");
+    for side in 0..2 {
+        let seconds = median(turns.iter().map(|turn| turn[side].seconds));
+        println!("| {} | {seconds:.2} | {:.0} |", side + 1, REPORTS / seconds);
+    }
+    let leads = turns.iter().map(|[one, two]| one.seconds / two.seconds).collect_vec();
+    println!(
+        "\nTwo have {:.2} times the throughput of one, in the median of {leads:.2?}.",
+        median(leads.clone())
+    );
+}
+
+fn shares() {
+    println!("| traffic | processes | memory, MB | CPU, s | sent, MB |\n|{}", " --- |".repeat(5));
+    for (traffic, is_crowded) in [("even", false), ("half in a district", true)] {
+        let runs = [1, 2, 4, 8].map(|count| run(count, is_crowded));
+        assert!(runs.iter().map(|run| &run.answers).all_equal());
+        for Run { processes, .. } in &runs {
+            let each = |figure: fn(&Usage) -> String| processes.iter().map(figure).join(", ");
+            println!(
+                "| {traffic} | {} | {} | {} | {} |",
+                processes.len(),
+                each(|usage| format!("{:.0}", usage.megabytes)),
+                each(|usage| format!("{:.1}", usage.cpu_seconds)),
+                each(|usage| format!("{:.0}", usage.megabytes_sent)),
+            );
+        }
+    }
+}
