@@ -1,5 +1,5 @@
 //! The papers' nine queries, ticking each second, on single-threaded processes that each read their own files.
-//! Arguments choose among `throughput` and `shares`; with none, both run. It reads Linux's `/proc`.
+//! Arguments choose among `throughput` and `shares`; with none, both run. It needs Linux's `/proc` and `taskset`.
 
 #[path = "city/city.rs"]
 mod city;
@@ -9,18 +9,17 @@ mod program;
 use std::fs::File;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
 use crate::city::{City, STEPS_A_SECOND};
-use crate::program::{median, run_parts, wayside};
+use crate::program::{median, run_parts};
 
-const VEHICLES: usize = 5000;
+const VEHICLES: usize = 20_000;
 const SECONDS: u32 = 70;
-const REPORTS: f64 = (VEHICLES as u32 * SECONDS * STEPS_A_SECOND) as f64;
 const TURNS: usize = 5;
 /// Of the CPU times in `/proc`.
 const CLOCK_TICKS: f64 = 100.0;
@@ -42,29 +41,41 @@ fn main() {
     run_parts(&[("throughput", throughput), ("shares", shares)]);
 }
 
-fn prepared(count: usize, is_crowded: bool) -> Vec<PathBuf> {
+fn prepared(vehicles: usize, count: usize, is_crowded: bool) -> Vec<PathBuf> {
     let root =
-        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("cluster-{VEHICLES}-{count}-{is_crowded}"));
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("cluster-{vehicles}-{count}-{is_crowded}"));
     let parts = |root: &Path| (0..count).map(|part| root.join(part.to_string())).collect_vec();
     if !root.exists() {
-        let (city, unfinished) = (City::new(VEHICLES, 1), root.with_extension("part"));
+        let (city, unfinished) = (City::new(vehicles, 1), root.with_extension("part"));
         if is_crowded { city.crowded() } else { city }.record_parts(SECONDS, &parts(&unfinished));
         std::fs::rename(unfinished, &root).unwrap();
     }
     parts(&root)
 }
 
-/// One process is plain `watch`.
-fn run(count: usize, is_crowded: bool) -> Run {
-    let (parts, scratch) = (prepared(count, is_crowded), tempfile::tempdir().unwrap());
+/// One process is plain `watch`. While there are cores enough, each is held to one, with all its threads.
+fn run(vehicles: usize, count: usize, is_crowded: bool) -> Run {
+    let (parts, scratch) = (prepared(vehicles, count, is_crowded), tempfile::tempdir().unwrap());
     let [hosts, answers] = ["hosts", "answers"].map(|name| scratch.path().join(name));
     let listeners = parts.iter().map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect_vec();
     std::fs::write(&hosts, listeners.into_iter().map(|own| own.local_addr().unwrap()).join("\n")).unwrap();
     let (queries, started) =
         ((1..=9).map(|number| format!("papers/q{number}")).collect_vec(), Instant::now());
     let start = |(process, part): (usize, &PathBuf)| {
-        let mut command =
-            wayside(&["watch", "--every", "1s", "--crs", "local", "--format", "json"], &queries);
+        let (mut command, cores) =
+            (Command::new("taskset"), std::thread::available_parallelism().unwrap().get());
+        command.args(["-c", &if count <= cores { process.to_string() } else { format!("0-{}", cores - 1) }]);
+        command.args([
+            env!("CARGO_BIN_EXE_wayside"),
+            "watch",
+            "--every",
+            "1s",
+            "--crs",
+            "local",
+            "--format",
+            "json",
+        ]);
+        command.args(&queries).env_remove("WAYSIDE_DB");
         command.arg("--data").arg(part).env("RAYON_NUM_THREADS", "1").stderr(Stdio::piped());
         if count > 1 {
             command.arg("--hosts").arg(&hosts).args(["--process", &process.to_string()]);
@@ -107,24 +118,28 @@ fn usage(child: Child) -> Usage {
 
 /// In turns, so that a change of the machine's pace befalls both alike.
 fn throughput() {
-    let turns = (0..TURNS).map(|_| [1, 2].map(|count| run(count, false))).collect_vec();
-    assert!(turns.iter().flatten().map(|run| &run.answers).all_equal());
-    println!("| processes | seconds | reports a second |\n| --- | --- | --- |");
-    for side in 0..2 {
-        let seconds = median(turns.iter().map(|turn| turn[side].seconds));
-        println!("| {} | {seconds:.2} | {:.0} |", side + 1, REPORTS / seconds);
-    }
-    let leads = turns.iter().map(|[one, two]| one.seconds / two.seconds).collect_vec();
     println!(
-        "\nTwo have {:.2} times the throughput of one, in the median of {leads:.2?}.",
-        median(leads.clone())
+        "| vehicles | one process, reports a second | two | ratio in each turn | median |\n|{}",
+        " --- |".repeat(5)
     );
+    for vehicles in [VEHICLES / 4, VEHICLES] {
+        let turns = (0..TURNS).map(|_| [1, 2].map(|count| run(vehicles, count, false))).collect_vec();
+        assert!(turns.iter().flatten().map(|run| &run.answers).all_equal());
+        let reports = vehicles as f64 * f64::from(SECONDS * STEPS_A_SECOND);
+        let [one, two] = [0, 1].map(|side| reports / median(turns.iter().map(|turn| turn[side].seconds)));
+        let ratios = || turns.iter().map(|[one, two]| one.seconds / two.seconds);
+        println!(
+            "| {vehicles} | {one:.0} | {two:.0} | {:.2} | {:.2} |",
+            ratios().format(", "),
+            median(ratios())
+        );
+    }
 }
 
 fn shares() {
     println!("| traffic | processes | memory, MB | CPU, s | sent, MB |\n|{}", " --- |".repeat(5));
     for (traffic, is_crowded) in [("even", false), ("half in a district", true)] {
-        let runs = [1, 2, 4, 8].map(|count| run(count, is_crowded));
+        let runs = [1, 2, 4, 8].map(|count| run(VEHICLES, count, is_crowded));
         assert!(runs.iter().map(|run| &run.answers).all_equal());
         for Run { processes, .. } in &runs {
             let each = |figure: fn(&Usage) -> String| processes.iter().map(figure).join(", ");

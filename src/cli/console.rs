@@ -24,7 +24,8 @@ pub fn print_lines(lines: impl IntoIterator<Item = impl std::fmt::Display>) -> R
 
 /// Unlike `eprintln!`, it does not panic when nobody listens.
 pub fn note(text: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "{text}");
+    // In one piece, since the processes of a cluster may share a terminal.
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
 }
 
 pub fn report(diagnostic: &Diagnostic, severity: Severity) {

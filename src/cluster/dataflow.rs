@@ -15,7 +15,7 @@ use timely::communication::{AllocatorBuilder, Hooks};
 use timely::dataflow::channels::pact::Exchange;
 use timely::dataflow::operators::{Input, Operator, Probe};
 use timely::dataflow::{InputHandle, ProbeHandle};
-use timely::worker::Worker;
+use timely::worker::{Config as WorkerConfig, ProgressMode, Worker};
 
 use super::line::{Line, Traffic};
 use crate::diagnostic::{Diagnostic, Result};
@@ -59,8 +59,10 @@ impl Dataflow {
         let work = move |worker: &mut Worker| {
             rounds.lock().iter().for_each(|rounds| carry(worker, rounds, &results));
         };
-        let threads = timely::execute::execute_from(builders, Box::new(()), Default::default(), work)
-            .map_err(Diagnostic::new)?;
+        // Timely's queues have spin locks. A worker that polls them loses its core while it holds one, if cores are short.
+        let config = WorkerConfig::default().idle_spin(Duration::ZERO).progress_mode(ProgressMode::Eager);
+        let threads =
+            timely::execute::execute_from(builders, Box::new(()), config, work).map_err(Diagnostic::new)?;
         std::thread::spawn(move || {
             threads.join();
             drop(network);

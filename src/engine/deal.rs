@@ -32,7 +32,7 @@ pub struct Dealt {
 impl Portable for Resolved {
     fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
         self.facts.rename(new);
-        self.streams.rename(new);
+        self.parts.rename(new);
         self.revisions.rename(new);
     }
 }
@@ -58,39 +58,39 @@ impl Knowledge {
         }
         dealt.iris.iter().for_each(|(iri, usage)| self.declare_iri(iri, *usage));
         if has_facts {
-            let mut parts: Vec<Resolved> = (0..peers.seat.count).map(|_| Resolved::default()).collect();
+            let mut shares: Vec<Resolved> = (0..peers.seat.count).map(|_| Resolved::default()).collect();
             for batch in batches {
                 let resolved = self.resolve(batch)?;
-                self.split(resolved, &mut parts);
+                self.split(resolved, &mut shares);
             }
-            dealt.facts = peers.swap(parts, &mut self.names)?;
+            dealt.facts = peers.swap(shares, &mut self.names)?;
         }
         Ok(dealt)
     }
 
     /// A revision goes to all, since each must drop what it replaces.
-    fn split(&self, Resolved { facts, streams, revisions }: Resolved, parts: &mut [Resolved]) {
+    fn split(&self, Resolved { facts, parts, revisions }: Resolved, shares: &mut [Resolved]) {
         let Some(share) = &self.store.share else { return };
         let mut is_revised = vec![false; facts.len()];
         for Revision { owner, rank, facts: range } in revisions {
             is_revised[range.clone()].fill(true);
-            for part in &mut *parts {
-                part.revisions.push(Revision {
+            for own in &mut *shares {
+                own.revisions.push(Revision {
                     owner,
                     rank,
-                    facts: part.facts.len()..part.facts.len() + range.len(),
+                    facts: own.facts.len()..own.facts.len() + range.len(),
                 });
-                part.facts.extend_from_slice(&facts[range.clone()]);
+                own.facts.extend_from_slice(&facts[range.clone()]);
             }
         }
         for (fact, _) in facts.iter().zip(is_revised).filter(|(_, is_revised)| !is_revised) {
-            share.holders(fact, &self.names).for_each(|holder| parts[holder].facts.push(fact.clone()));
+            share.holders(fact, &self.names).for_each(|holder| shares[holder].facts.push(fact.clone()));
         }
-        for (predicate, samples) in streams {
-            let dealt = parts.iter_mut().zip(share.deal(predicate, &samples, &self.names));
-            dealt
-                .filter(|(_, own)| own.len() > 0)
-                .for_each(|(part, own)| part.streams.push((predicate, own)));
+        for (predicate, part) in parts {
+            share
+                .deal(predicate, &part, &self.names)
+                .into_iter()
+                .for_each(|(holder, own)| shares[holder].parts.push((predicate, own)));
         }
     }
 }

@@ -16,7 +16,7 @@ use super::remote::{Remote, stored_catalog};
 use super::resolve::Resolved;
 use super::{Engine, Sources, Watcher};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Crs};
+use crate::model::{Batch, Crs, Samples, Segment};
 use crate::ontology::Document;
 use crate::peers::Peers;
 use crate::source::{DataFiles, Spill, needs_whole_files};
@@ -139,8 +139,13 @@ impl<'l> Loading<'l> {
             settle_crs(self.inputs.crs, catalog.and_then(|catalog| catalog.state.crs), self.claims.iter())?;
         self.knowledge.set_crs(crs);
         (self.inputs.crs, self.inputs.seat) = (crs, Some(self.peers.seat));
-        if let Some(Resolved { facts, streams, revisions }) = self.overlay.take().map(Resolved::joined) {
-            let names = self.knowledge.names.clone();
+        if let Some(Resolved { facts, parts, revisions }) = self.overlay.take().map(Resolved::joined) {
+            let unpack = |(predicate, part): (_, Segment)| {
+                let mut samples = Samples::default();
+                samples.extend(part.items());
+                (predicate, samples)
+            };
+            let (names, streams) = (self.knowledge.names.clone(), parts.into_iter().map(unpack).collect());
             self.inputs.batches.push(Batch {
                 names,
                 facts,

@@ -5,22 +5,23 @@ use serde::{Deserialize, Serialize};
 use super::knowledge::Knowledge;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{
-    Batch, Column, Fact, HashMap, Kind, Name, Names, Predicate, Revision, Samples, Value, number_text,
+    Batch, Column, Fact, HashMap, Kind, Name, Names, Predicate, Revision, Segment, Value, number_text,
 };
 use crate::ontology::{Usage, Vocabulary};
+use crate::store::MemoryStore;
 
 /// A batch's facts in the engine's names.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Resolved {
     pub facts: Vec<Fact>,
-    pub streams: Vec<(Predicate, Samples)>,
+    pub parts: Vec<(Predicate, Segment)>,
     pub revisions: Vec<Revision>,
 }
 
 impl Resolved {
-    pub fn joined(parts: Vec<Self>) -> Self {
+    pub fn joined(several: Vec<Self>) -> Self {
         let mut all = Self::default();
-        for Self { mut facts, mut streams, revisions } in parts {
+        for Self { mut facts, mut parts, revisions } in several {
             let shifted = |Revision { owner, rank, facts }| Revision {
                 owner,
                 rank,
@@ -28,7 +29,7 @@ impl Resolved {
             };
             all.revisions.extend(revisions.into_iter().map(shifted));
             all.facts.append(&mut facts);
-            all.streams.append(&mut streams);
+            all.parts.append(&mut parts);
         }
         all
     }
@@ -72,19 +73,18 @@ impl Knowledge {
             resolver.individuals(&mut samples.subjects).map_err(in_file)?;
             resolver.column(*predicate, &mut samples.values).map_err(in_file)?;
         }
-        Ok(Resolved { facts, streams, revisions })
+        let streams: Vec<_> = streams.iter().map(|(predicate, samples)| (*predicate, samples)).collect();
+        Ok(Resolved { facts, parts: MemoryStore::parts_of(&streams, &self.names), revisions })
     }
 
-    pub fn keep(&mut self, Resolved { facts, streams, revisions }: Resolved) {
+    pub fn keep(&mut self, Resolved { facts, parts, revisions }: Resolved) {
         for Revision { owner, rank, facts: range } in revisions {
             self.owners.extend(facts[range].iter().map(|fact| (fact.clone(), (owner, rank))));
         }
         self.store.add_facts(facts, &self.names);
-        let streams: Vec<_> = streams.iter().map(|(predicate, samples)| (*predicate, samples)).collect();
-        self.store.stage(&streams, &self.names);
-        if let Some(reached) = streams.iter().flat_map(|(_, samples)| &samples.times).min() {
-            self.store.settle_before(*reached, &self.names);
-        }
+        let reached = parts.iter().map(|(_, part)| part.span().start).min();
+        self.store.stage_parts(parts);
+        reached.into_iter().for_each(|reached| self.store.settle_before(reached, &self.names));
     }
 }
 

@@ -1,6 +1,5 @@
 //! Rows of values in one buffer.
 
-use serde::{Deserialize, Serialize};
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -14,7 +13,7 @@ use crate::model::{HashSet, Value};
 /// Rows that `changes_since` skips at most to get back in step.
 const LOOKAHEAD: usize = 24;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Rows {
     width: usize,
     /// Kept apart from `values`, since a row may have no columns.
@@ -47,6 +46,11 @@ impl Rows {
 
     pub fn with_capacity(width: usize, rows: usize) -> Self {
         Self { width, count: 0, values: Vec::with_capacity(width * rows) }
+    }
+
+    /// `None` unless there are as many as that takes.
+    pub fn of_values(width: usize, count: usize, values: Vec<Value>) -> Option<Self> {
+        (values.len() == width * count).then_some(Self { width, count, values })
     }
 
     pub fn concatenate(width: usize, mut parts: Vec<Self>) -> Self {
@@ -116,11 +120,17 @@ impl Rows {
         &mut self.values
     }
 
-    /// Into `count` parts, each row to the one that `part_of` gives.
-    pub fn deal(self, count: usize, part_of: impl Fn(&[Value]) -> usize) -> Vec<Self> {
-        let mut parts: Vec<Self> =
-            (0..count).map(|_| Self::with_capacity(self.width, self.count / count)).collect();
-        self.iter().for_each(|row| parts[part_of(row)].push_after(row, []));
+    /// Into `count` parts, each row to the one that `part_of` gives. Those of the part `own` stay in place.
+    pub fn deal(mut self, count: usize, own: usize, part_of: impl Fn(&[Value]) -> usize) -> Vec<Self> {
+        let mut parts = vec![Self::new(self.width); count];
+        self.retain(|row| {
+            let part = part_of(row);
+            if part != own {
+                parts[part].push_after(row, []);
+            }
+            part == own
+        });
+        parts[own] = self;
         parts
     }
 

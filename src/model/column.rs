@@ -17,7 +17,7 @@ pub enum Column {
 }
 
 /// The facts at instants of one predicate, in any order.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Samples {
     pub subjects: Vec<Name>,
     pub times: Vec<Time>,
@@ -103,6 +103,14 @@ impl Column {
         }
     }
 
+    pub fn rename(&mut self, mut new: impl FnMut(Name) -> Name) {
+        match self {
+            Self::Names(names) => names.iter_mut().for_each(|name| *name = new(*name)),
+            Self::Mixed(values) => values.iter_mut().for_each(|value| value.rename(&mut new)),
+            Self::Numbers(_) | Self::Points(_) => {}
+        }
+    }
+
     /// The values at these indices, in that order.
     pub fn pick(&self, indices: impl Iterator<Item = usize>) -> Self {
         match self {
@@ -147,27 +155,17 @@ impl Samples {
     /// Replaces each name, as subject or as value.
     pub fn rename(&mut self, mut new: impl FnMut(Name) -> Name) {
         self.subjects.iter_mut().for_each(|name| *name = new(*name));
-        match &mut self.values {
-            Column::Names(names) => names.iter_mut().for_each(|name| *name = new(*name)),
-            Column::Mixed(values) => values.iter_mut().for_each(|value| value.rename(&mut new)),
-            Column::Numbers(_) | Column::Points(_) => {}
-        }
-    }
-
-    /// Those at these indices.
-    pub fn pick(&self, indices: &[u32]) -> Self {
-        let indices = indices.iter().map(|&index| index as usize);
-        Self {
-            subjects: indices.clone().map(|index| self.subjects[index]).collect(),
-            times: indices.clone().map(|index| self.times[index]).collect(),
-            values: self.values.pick(indices),
-        }
+        self.values.rename(new);
     }
 
     /// Those whose index is kept; `None` if all are.
     pub fn filtered(&self, keep: impl Fn(usize) -> bool) -> Option<Self> {
-        let kept: Vec<u32> = (0..self.len() as u32).filter(|&index| keep(index as usize)).collect();
-        (kept.len() < self.len()).then(|| self.pick(&kept))
+        let kept: Vec<usize> = (0..self.len()).filter(|&index| keep(index)).collect();
+        (kept.len() < self.len()).then(|| Self {
+            subjects: kept.iter().map(|&index| self.subjects[index]).collect(),
+            times: kept.iter().map(|&index| self.times[index]).collect(),
+            values: self.values.pick(kept.iter().copied()),
+        })
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Name, Time, Value)> {

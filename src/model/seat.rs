@@ -19,10 +19,14 @@ pub fn shard_of(local: &str) -> u16 {
 }
 
 impl Seat {
-    /// The same wherever names and values are dealt alike.
-    pub fn hash_probe() -> [u64; 2] {
+    /// The same wherever names and values are dealt alike, and numbers have their bytes in one order.
+    pub fn hash_probe() -> [u64; 3] {
         let state = FixedState::with_seed(1);
-        [state.hash_one("a name that is longer than one word"), state.hash_one(Value::Number(0.1))]
+        [
+            state.hash_one("a name that is longer than one word"),
+            state.hash_one(Value::Number(0.1)),
+            1u64.to_be(),
+        ]
     }
 
     pub fn is_first(self) -> bool {

@@ -134,10 +134,10 @@ impl Track {
         }
     }
 
-    /// Its items from `time` on.
-    pub fn items_since(&self, time: Time) -> impl Iterator<Item = (Time, Value)> {
+    pub fn runs_since(&self, time: Time) -> impl Iterator<Item = Run<'_>> {
         let runs = (0..self.runs.len()).map(|number| self.run(number));
-        runs.filter_map(move |run| run.within(Interval::new(time, Time::MAX))).flat_map(Run::items)
+        runs.filter(move |run| run.segment.span().end >= time)
+            .filter_map(move |run| run.within(Interval::new(time, Time::MAX)))
     }
 
     /// Its positions from `time` on.

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Fact, HashMap, Name, Names, Predicate, Revision, Samples, Time, Value};
+use crate::model::{Fact, HashMap, Name, Names, Predicate, Revision, Segment, Time, Value};
 
 pub trait Portable: Serialize + DeserializeOwned {
     /// Replaces each name that it holds.
@@ -74,9 +74,9 @@ impl Portable for Revision {
     }
 }
 
-impl Portable for Samples {
+impl Portable for Segment {
     fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
-        Samples::rename(self, new);
+        Segment::rename(self, new);
     }
 }
 

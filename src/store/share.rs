@@ -3,7 +3,7 @@
 
 use itertools::Either;
 
-use crate::model::{Fact, HashSet, Name, Names, Predicate, Samples, Seat, Validity};
+use crate::model::{Fact, HashSet, Name, Names, Predicate, Samples, Seat, Segment, Validity};
 
 #[derive(Clone)]
 pub struct Share {
@@ -38,17 +38,23 @@ impl Share {
         }
     }
 
-    /// By process.
-    pub fn deal(&self, predicate: Predicate, samples: &Samples, names: &Names) -> Vec<Samples> {
-        if self.is_map(predicate, names) {
-            return vec![samples.clone(); self.seat.count];
+    /// Each holder's part.
+    pub fn deal(&self, predicate: Predicate, segment: &Segment, names: &Names) -> Vec<(usize, Segment)> {
+        let (start, is_map, mut parts) =
+            (segment.span().start, self.is_map(predicate, names), vec![Vec::new(); self.seat.count]);
+        for run in segment.runs() {
+            if is_map {
+                parts.iter_mut().for_each(|part| part.push(run));
+            } else if segment.has_objects() {
+                for (value, item) in run.singles() {
+                    self.homes(run.subject, value.name(), names).for_each(|home| parts[home].push(item));
+                }
+            } else {
+                parts[self.seat.home_of(run.subject, names)].push(run);
+            }
         }
-        let mut parts = vec![Vec::new(); self.seat.count];
-        for (index, subject) in (0..).zip(&samples.subjects) {
-            self.homes(*subject, samples.values.name(index as usize), names)
-                .for_each(|home| parts[home].push(index));
-        }
-        parts.iter().map(|indices| samples.pick(indices)).collect()
+        let holders = parts.iter().enumerate().filter(|(_, runs)| !runs.is_empty());
+        holders.map(|(holder, runs)| (holder, Segment::of_runs(start, runs))).collect()
     }
 
     pub fn holds(&self, fact: &Fact, names: &Names) -> bool {

@@ -1,104 +1,136 @@
 //! Tracks that are sent to another process tick after tick. It keeps them, so only their new ends travel, and
 //! a join there can go on from the tick before.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{
-    Duration, HashMap, Interval, Name, Names, Predicate, SEGMENT_LENGTH, Samples, Segment, Stream, Time,
-    Track, Value,
-};
+use crate::model::{Duration, HashMap, Interval, Name, Predicate, Run, Segment, Stream, Time, Track, Value};
 use crate::peers::Portable;
 
-type Key = (Predicate, Name);
+/// A property, and a number that keeps apart tracks of one subject over different windows.
+type Series = (Predicate, usize);
+type Key = (Series, Name);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct TrackNews {
-    key: Key,
-    span: Interval,
-    /// Whether the receiver has what comes before `items`.
-    continues: bool,
-    items: Vec<(Time, Value)>,
+    /// Each with its span, and whether the receiver has the start of that.
+    tracks: Vec<(Key, Interval, bool)>,
+    /// What it lacks of them, in time order.
+    segments: Vec<(Series, Segment)>,
 }
 
 /// What the receiver has of each track.
 #[derive(Default)]
-pub struct Sent(HashMap<Key, Held<Interval>>);
+pub struct Sent(HashMap<Key, Interval>);
+
+/// The tracks for one receiver in one exchange.
+#[derive(Default)]
+pub struct Dispatch<'t> {
+    tracks: Vec<(Key, &'t Track)>,
+    numbers: HashMap<Key, usize>,
+}
 
 #[derive(Default)]
-pub struct Guests(HashMap<Key, Held<Vec<Arc<Segment>>>>);
-
-struct Held<T> {
-    track: T,
-    /// In this exchange.
-    used_from: Option<Time>,
-}
+pub struct Guests(HashMap<Key, Vec<Arc<Segment>>>);
 
 impl Portable for TrackNews {
     fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
-        self.key.rename(new);
+        for (((predicate, _), subject), ..) in &mut self.tracks {
+            (predicate.name, *subject) = (new(predicate.name), new(*subject));
+        }
+        for ((predicate, _), segment) in &mut self.segments {
+            predicate.name = new(predicate.name);
+            segment.rename(&mut *new);
+        }
     }
 }
 
-/// Sender and receiver both do this, and so agree on what is held.
-fn note_use<'h, T>(all: &'h mut HashMap<Key, Held<T>>, news: &TrackNews, fresh: T) -> &'h mut T {
-    if !news.continues {
-        all.remove(&news.key);
+impl<'t> Dispatch<'t> {
+    /// Gives its place among the tracks that the receiver will get.
+    pub fn add(&mut self, track: &'t Track) -> usize {
+        let mut key = ((track.predicate(), 0), track.subject);
+        loop {
+            let number = *self.numbers.entry(key).or_insert(self.tracks.len());
+            match self.tracks.get(number) {
+                Some((_, known)) if known.span != track.span => key.0.1 += 1,
+                Some(_) => return number,
+                None => {
+                    self.tracks.push((key, track));
+                    return number;
+                }
+            }
+        }
     }
-    let held = all.entry(news.key).or_insert(Held { track: fresh, used_from: None });
-    held.used_from = Some(held.used_from.map_or(news.span.start, |from| from.min(news.span.start)));
-    &mut held.track
 }
 
 impl Sent {
-    pub fn news_of(&mut self, track: &Track) -> TrackNews {
-        let (key, span) = ((track.predicate(), track.subject), track.span);
-        let known = self
-            .0
-            .get(&key)
-            .map(|held| held.track)
-            .filter(|held| (held.start..=held.end).contains(&span.start));
-        let items = track.items_since(known.map_or(span.start, |held| held.end + Duration::TICK)).collect();
-        let news = TrackNews { key, span, continues: known.is_some(), items };
-        let held = note_use(&mut self.0, &news, span);
-        *held = held.hull(span);
+    /// From then on the receiver has these tracks, and no others.
+    pub fn news(&mut self, Dispatch { tracks, .. }: Dispatch) -> TrackNews {
+        let (mut news, mut lacking) = (TrackNews::default(), BTreeMap::<(Time, Series), Vec<Run>>::new());
+        for &(key, track) in &tracks {
+            let held = self.0.get(&key).filter(|held| {
+                (held.start..=held.end).contains(&track.span.start) && held.end <= track.span.end
+            });
+            for run in track.runs_since(held.map_or(track.span.start, |held| held.end + Duration::TICK)) {
+                lacking.entry((run.segment.span().start, key.0)).or_default().push(run);
+            }
+            news.tracks.push((key, track.span, held.is_some()));
+        }
+        for ((start, series), mut runs) in lacking {
+            runs.sort_unstable_by_key(|run| run.subject);
+            news.segments.push((series, Segment::of_runs(start, &runs)));
+        }
+        self.0.clear();
+        self.0.extend(tracks.iter().map(|(key, track)| (*key, track.span)));
         news
-    }
-
-    pub fn forget_unused(&mut self) {
-        self.0.retain(|_, held| held.used_from.take().map(|from| held.track.start = from).is_some());
     }
 }
 
 impl Guests {
-    pub fn track(&mut self, news: TrackNews, names: &Names) -> Result<Value> {
-        let (segments, (predicate, subject)) = (note_use(&mut self.0, &news, Vec::new()), news.key);
-        for (start, items) in &news.items.into_iter().chunk_by(|(time, _)| time.floor(SEGMENT_LENGTH)) {
-            let mut samples = Samples::default();
-            samples.extend(items.map(|(time, position)| (subject, time, position)));
-            let part = Segment::new(start, &samples, &(0..samples.len() as u32).collect_vec(), names);
-            let begun = segments.pop_if(|last| last.span().start == start);
-            segments.push(Arc::new(match begun {
-                Some(begun) => Segment::merged(&[&begun, &part], names),
-                None => part,
-            }));
+    /// In the order of their `Dispatch`.
+    pub fn tracks(&mut self, TrackNews { tracks, segments }: TrackNews) -> Result<Vec<Value>> {
+        let mut before = std::mem::replace(
+            &mut self.0,
+            HashMap::with_capacity_and_hasher(tracks.len(), Default::default()),
+        );
+        for &(key, span, continues) in &tracks {
+            let mut held = before.remove(&key).filter(|_| continues).unwrap_or_default();
+            held.retain(|segment| segment.span().end >= span.start);
+            self.0.insert(key, held);
         }
-        let stream = Arc::new(Stream { predicate, segments: segments.clone() });
-        let runs = stream.segments.iter().filter_map(|segment| segment.run_of(subject)?.within(news.span));
-        Value::track(&stream, &runs.collect_vec()).ok_or_else(|| {
+        segments.iter().for_each(|(series, part)| self.extend(*series, part));
+        let track = |&(key @ ((predicate, _), subject), span, _): &(Key, Interval, bool)| {
+            let stream = Arc::new(Stream { predicate, segments: self.0[&key].clone() });
+            let runs = stream.segments.iter().filter_map(|segment| segment.run_of(subject)?.within(span));
+            Value::track(&stream, &runs.collect::<smallvec::SmallVec<[Run; 8]>>())
+        };
+        let all: Option<Vec<Value>> = tracks.iter().map(track).collect();
+        all.ok_or_else(|| {
             Diagnostic::new("a track has come without its positions, which is a fault of Wayside")
         })
     }
 
-    pub fn forget_unused(&mut self) {
-        self.0.retain(|_, held| {
-            let from = held.used_from.take();
-            held.track.retain(|segment| from.is_some_and(|from| segment.span().end >= from));
-            from.is_some()
-        });
+    /// The tracks in `part` share one new segment, in place of any that they have begun with its start.
+    fn extend(&mut self, series: Series, part: &Segment) {
+        let (span, mut runs) = (part.span(), Vec::new());
+        for run in part.runs().sorted_unstable_by_key(|run| run.subject) {
+            let begun = self
+                .0
+                .get(&(series, run.subject))
+                .and_then(|held| held.last())
+                .filter(|last| last.span() == span);
+            runs.extend(begun.and_then(|begun| begun.run_of(run.subject)).into_iter().chain([run]));
+        }
+        let whole = Arc::new(Segment::of_runs(span.start, &runs));
+        for subject in part.subjects() {
+            let held = self.0.entry((series, *subject)).or_default();
+            held.pop_if(|last| last.span() == span);
+            held.push(whole.clone());
+        }
     }
 
     pub fn subjects(&self) -> impl Iterator<Item = Name> {

@@ -10,6 +10,7 @@ mod poses;
 mod steps;
 mod tiles;
 mod tiling;
+mod wire;
 
 use itertools::Itertools;
 

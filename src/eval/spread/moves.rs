@@ -7,21 +7,13 @@ use super::{Placed, Placement};
 use crate::diagnostic::Result;
 use crate::eval::bindings::Bindings;
 use crate::eval::{Evaluator, Rows};
-use crate::model::Name;
-use crate::peers::Portable;
 use crate::plan::{Variable, Variables};
-
-impl Portable for Rows {
-    fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
-        self.values_mut().iter_mut().for_each(|value| value.rename(&mut *new));
-    }
-}
 
 impl Evaluator<'_> {
     /// Each row to the process that the value in this column belongs to; without one, to the first.
     pub(in crate::eval) fn send_by(&mut self, rows: Rows, column: Option<usize>) -> Result<Rows> {
         let (peers, width, names) = (self.peers(), rows.width(), &*self.context.names);
-        let parts = rows.deal(peers.seat.count, |row| {
+        let parts = rows.deal(peers.seat.count, peers.seat.index, |row| {
             column.map_or(0, |column| peers.seat.home_of_value(&row[column], names))
         });
         let rows = Rows::concatenate(width, peers.swap(parts, self.context.names.own())?);

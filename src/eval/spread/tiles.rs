@@ -4,9 +4,10 @@
 
 use geo_types::Coord;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::body::Spreading;
-use super::guests::{Guests, Sent, TrackNews};
+use super::guests::{Dispatch, Guests, Sent, TrackNews};
 use super::moves::in_order;
 use super::tiling::{Probe, Tiling};
 use super::{Placed, Placement};
@@ -14,7 +15,7 @@ use crate::diagnostic::Result;
 use crate::eval::bindings::Bindings;
 use crate::eval::{Rows, parallel};
 use crate::model::{Bounds, Name, Value, number_text};
-use crate::peers::Plain;
+use crate::peers::Portable;
 use crate::plan::{Bag, Condition};
 use crate::spatial::widen;
 
@@ -30,12 +31,64 @@ pub struct Tiles {
     tracks: Vec<(Sent, Guests)>,
 }
 
-/// Each side's rows, and for each cell that is to hold a track, its side and index.
-type Shipment = (Vec<Rows>, Vec<(Plain<(usize, usize)>, TrackNews)>);
+#[derive(Serialize, Deserialize)]
+struct Shipment {
+    sides: Vec<Rows>,
+    /// For each cell that is to hold a track: its side, its index there, and the track's.
+    cells: Vec<[usize; 3]>,
+    tracks: TrackNews,
+}
+
+impl Portable for Shipment {
+    fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
+        self.sides.rename(new);
+        self.tracks.rename(new);
+    }
+}
 
 impl Tiles {
     pub fn names(&self) -> impl Iterator<Item = Name> {
         self.tracks.iter().flat_map(|(_, guests)| guests.subjects())
+    }
+
+    /// By process. `columns` hold the geometries.
+    fn pack(
+        &mut self,
+        sides: &[Bindings; 2],
+        columns: [usize; 2],
+        boxes: &[Vec<Option<Bounds>>; 2],
+        own: usize,
+    ) -> Vec<Shipment> {
+        let empty = |_| {
+            (
+                sides.iter().map(|side| Rows::new(side.rows.width())).collect_vec(),
+                Vec::new(),
+                Dispatch::default(),
+            )
+        };
+        let mut packed = (0..self.tracks.len()).map(empty).collect_vec();
+        for (side, column) in columns.into_iter().enumerate() {
+            for (row, area) in sides[side].rows.iter().zip(&boxes[side]) {
+                // Instants and intervals have no box, but `contains`, `overlaps` and `equals` relate them too.
+                let timed = row[column].interval().map(|_| 0);
+                for process in area.iter().flat_map(|area| self.tiling.meeting(*area)).chain(timed) {
+                    let (rows, cells, dispatch) = &mut packed[process];
+                    let cell = rows[side].values().len() + column;
+                    rows[side].push_after(row, []);
+                    if let Some(track) = row[column].as_track().filter(|_| process != own) {
+                        cells.push([side, cell, dispatch.add(track)]);
+                        rows[side].values_mut()[cell] = Value::MEMBER;
+                    }
+                }
+            }
+        }
+        let all = packed.into_iter().zip(&mut self.tracks);
+        all.map(|((sides, cells, dispatch), (sent, _))| Shipment {
+            sides,
+            cells,
+            tracks: sent.news(dispatch),
+        })
+        .collect()
     }
 }
 
@@ -65,33 +118,16 @@ impl Spreading<'_, '_> {
         tiles.tiling.adapt(&mut peers.poll(probes(&boxes))?.concat(), peers.seat.count);
         tiles.tracks.resize_with(peers.seat.count, Default::default);
 
-        let empty = || (sides.iter().map(|side| Rows::new(side.rows.width())).collect(), Vec::new());
-        let mut shipments: Vec<Shipment> = (0..peers.seat.count).map(|_| empty()).collect();
-        for (side, column) in columns.into_iter().enumerate() {
-            for (row, area) in sides[side].rows.iter().zip(&boxes[side]) {
-                // Instants and intervals have no box, but `contains`, `overlaps` and `equals` relate them too.
-                let timed = row[column].interval().map(|_| 0);
-                for process in area.iter().flat_map(|area| tiles.tiling.meeting(*area)).chain(timed) {
-                    let (rows, news) = &mut shipments[process];
-                    let cell = rows[side].values().len() + column;
-                    rows[side].push_after(row, []);
-                    if let Some(track) = row[column].as_track().filter(|_| process != peers.seat.index) {
-                        news.push((Plain((side, cell)), tiles.tracks[process].0.news_of(track)));
-                        rows[side].values_mut()[cell] = Value::MEMBER;
-                    }
-                }
-            }
-        }
+        let shipments = tiles.pack(&sides, columns, &boxes, peers.seat.index);
         let mut parts = [Vec::new(), Vec::new()];
-        let names = evaluator.context.names.own();
-        for ((mut rows, news), (sent, guests)) in
-            peers.swap(shipments, names)?.into_iter().zip(&mut tiles.tracks)
+        for (shipment, (_, guests)) in
+            peers.swap(shipments, evaluator.context.names.own())?.into_iter().zip(&mut tiles.tracks)
         {
-            for (Plain((side, cell)), news) in news {
-                rows[side].values_mut()[cell] = guests.track(news, names)?;
-            }
-            sent.forget_unused();
-            guests.forget_unused();
+            let (mut rows, tracks) = (shipment.sides, guests.tracks(shipment.tracks)?);
+            shipment
+                .cells
+                .into_iter()
+                .for_each(|[side, cell, track]| rows[side].values_mut()[cell] = tracks[track].clone());
             parts.iter_mut().zip(rows).for_each(|(side, rows)| side.push(rows));
         }
         let placed = [0, 1].map(|side| {

@@ -51,7 +51,7 @@ impl Segment {
         Self::grouped(self.start, &turned, &all).ordered(|a, b| a.name().cmp(&b.name()))
     }
 
-    fn assembled(start: Time, layout: Layout, values: Column) -> Self {
+    pub(super) fn assembled(start: Time, layout: Layout, values: Column) -> Self {
         Self {
             start,
             layout: Arc::new(layout),

@@ -3,6 +3,7 @@
 mod build;
 mod run;
 mod summary;
+mod wire;
 
 use std::cmp::Ordering;
 use std::sync::{Arc, OnceLock};
@@ -26,7 +27,7 @@ pub struct Segment {
     by_object: OnceLock<Box<Segment>>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Layout {
     subjects: Vec<Name>,
     /// Subject `i` owns the items `limits[i]..limits[i + 1]`.

@@ -66,6 +66,12 @@ impl<'a> Run<'a> {
         (0..self.len()).map(move |index| (self.time(index), self.value(index)))
     }
 
+    /// Each item's value, with the item as a run of its own.
+    pub fn singles(self) -> impl Iterator<Item = (Value, Self)> {
+        let single = move |first| Self { place: Place { first, end: first + 1, ..self.place }, ..self };
+        (self.place.first..self.place.end).map(single).map(|item| (item.value(0), item))
+    }
+
     /// The segment's column, and this run's part of it.
     #[inline]
     pub fn column(&self) -> (&'a Column, Range<usize>) {

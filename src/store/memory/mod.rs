@@ -126,7 +126,11 @@ impl MemoryStore {
     /// Sorts samples into parts of segments. They show once they are settled, so that a file that comes in
     /// many parts need not rebuild a segment for each.
     pub fn stage(&mut self, streams: &[(Predicate, &Samples)], names: &Names) {
-        let parts: Vec<(Predicate, Segment)> = streams
+        self.stage_parts(Self::parts_of(streams, names));
+    }
+
+    pub fn parts_of(streams: &[(Predicate, &Samples)], names: &Names) -> Vec<(Predicate, Segment)> {
+        streams
             .par_iter()
             .with_min_len(if streams.iter().any(|(_, samples)| samples.len() > GRAIN) {
                 1
@@ -138,7 +142,10 @@ impl MemoryStore {
                     move |(start, indices): (Time, Vec<u32>)| Segment::new(start, samples, &indices, names);
                 by_segment(&samples.times).into_par_iter().map(part).map(move |part| (predicate, part))
             })
-            .collect();
+            .collect()
+    }
+
+    pub fn stage_parts(&mut self, parts: Vec<(Predicate, Segment)>) {
         for (predicate, part) in parts {
             self.log.note_items(predicate, &part, self.current.table(predicate));
             self.staged.entry((part.span().start, predicate)).or_default().push(part);
@@ -169,7 +176,8 @@ impl MemoryStore {
         let merge = |((start, predicate), mut parts): ((Time, Predicate), Vec<Segment>)| {
             let table = self.current.table(predicate);
             let earlier = table.and_then(|table| table.segments_in(Interval::instant(start)).first());
-            if earlier.is_none() && parts.len() == 1 {
+            // A part from another process has its subjects in that one's order.
+            if earlier.is_none() && parts.len() == 1 && parts[0].subjects().is_sorted() {
                 return (predicate, parts.remove(0));
             }
             (
