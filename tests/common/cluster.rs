@@ -14,9 +14,13 @@ fn free_port() -> u16 {
 }
 
 impl Folder {
+    pub fn write_hosts(&self, count: usize) {
+        self.write("hosts", (0..count).map(|_| format!("127.0.0.1:{}\n", free_port())).collect::<String>());
+    }
+
     /// Writes `hosts`, and gives each process's command. A `{}` in it stands for the process's number.
     pub fn commands(&self, command: &str, count: usize) -> Vec<String> {
-        self.write("hosts", (0..count).map(|_| format!("127.0.0.1:{}\n", free_port())).collect::<String>());
+        self.write_hosts(count);
         let own =
             |process| format!("{command} --hosts hosts --process {{}}").replace("{}", &format!("{process}"));
         (0..count).map(own).collect()

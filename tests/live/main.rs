@@ -6,6 +6,7 @@ mod city;
 mod cluster;
 #[path = "../common/mod.rs"]
 mod common;
+mod compose;
 mod faults;
 mod following;
 mod http;
