@@ -11,6 +11,7 @@ mod interrupt;
 mod live;
 mod repl;
 mod serve;
+mod sinks;
 mod watch;
 mod why;
 

@@ -65,6 +65,6 @@ impl Serve {
         let address = listener.local_addr()?;
         let _server = Server::start(listener, access, service)?;
         note(format_args!("listening on http://{address}/{view}"));
-        session.run(&mut |change| sinks.send(&change)).map(drop).and(sinks.finish())
+        session.run(&mut |change| sinks.send(change)).map(drop).and(sinks.finish())
     }
 }

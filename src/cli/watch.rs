@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::error::ErrorKind;
 use itertools::Itertools;
+use jiff::Timestamp;
 
 use super::args::{Shared, TickRange, period};
 use super::cluster::ClusterOptions;
-use super::console::{print, warn};
+use super::console::warn;
 use super::live::{Feeds, LiveOptions, endpoint, hub, tell};
+use super::sinks::Sinks;
 use super::{note_if_no_data, wrong_usage};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::{Change, Engine, Feeder, Order, Parcel, Query, Settings, Ticks};
+use crate::engine::{Arrangement, Engine, Feeder, Order, Parcel, Query, Settings, Ticks};
 use crate::live::{Endpoint, Hub, Publisher, Session, SharedEngine};
 use crate::model::{Duration, Time};
 use crate::output::{Format, Printer};
@@ -54,13 +56,6 @@ pub struct Watch {
     live: LiveOptions,
 }
 
-/// Where changes go.
-pub struct Sinks {
-    printer: Printer,
-    is_first: bool,
-    publisher: Option<Publisher>,
-}
-
 impl Watch {
     pub fn run(&self, shared: &Shared, cluster: &ClusterOptions) -> Result<()> {
         let mut feeds = Feeds::of(shared.sources())?;
@@ -98,14 +93,29 @@ impl Watch {
         }
         // Each process would read all that the others write, and has had it from them already.
         feeds.ignores_commits = feeds.peers.is_some() && has_live && !self.follow;
-        let engine = self.open(&feeds, shared, is_live)?;
+        let mut engine = self.open(&feeds, shared, is_live)?;
+        engine.watcher.reports_shares = self.can_format_apart(shared, &feeds)?;
         let outcome = if is_live {
             let session = self.session("watch", &SharedEngine::new(engine), queries, &feeds, hub()?)?;
-            session.run(&mut |change| sinks.send(&change)).map(drop)
+            session.run(&mut |change| sinks.send(change)).map(drop)
         } else {
             self.run_through(engine, queries, &feeds, &mut sinks)
         };
         outcome.and(sinks.finish())
+    }
+
+    /// Whether the processes of a cluster print alike, and the first needs no more of a row than its text.
+    fn can_format_apart(&self, shared: &Shared, feeds: &Feeds) -> Result<bool> {
+        let Some(peers) = &feeds.peers else { return Ok(false) };
+        let (Printer { format, zone }, Arrangement { sort, limit }) =
+            (shared.printer(), shared.arrangement());
+        let needs_rows = self.record || self.publish.is_some() || !sort.is_empty() || limit.is_some();
+        let style = (
+            format as u8,
+            zone.iana_name().map(str::to_owned),
+            zone.to_offset(Timestamp::UNIX_EPOCH).seconds(),
+        );
+        Ok(peers.poll((needs_rows, style))?.iter().all_equal() && !needs_rows)
     }
 
     fn writes(&self, feeds: &Feeds) -> bool {
@@ -172,7 +182,7 @@ impl Watch {
             Some(_) => return Err(Diagnostic::new("--publish takes only mqtt:// and mqtts://")),
             None => None,
         };
-        Ok(Sinks { printer: shared.printer(), is_first: true, publisher })
+        Ok(Sinks::new(shared.printer(), publisher, feeds.peers.clone()))
     }
 
     fn order(
@@ -236,28 +246,14 @@ impl Watch {
             let outcome = (0..TICKS_A_COMMIT).try_for_each(|_| {
                 let recorded = engine.tick(&mut |change, warnings| {
                     warn(warnings);
-                    sinks.send(&change)
-                });
-                recorded.map(|recorded| parcel.absorb(Parcel { recorded, ..Parcel::default() }))
+                    sinks.take(change)
+                })?;
+                parcel.absorb(Parcel { recorded, ..Parcel::default() });
+                sinks.flush()
             });
             warn(engine.take_warnings());
             feeder.iter_mut().try_for_each(|feeder| feeder.write(&parcel).map(drop)).and(outcome)?;
         }
         Ok(())
-    }
-}
-
-impl Sinks {
-    pub fn finish(self) -> Result<()> {
-        self.publisher.map_or(Ok(()), Publisher::finish)
-    }
-
-    pub fn send(&mut self, change: &Change) -> Result<()> {
-        print(|out| self.printer.change(change, std::mem::take(&mut self.is_first), out))?;
-        let Some(publisher) = &mut self.publisher else { return Ok(()) };
-        let mut json = Vec::new();
-        Printer { format: Format::Json, ..self.printer.clone() }.change(change, false, &mut json)?;
-        json.pop();
-        publisher.send(Some(&change.added.query), json)
     }
 }

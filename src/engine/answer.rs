@@ -164,9 +164,14 @@ impl Answer {
     }
 
     /// The rows of `found`, which this answer was made from, that it still has.
+    pub(super) fn originals<'r>(&self, found: &'r Rows) -> impl ExactSizeIterator<Item = &'r [Value]> {
+        self.order.iter().map(|&index| found.row(index as usize))
+    }
+
+    /// As `originals`, copied.
     pub(super) fn kept_of(&self, found: &Rows) -> Rows {
         let mut kept = Rows::new(found.width());
-        self.order.iter().for_each(|&index| kept.push(found.row(index as usize).iter().cloned()));
+        self.originals(found).for_each(|row| kept.push_after(row, []));
         kept
     }
 

@@ -45,7 +45,7 @@ pub(crate) use self::member::compare_ontologies;
 pub(crate) use self::query::Query;
 use self::remote::{Remote, stored_catalog};
 pub(crate) use self::replay::Ticks;
-pub(crate) use self::standing::{Change, Order, Recorded, Watcher};
+pub(crate) use self::standing::{Change, Leads, Order, Recorded, Watcher};
 pub(crate) use self::why::{Explanation, Reason, RowPattern};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::peers::Peers;

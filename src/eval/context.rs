@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::Rows;
 use super::parallel::in_stretches;
 use crate::diagnostic::{Diagnostic, Place, Result};
-use crate::model::{Crs, Duration, Interval, Names, Time};
+use crate::model::{Crs, Duration, HashMap, Interval, Name, Names, Predicate, Time};
 use crate::snapshot::Snapshot;
 
 /// Pulses in one window. A day at one a second is 86,400.
@@ -38,6 +38,8 @@ pub struct Context<'a> {
     pub guard: Guard<'a>,
     /// Whether the plan is answered at more instants than this.
     pub(super) is_repeated: bool,
+    /// On a cluster: up to when subjects with forecasts have items on any process.
+    pub(super) recorded_ends: HashMap<(Moment, Predicate, Name), Time>,
     warnings: Mutex<Vec<Diagnostic>>,
 }
 
@@ -145,7 +147,14 @@ impl<'a> Context<'a> {
     }
 
     pub fn with_access(snapshot: &'a Snapshot, names: NameAccess<'a>, guard: Guard<'a>) -> Self {
-        Self { snapshot, names, guard, is_repeated: false, warnings: Mutex::default() }
+        Self {
+            snapshot,
+            names,
+            guard,
+            is_repeated: false,
+            recorded_ends: HashMap::default(),
+            warnings: Mutex::default(),
+        }
     }
 
     pub(super) fn crs(&self) -> Crs {

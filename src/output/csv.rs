@@ -1,9 +1,11 @@
 //! CSV with a header, in which no text can become a spreadsheet formula.
 
 use std::io::{self, Write};
+use std::iter::once;
 
-use crate::engine::{Answer, Cell, Change};
-use crate::model::number_text;
+use super::{Side, texts_of};
+use crate::engine::{Answer, Cell};
+use crate::model::{Texts, number_text};
 
 pub fn write(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
     let header = answer.columns().iter().map(|column| as_text(column)).collect();
@@ -13,14 +15,17 @@ pub fn write(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
     )
 }
 
-pub fn write_change(change: &Change, is_first: bool, out: &mut impl Write) -> io::Result<()> {
-    let titles = ["time", "change"].into_iter().chain(change.added.columns().iter().map(String::as_str));
-    let records = change.sides().into_iter().flat_map(|(side, answer)| {
-        answer.rows().map(move |row| {
-            [answer.at.to_string(), side.into()].into_iter().chain(row.into_iter().map(field)).collect()
-        })
-    });
-    write_records(is_first.then(|| titles.map(as_text).collect()).into_iter().chain(records), out)
+pub fn write_change_header(heading: &Answer, out: &mut impl Write) -> io::Result<()> {
+    let titles = ["time", "change"].into_iter().chain(heading.columns().iter().map(String::as_str));
+    write_records(once(titles.map(as_text).collect()), out)
+}
+
+pub(super) fn changed_rows(side: Side, answer: &Answer) -> io::Result<Texts> {
+    texts_of(answer.rows(), |row, out| {
+        let fields =
+            [answer.at.to_string(), side.word().into()].into_iter().chain(row.into_iter().map(field));
+        write_records(once(fields.collect()), out)
+    })
 }
 
 pub fn write_records(records: impl Iterator<Item = Vec<String>>, out: &mut impl Write) -> io::Result<()> {

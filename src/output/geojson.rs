@@ -4,26 +4,31 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use super::json::write_value;
-use crate::engine::{Answer, Change};
+use super::json::{write_list, write_value};
+use super::{Side, texts_of};
+use crate::engine::Answer;
+use crate::model::Texts;
 
 pub fn write(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
-    write_collection(&[("", answer)], out)
+    write_collection(answer, features(None, answer)?.iter(), out)
 }
 
-/// Each feature has a member `change`.
-pub fn write_change(change: &Change, out: &mut impl Write) -> io::Result<()> {
-    write_collection(&change.sides(), out)
+pub fn write_collection<'f>(
+    heading: &Answer,
+    features: impl Iterator<Item = &'f [u8]>,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    write!(out, "{{\"type\": \"FeatureCollection\", \"at\": {}, \"features\": ", heading.at)?;
+    write_list(features, out, |feature, out| out.write_all(feature))?;
+    out.write_all(b"}\n")
 }
 
-fn write_collection(parts: &[(&str, &Answer)], out: &mut impl Write) -> io::Result<()> {
-    write!(out, "{{\"type\": \"FeatureCollection\", \"at\": {}, \"features\": [", parts[0].1.at)?;
-    let rows =
-        parts.iter().flat_map(|(change, answer)| answer.values().map(move |row| (change, answer, row)));
-    for (number, (change, answer, row)) in rows.enumerate() {
-        write!(out, "{}{{\"type\": \"Feature\", ", if number > 0 { ", " } else { "" })?;
-        if !change.is_empty() {
-            write!(out, "\"change\": \"{change}\", ")?;
+/// Those of a change have a member `change`.
+pub(super) fn features(side: Option<Side>, answer: &Answer) -> io::Result<Texts> {
+    texts_of(answer.values(), |row, out| {
+        out.write_all(b"{\"type\": \"Feature\", ")?;
+        if let Some(side) = side {
+            write!(out, "\"change\": \"{}\", ", side.word())?;
         }
         let shape = row.iter().enumerate().find_map(|(column, value)| Some((column, value.geometry()?)));
         out.write_all(b"\"geometry\": ")?;
@@ -48,7 +53,6 @@ fn write_collection(parts: &[(&str, &Answer)], out: &mut impl Write) -> io::Resu
             )?;
             write_value(value, answer, out)?;
         }
-        out.write_all(b"}}")?;
-    }
-    out.write_all(b"]}\n")
+        out.write_all(b"}}")
+    })
 }

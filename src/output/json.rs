@@ -2,25 +2,38 @@
 
 use std::io::{self, Write};
 
-use crate::engine::{Answer, Change};
-use crate::model::{Value, with_number_text};
+use super::texts_of;
+use crate::engine::Answer;
+use crate::model::{Texts, Value, with_number_text};
 
 pub fn write(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
-    write_line(answer, &[("rows", answer)], out)
+    write_heading(answer, out)?;
+    out.write_all(b", \"rows\": ")?;
+    write_list(answer.values(), out, row_writer(answer))?;
+    out.write_all(b"}\n")
 }
 
-pub fn write_change(change: &Change, out: &mut impl Write) -> io::Result<()> {
-    write_line(&change.added, &[("added", &change.added), ("removed", &change.removed)], out)
+pub fn write_change(
+    heading: &Answer,
+    added: &[&[u8]],
+    removed: &[&[u8]],
+    out: &mut impl Write,
+) -> io::Result<()> {
+    write_heading(heading, out)?;
+    for (key, rows) in [("added", added), ("removed", removed)] {
+        write!(out, ", \"{key}\": ")?;
+        write_list(rows, out, |row, out| out.write_all(row))?;
+    }
+    out.write_all(b"}\n")
+}
+
+pub fn row_texts(answer: &Answer) -> io::Result<Texts> {
+    texts_of(answer.values(), row_writer(answer))
 }
 
 /// Each on its own.
 pub fn rows(answer: &Answer) -> io::Result<Vec<String>> {
-    let text = |row: &[Value]| {
-        let mut text = Vec::new();
-        write_list(row, &mut text, |value, out| write_value(value, answer, out))?;
-        Ok(String::from_utf8_lossy(&text).into())
-    };
-    answer.values().map(text).collect()
+    Ok(row_texts(answer)?.iter().map(|row| String::from_utf8_lossy(row).into()).collect())
 }
 
 pub fn write_error(message: &str, out: &mut impl Write) -> io::Result<()> {
@@ -28,24 +41,19 @@ pub fn write_error(message: &str, out: &mut impl Write) -> io::Result<()> {
     out.flush()
 }
 
-fn write_line<W: Write>(head: &Answer, lists: &[(&str, &Answer)], out: &mut W) -> io::Result<()> {
+fn write_heading(head: &Answer, out: &mut impl Write) -> io::Result<()> {
     write!(
         out,
         "{{\"query\": {}, \"at\": {}, \"columns\": ",
         serde_json::Value::from(head.query.as_str()),
         head.at
     )?;
-    write_list(head.columns(), out, |column, out| Ok(serde_json::to_writer(out, column)?))?;
-    for (key, answer) in lists {
-        write!(out, ", \"{key}\": ")?;
-        write_rows(answer, out)?;
-    }
-    out.write_all(b"}\n")
+    write_list(head.columns(), out, |column, out| Ok(serde_json::to_writer(out, column)?))
 }
 
-fn write_rows(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
+fn row_writer<W: Write>(answer: &Answer) -> impl Fn(&[Value], &mut W) -> io::Result<()> {
     let needs_escapes = answer.all_labels().bytes().any(|byte| matches!(byte, ..0x20 | b'"' | b'\\'));
-    write_list(answer.values(), out, |row, out| {
+    move |row, out| {
         write_list(row, out, |value, out| match value {
             Value::Name(name) if !needs_escapes => {
                 out.write_all(b"\"")?;
@@ -54,11 +62,11 @@ fn write_rows(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
             }
             _ => write_value(value, answer, out),
         })
-    })
+    }
 }
 
 #[inline]
-fn write_list<T, W: Write>(
+pub fn write_list<T, W: Write>(
     items: impl IntoIterator<Item = T>,
     out: &mut W,
     write_item: impl Fn(T, &mut W) -> io::Result<()>,

@@ -20,6 +20,7 @@ pub use self::graph::{write_dot, write_graph_json};
 pub use self::json::{rows as json_rows, write as write_json, write_error};
 pub use self::table::printable;
 use crate::engine::{Answer, Change};
+use crate::model::Texts;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -64,21 +65,63 @@ impl Printer {
     }
 
     pub fn change(&self, change: &Change, is_first: bool, out: &mut impl Write) -> io::Result<()> {
-        match self.format {
+        let rows = self.changed_rows(change)?;
+        self.frame_change(&change.added, rows.each_ref().map(|side| side.iter().collect()), is_first, out)
+    }
+
+    /// The text of each row that went, and of each that came.
+    pub fn changed_rows(&self, change: &Change) -> io::Result<[Texts; 2]> {
+        let of_side = |side: Side, answer| match self.format {
             Format::Table | Format::Dot | Format::Facts | Format::Turtle => {
-                table::write_change(change, &self.zone, out)
+                table::changed_rows(side, answer, &self.zone)
             }
-            Format::Csv => csv::write_change(change, is_first, out),
-            Format::Json => json::write_change(change, out),
-            Format::Geojson => geojson::write_change(change, out),
+            Format::Csv => csv::changed_rows(side, answer),
+            Format::Json => json::row_texts(answer),
+            Format::Geojson => geojson::features(Some(side), answer),
+        };
+        Ok([of_side(Side::Removed, &change.removed)?, of_side(Side::Added, &change.added)?])
+    }
+
+    /// Around texts from `changed_rows`. Of `heading` only the query, the instant and the columns count.
+    pub fn frame_change(
+        &self,
+        heading: &Answer,
+        [removed, added]: [Vec<&[u8]>; 2],
+        is_first: bool,
+        out: &mut impl Write,
+    ) -> io::Result<()> {
+        let mut rows = removed.iter().chain(&added).copied();
+        match self.format {
+            Format::Json => json::write_change(heading, &added, &removed, out),
+            Format::Geojson => geojson::write_collection(heading, rows, out),
+            format => {
+                if format == Format::Csv && is_first {
+                    csv::write_change_header(heading, out)?;
+                }
+                rows.try_for_each(|row| out.write_all(row))
+            }
         }?;
         out.flush()
     }
 }
 
-impl Change {
-    /// The rows that went, then those that came.
-    fn sides(&self) -> [(&'static str, &Answer); 2] {
-        [("removed", &self.removed), ("added", &self.added)]
+/// Of a change.
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Removed,
+    Added,
+}
+
+impl Side {
+    fn word(self) -> &'static str {
+        if self == Self::Removed { "removed" } else { "added" }
     }
+}
+
+fn texts_of<R>(
+    mut rows: impl Iterator<Item = R>,
+    write: impl Fn(R, &mut Vec<u8>) -> io::Result<()>,
+) -> io::Result<Texts> {
+    let mut texts = Texts::default();
+    rows.try_for_each(|row| texts.push_with(|out| write(row, out))).map(|()| texts)
 }

@@ -6,9 +6,10 @@ use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
 use jiff::tz::TimeZone;
 
+use super::{Side, texts_of};
 use crate::diagnostic::excerpt;
-use crate::engine::{Answer, Change};
-use crate::model::{Duration, Time, Value, rounded};
+use crate::engine::Answer;
+use crate::model::{Duration, Texts, Time, Value, rounded};
 
 const DAY: Duration = Duration::of_seconds(86_400);
 
@@ -30,13 +31,9 @@ pub fn write(answer: &Answer, zone: &TimeZone, out: &mut impl Write) -> io::Resu
 }
 
 /// A line for each row, since later ticks cannot be aligned with this one.
-pub fn write_change(change: &Change, zone: &TimeZone, out: &mut impl Write) -> io::Result<()> {
-    for (sign, (_, answer)) in ['-', '+'].into_iter().zip(change.sides()) {
-        for row in answer.values() {
-            writeln!(out, "{}  {sign} {}", clock(answer.at, zone), line(answer, row, zone))?;
-        }
-    }
-    Ok(())
+pub(super) fn changed_rows(side: Side, answer: &Answer, zone: &TimeZone) -> io::Result<Texts> {
+    let (time, sign) = (clock(answer.at, zone), if side == Side::Removed { '-' } else { '+' });
+    texts_of(answer.values(), |row, out| writeln!(out, "{time}  {sign} {}", line(answer, row, zone)))
 }
 
 /// `row` may lack the answer's first columns.

@@ -104,6 +104,24 @@ fn a_database_a_limit_and_a_retention_give_the_same() {
 }
 
 #[test]
+fn rows_of_every_kind_are_in_one_machines_order_in_each_format() {
+    let values =
+        "zebra Ant <urn:x#b> <urn:y#b> 7 -1.5 true POINT(3|4) LINESTRING(0|0,|1|1) \"=1\" \"\"".split(' ');
+    let facts =
+        values.enumerate().map(|(n, value)| format!("has(s{n}, {}) @ {}\n", value.replace('|', " "), n % 2));
+    let folder = Folder::new()
+        .with("d.facts", facts.collect::<String>())
+        .with("q.cq", "q(value, s) : has(s, value)[1s]\nq(t, s) : has(s, 7)[1s] @ t");
+    let command = "watch q.cq --data d.facts --crs local --every 1s --to 3";
+    for format in ["table", "csv", "json", "geojson"] {
+        assert!(folder.agrees_on_clusters(&format!("{command} --format {format}"), &[3]).contains("zebra"));
+    }
+    let mut commands = folder.commands(command, 2);
+    commands[0] += " --format csv";
+    assert_eq!(folder.run_all(&commands)[0].stdout, folder.run(&format!("{command} --format csv")).stdout);
+}
+
+#[test]
 fn a_word_means_the_iri_that_another_process_has_read() {
     let folder = folder()
         .with("part0.facts", "speed(<http://example.org/c1>, 60) @ 1")
@@ -113,6 +131,24 @@ fn a_word_means_the_iri_that_another_process_has_read() {
         folder.run("watch q.cq --every 1s --data part0.facts --data part1.facts").succeeded().stdout;
     assert!(expected.contains("+ q(v=c1, s=40)"));
     assert_eq!(folder.on_cluster("watch q.cq --every 1s --data part{}.facts", 2), expected);
+}
+
+#[test]
+fn a_forecast_read_through_an_inverse_gives_way_to_what_another_process_has_recorded() {
+    let of_signal = |signal| {
+        format!("shows(s{signal}, Early{signal}) @ 3 issued 0\nshows(s{signal}, Seen{signal}) @ 4\n")
+            + &format!("shows(s{signal}, Late{signal}) @ 6 issued 0\n")
+    };
+    let folder = Folder::new()
+        .with("d.facts", &(0..12).map(of_signal).join(""))
+        .with("o.ttl", "<urn:x#shownBy> <http://www.w3.org/2002/07/owl#inverseOf> <urn:x#shows> .")
+        .with("q.cq", "q(state) : shownBy(state, _)[-9s]");
+    let command = "watch q.cq --ontology o.ttl --data d.facts --every 1s --from 1 --to 1 --delay 4s";
+    let printed = folder.agrees_on_clusters(command, &[4]);
+    assert!(
+        printed.contains("Seen0") && printed.contains("Late0") && !printed.contains("Early"),
+        "{printed}"
+    );
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn a_feed_goes_through_the_services_to_an_alert() {
     let [server, first, second] = commands.map(start).collect::<Vec<_>>().try_into().ok().unwrap();
     server.awaits("listening on mqtt");
     folder.run(&format!("replay demo --to {} --speed 10", broker.url("v2x/demo"))).succeeded();
-    first.awaits("+ red_light_violation(vehicle=runner");
+    first.awaits("+ violation(vehicle=runner");
     let asking =
         ureq::post(&format!("http://{}api/query?pattern=red-light-violation&at=32", server.address("http")));
     let reply = asking.set("Authorization", "Bearer secret").call().unwrap();

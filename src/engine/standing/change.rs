@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Change, Recorded, Standing};
+use super::{Change, Leads, Recorded, Standing};
 use crate::diagnostic::Result;
 use crate::engine::knowledge::Knowledge;
 use crate::engine::{Answer, Arrangement};
@@ -11,7 +11,7 @@ use crate::model::Time;
 use crate::peers::Peers;
 
 impl Standing {
-    /// Gives the rows that were added, and those that were removed. On a cluster the first process gets all.
+    /// Gives the rows that were added, and those that were removed. With `peers` the first process gets all.
     pub(super) fn advance(
         &mut self,
         mut rows: Arc<Rows>,
@@ -40,6 +40,20 @@ impl Standing {
         Ok(changed)
     }
 
+    pub(super) fn share(
+        &self,
+        [added, removed]: &[Rows; 2],
+        time: Time,
+        knowledge: &Knowledge,
+    ) -> Result<Change> {
+        let side = |rows| {
+            let answer = self.arranged(rows, time, knowledge, &Arrangement::default());
+            answer.map(|answer| (Leads::of(answer.originals(rows), &knowledge.names), answer))
+        };
+        let ((went, removed), (came, added)) = (side(removed)?, side(added)?);
+        Ok(Change { added, removed, leads: Some([went, came]) })
+    }
+
     pub(super) fn change(
         &mut self,
         [added, removed]: &[Rows; 2],
@@ -55,7 +69,7 @@ impl Standing {
             return Ok(None);
         }
         let arranged = |rows| self.arranged(rows, time, knowledge, arrangement);
-        Ok(Some(Change { added: arranged(added)?, removed: arranged(removed)? }))
+        Ok(Some(Change { added: arranged(added)?, removed: arranged(removed)?, leads: None }))
     }
 
     fn arranged(

@@ -2,6 +2,7 @@
 
 mod accord;
 mod change;
+mod leads;
 mod recorder;
 mod tick;
 mod upkeep;
@@ -9,6 +10,7 @@ mod upkeep;
 use std::sync::Arc;
 
 use self::accord::Unshared;
+pub use self::leads::Leads;
 pub use self::recorder::Recorded;
 use self::recorder::Recorder;
 use self::upkeep::Upkeep;
@@ -37,6 +39,8 @@ pub struct Order {
 pub struct Change {
     pub added: Answer,
     pub removed: Answer,
+    /// Where it is one process's share: those of the removed rows, and of the added.
+    pub leads: Option<[Leads; 2]>,
 }
 
 #[derive(Default)]
@@ -47,6 +51,8 @@ pub struct Watcher {
     pub is_live: bool,
     /// Whether other queries are asked too, which may need any fact.
     pub has_pulls: bool,
+    /// Whether each process of a cluster reports its share of every change, even an empty one.
+    pub reports_shares: bool,
     standing: Vec<Standing>,
     ids: usize,
     /// Of the store and the vocabulary that the plans are for.

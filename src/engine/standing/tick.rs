@@ -37,7 +37,7 @@ impl Engine {
         watcher.choose_view(knowledge, moment, remote.is_some(), peers, warnings)?;
         let lookback = watcher.planned().filter_map(|(_, planned)| planned.plan.matching_lookback()).max();
 
-        let Watcher { standing, settings, arrangement, commons, view, is_live, .. } = watcher;
+        let Watcher { standing, settings, arrangement, commons, view, is_live, reports_shares, .. } = watcher;
         let commons = commons.get_or_insert_with(|| Commons::new([]));
         lookback.into_iter().for_each(|lookback| commons.forget_matching_before(time - lookback));
         let mut recorded = Vec::new();
@@ -51,12 +51,18 @@ impl Engine {
             let (rows, new_warnings) =
                 Evaluator::new(plan, context, reuse, commons).among(peers).answer(moment);
             warnings.extend(new_warnings);
-            let mut outcome =
-                rows.and_then(|rows| standing.advance(rows, time, knowledge, arrangement, peers));
+            let mut outcome = rows.and_then(|rows| {
+                // A tick that may be left out counts only once it has succeeded on all.
+                peers.filter(|_| *reports_shares && *is_live).map(|peers| peers.poll(())).transpose()?;
+                standing.advance(rows, time, knowledge, arrangement, peers.filter(|_| !*reports_shares))
+            });
             if let Some(peers) = peers {
                 outcome = peers.share_failure(outcome);
             }
             match outcome {
+                Ok(changed) if *reports_shares => {
+                    report(standing.share(&changed, time, knowledge)?, std::mem::take(warnings))?;
+                }
                 Ok(changed) => {
                     if let Some(change) =
                         standing.change(&changed, time, knowledge, arrangement, &mut recorded)?

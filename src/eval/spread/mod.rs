@@ -2,6 +2,7 @@
 //! rows are exchanged where an operator needs them together. A rule's rows end up by their first column.
 
 mod body;
+mod forecasts;
 mod guests;
 mod head;
 mod moves;
@@ -96,6 +97,7 @@ impl<'a> Evaluator<'a> {
         round: Option<&Round>,
     ) -> Result<Rows> {
         self.answer_ahead(rule, moment, round)?;
+        self.learn_recorded_ends(rule, moment)?;
         let home = self.reuse.layout.of_rule(rule, self.context.snapshot);
         if let Some(Placement::By(subject)) = home {
             self.note(|| format!("each process answers for its own {}", rule.variables[subject.0].0));

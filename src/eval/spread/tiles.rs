@@ -37,6 +37,8 @@ struct Shipment {
     /// For each cell that is to hold a track: its side, its index there, and the track's.
     cells: Vec<[usize; 3]>,
     tracks: TrackNews,
+    /// For the tiles of the next time, which saves a round.
+    probes: Vec<Probe>,
 }
 
 impl Portable for Shipment {
@@ -82,11 +84,12 @@ impl Tiles {
                 }
             }
         }
-        let all = packed.into_iter().zip(&mut self.tracks);
+        let (all, probes) = (packed.into_iter().zip(&mut self.tracks), probes(boxes));
         all.map(|((sides, cells, dispatch), (sent, _))| Shipment {
             sides,
             cells,
             tracks: sent.news(dispatch),
+            probes: probes.clone(),
         })
         .collect()
     }
@@ -115,14 +118,17 @@ impl Spreading<'_, '_> {
         let boxes = [0, 1].map(|side| self.boxes(&sides[side].rows, columns[side], [metres, 0.0][side]));
         let evaluator = &mut *self.body.evaluator;
         let (peers, tiles) = (evaluator.peers(), evaluator.reuse.tiles.entry(bag.id).or_default());
-        tiles.tiling.adapt(&mut peers.poll(probes(&boxes))?.concat(), peers.seat.count);
-        tiles.tracks.resize_with(peers.seat.count, Default::default);
+        if tiles.tracks.is_empty() {
+            tiles.tiling.adapt(&mut peers.poll(probes(&boxes))?.concat(), peers.seat.count);
+            tiles.tracks.resize_with(peers.seat.count, Default::default);
+        }
 
         let shipments = tiles.pack(&sides, columns, &boxes, peers.seat.index);
-        let mut parts = [Vec::new(), Vec::new()];
+        let (mut parts, mut probed) = ([Vec::new(), Vec::new()], Vec::new());
         for (shipment, (_, guests)) in
             peers.swap(shipments, evaluator.context.names.own())?.into_iter().zip(&mut tiles.tracks)
         {
+            probed.extend(shipment.probes);
             let (mut rows, tracks) = (shipment.sides, guests.tracks(shipment.tracks)?);
             shipment
                 .cells
@@ -136,7 +142,9 @@ impl Spreading<'_, '_> {
             let rows = if may_repeat[side] { rows.distinct() } else { rows };
             Placed::new(Bindings { variables, rows }, Placement::Apart)
         });
-        Ok((placed, tiles.tiling.corner(peers.seat.index)))
+        let corner = tiles.tiling.corner(peers.seat.index);
+        tiles.tiling.adapt(&mut probed, peers.seat.count);
+        Ok((placed, corner))
     }
 
     fn boxes(&self, rows: &Rows, column: usize, margin: f64) -> Vec<Option<Bounds>> {

@@ -59,8 +59,7 @@ pub fn on_lane(reading: &Reading, scope: &Scope) -> Result<Rows> {
 
 /// One row for each way that a road user can go. Off the map, or against its lane, it goes straight on.
 pub fn routes(reading: &Reading, members: &Members, ahead: Duration, scope: &Scope) -> Result<Rows> {
-    let (context, streams) =
-        (scope.context, Streams::gather(reading, members, false, scope.context.snapshot));
+    let (context, streams) = (scope.context, Streams::gather(reading, members, false, scope.context));
     let matcher =
         Matcher::new(scope.surroundings, context, reading.span.start, streams.subjects.iter().copied());
     let ways = |subject: Name, bag: &Bag| {

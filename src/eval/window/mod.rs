@@ -55,7 +55,7 @@ impl Reading<'_> {
 fn stored(reading: &Reading, members: &Members, context: &Context) -> Result<Rows> {
     reading.window.sampling().map_or(Ok(()), |period| Guard::check_pulses(reading.span, period))?;
     let is_class = matches!(reading.atom.source, Source::Concepts(..));
-    let streams = Streams::gather(reading, members, is_class, context.snapshot);
+    let streams = Streams::gather(reading, members, is_class, context);
     if is_class && reading.window.has_result() {
         return Ok(pooled(reading, all_items(&streams, context)?, context));
     }
@@ -96,8 +96,7 @@ impl Evaluator<'_> {
     /// An aggregate over a class on a cluster, which the first process gives.
     pub(super) fn gathered_members(&mut self, reading: &Reading, members: &Members) -> Result<Rows> {
         reading.window.sampling().map_or(Ok(()), |period| Guard::check_pulses(reading.span, period))?;
-        let (peers, mut streams) =
-            (self.peers(), Streams::gather(reading, members, true, self.context.snapshot));
+        let (peers, mut streams) = (self.peers(), Streams::gather(reading, members, true, &self.context));
         streams.subjects.retain(|subject| peers.seat.has(*subject, &self.context.names));
         let items = peers.gather(all_items(&streams, &self.context)?, self.context.names.own())?;
         Ok(if peers.seat.is_first() {
@@ -117,7 +116,7 @@ pub fn passes(reading: &Reading, tracks: &Members, places: &[Value], scope: &Sco
     let index = SpatialIndex::new(
         shapes.iter().enumerate().filter_map(|(number, shape)| Some((number, shape.bounds()?))),
     );
-    let streams = Streams::gather(reading, tracks, false, context.snapshot);
+    let streams = Streams::gather(reading, tracks, false, context);
     streams.produce(context, 16, |subject, bag, out| {
         let found = visits(&bag.track(), &shapes, &index).into_iter();
         let found =

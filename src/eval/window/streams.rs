@@ -15,7 +15,7 @@ use crate::model::{
     Duration, HashMap, Interval, Name, Names, Run, Segment, Side, Stream, Time, Validity, Value,
 };
 use crate::plan::{Aggregate, Members, Summary};
-use crate::snapshot::{Snapshot, Table};
+use crate::snapshot::Table;
 
 /// Runs that one thread aggregates before a second is worth waking, and items that count as much as a run.
 const GRAIN_RUNS: usize = 12_000;
@@ -52,8 +52,9 @@ impl<'a> Streams<'a> {
         reading: &'a Reading<'a>,
         members: &'a Members,
         is_class: bool,
-        snapshot: &'a Snapshot,
+        context: &Context<'a>,
     ) -> Self {
+        let snapshot = context.snapshot;
         let Reading { span, moment, wanted, .. } = *reading;
         let visible = Interval::new(span.start, span.end.min(moment.known));
         let (segments, stream, others, subjects) = Default::default();
@@ -85,7 +86,7 @@ impl<'a> Streams<'a> {
             streams.carry_in(table, side);
         }
         if span.end > moment.now {
-            streams.add_forecasts(members, snapshot);
+            streams.add_forecasts(members, context);
         }
         let is_wanted = |name: &Name| wanted.is_none_or(|wanted| wanted.binary_search(name).is_ok());
         let with_others = streams.others.keys().copied().filter(is_wanted).sorted_unstable();
@@ -116,17 +117,21 @@ impl<'a> Streams<'a> {
     }
 
     /// A subject's newest forecast over all member tables, beyond `now` and its last recorded item.
-    fn add_forecasts(&mut self, members: &Members, snapshot: &Snapshot) {
+    fn add_forecasts(&mut self, members: &Members, context: &Context) {
         let Reading { span, moment, .. } = *self.reading;
-        let tables = scan::tables(&members.tables, snapshot);
+        let tables = scan::tables(&members.tables, context.snapshot);
         let announced = tables
             .clone()
             .flat_map(|(table, side)| table.newest_forecasts(moment.past()).map(move |fact| (fact, side)));
         let ahead = Interval::new(moment.now, moment.known);
         for ((subject, side), facts) in announced.into_group_map_by(|(fact, side)| (fact.subject, *side)) {
             let same_side = tables.clone().filter(|(_, other)| *other == side);
+            let predicates = members.tables.iter().filter(|(_, other)| *other == side);
+            let elsewhere = predicates
+                .filter_map(|&(predicate, _)| context.recorded_ends.get(&(moment, predicate, subject)));
             let recorded = same_side
                 .filter_map(|(table, _)| table.last_instant(subject, ahead))
+                .chain(elsewhere.copied())
                 .fold(moment.now, Time::max);
             for (fact, _) in facts.iter().max_set_by_key(|(fact, _)| fact.validity.issued()) {
                 let at = fact.validity.span().start;
