@@ -1,4 +1,4 @@
-//! The papers' nine queries, ticking each second, on single-threaded processes that each read their own files.
+//! Standing queries that tick each second, on single-threaded processes that each read their own files.
 //! Arguments choose among `throughput` and `shares`; with none, both run. It needs Linux's `/proc` and `taskset`.
 
 #[path = "city/city.rs"]
@@ -18,9 +18,14 @@ use sha2::{Digest, Sha256};
 use crate::city::{City, STEPS_A_SECOND};
 use crate::program::{median, run_parts};
 
-const VEHICLES: usize = 20_000;
+const VEHICLES: usize = 5_000;
+/// So that each of eight processes has real work.
+const VEHICLES_TO_SHARE: usize = 20_000;
+const NINE: &str =
+    "papers/q1 papers/q2 papers/q3 papers/q4 papers/q5 papers/q6 papers/q7 papers/q8 papers/q9";
+const ALERTS: &str = "red-light-risk red-light-violation";
 const SECONDS: u32 = 70;
-const TURNS: usize = 5;
+const TURNS: usize = 9;
 /// Of the CPU times in `/proc`.
 const CLOCK_TICKS: f64 = 100.0;
 
@@ -54,28 +59,18 @@ fn prepared(vehicles: usize, count: usize, is_crowded: bool) -> Vec<PathBuf> {
 }
 
 /// One process is plain `watch`. While there are cores enough, each is held to one, with all its threads.
-fn run(vehicles: usize, count: usize, is_crowded: bool) -> Run {
+fn run(queries: &str, vehicles: usize, count: usize, is_crowded: bool) -> Run {
     let (parts, scratch) = (prepared(vehicles, count, is_crowded), tempfile::tempdir().unwrap());
     let [hosts, answers] = ["hosts", "answers"].map(|name| scratch.path().join(name));
     let listeners = parts.iter().map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect_vec();
     std::fs::write(&hosts, listeners.into_iter().map(|own| own.local_addr().unwrap()).join("\n")).unwrap();
-    let (queries, started) =
-        ((1..=9).map(|number| format!("papers/q{number}")).collect_vec(), Instant::now());
+    let started = Instant::now();
     let start = |(process, part): (usize, &PathBuf)| {
         let (mut command, cores) =
             (Command::new("taskset"), std::thread::available_parallelism().unwrap().get());
         command.args(["-c", &if count <= cores { process.to_string() } else { format!("0-{}", cores - 1) }]);
-        command.args([
-            env!("CARGO_BIN_EXE_wayside"),
-            "watch",
-            "--every",
-            "1s",
-            "--crs",
-            "local",
-            "--format",
-            "json",
-        ]);
-        command.args(&queries).env_remove("WAYSIDE_DB");
+        command.arg(env!("CARGO_BIN_EXE_wayside")).env_remove("WAYSIDE_DB");
+        command.args(format!("watch {queries} --every 1s --crs local --format json").split(' '));
         command.arg("--data").arg(part).env("RAYON_NUM_THREADS", "1").stderr(Stdio::piped());
         if count > 1 {
             command.arg("--hosts").arg(&hosts).args(["--process", &process.to_string()]);
@@ -119,17 +114,18 @@ fn usage(child: Child) -> Usage {
 /// In turns, so that a change of the machine's pace befalls both alike.
 fn throughput() {
     println!(
-        "| vehicles | one process, reports a second | two | ratio in each turn | median |\n|{}",
+        "| queries | one process, reports a second | two | ratio in each turn | median |\n|{}",
         " --- |".repeat(5)
     );
-    for vehicles in [VEHICLES / 4, VEHICLES] {
-        let turns = (0..TURNS).map(|_| [1, 2].map(|count| run(vehicles, count, false))).collect_vec();
+    for (title, queries) in [("the nine", NINE), ("both red-light patterns", ALERTS)] {
+        let turns =
+            (0..TURNS).map(|_| [1, 2].map(|count| run(queries, VEHICLES, count, false))).collect_vec();
         assert!(turns.iter().flatten().map(|run| &run.answers).all_equal());
-        let reports = vehicles as f64 * f64::from(SECONDS * STEPS_A_SECOND);
+        let reports = VEHICLES as f64 * f64::from(SECONDS * STEPS_A_SECOND);
         let [one, two] = [0, 1].map(|side| reports / median(turns.iter().map(|turn| turn[side].seconds)));
         let ratios = || turns.iter().map(|[one, two]| one.seconds / two.seconds);
         println!(
-            "| {vehicles} | {one:.0} | {two:.0} | {:.2} | {:.2} |",
+            "| {title} | {one:.0} | {two:.0} | {:.2} | {:.2} |",
             ratios().format(", "),
             median(ratios())
         );
@@ -139,7 +135,7 @@ fn throughput() {
 fn shares() {
     println!("| traffic | processes | memory, MB | CPU, s | sent, MB |\n|{}", " --- |".repeat(5));
     for (traffic, is_crowded) in [("even", false), ("half in a district", true)] {
-        let runs = [1, 2, 4, 8].map(|count| run(VEHICLES, count, is_crowded));
+        let runs = [1, 2, 4, 8].map(|count| run(NINE, VEHICLES_TO_SHARE, count, is_crowded));
         assert!(runs.iter().map(|run| &run.answers).all_equal());
         for Run { processes, .. } in &runs {
             let each = |figure: fn(&Usage) -> String| processes.iter().map(figure).join(", ");

@@ -1,5 +1,5 @@
-//! Rounds as the epochs of one Timely dataflow: messages go through its exchange, and a round is over once the
-//! frontier has passed it.
+//! Rounds as the epochs of one Timely dataflow: messages go through its exchange, and a tick starts once the
+//! frontier has passed all rounds before it.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -20,7 +20,7 @@ use timely::worker::{Config as WorkerConfig, ProgressMode, Worker};
 use super::line::{Line, Traffic};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::Seat;
-use crate::peers::Transport;
+use crate::peers::{End, Transport};
 
 /// How long a process that ends waits for the others to end too.
 const FAREWELL: Duration = Duration::from_secs(15);
@@ -38,7 +38,7 @@ pub enum News {
 
 pub struct Dataflow {
     /// `None` once it is closed or broken.
-    outbox: Option<mpsc::Sender<Messages>>,
+    outbox: Option<mpsc::Sender<(Messages, End)>>,
     inbox: mpsc::Receiver<News>,
     traffic: Traffic,
 }
@@ -72,7 +72,7 @@ impl Dataflow {
     }
 }
 
-fn carry(worker: &mut Worker, rounds: &mpsc::Receiver<Messages>, news: &mpsc::Sender<News>) {
+fn carry(worker: &mut Worker, rounds: &mpsc::Receiver<(Messages, End)>, news: &mpsc::Sender<News>) {
     let (index, count) = (worker.index(), worker.peers());
     // A process that is ahead may have sent its next round already.
     let arrived = Rc::new(RefCell::new(BTreeMap::<u64, Messages>::new()));
@@ -96,20 +96,24 @@ fn carry(worker: &mut Worker, rounds: &mpsc::Receiver<Messages>, news: &mpsc::Se
         );
         received.probe_with(&frontier);
     });
-    for (round, messages) in (0..).zip(rounds) {
+    for (round, (messages, end)) in (0..).zip(rounds) {
         for (receiver, message) in (0..).zip(messages).filter(|(_, message)| !message.is_empty()) {
             input.send((round, receiver, index, ByteBuf::from(message)));
         }
         input.advance_to(round + 1);
-        worker.step_or_park_while(None, || frontier.less_equal(&round));
+        // This sends the letters, even if those of the others are here already.
+        worker.step();
+        let has_all = |own: &Messages| own.iter().filter(|message| message.is_empty()).count() == 1;
+        let ends_early = || end == End::Here && arrived.borrow().get(&round).is_some_and(has_all);
+        worker.step_or_park_while(None, || frontier.less_equal(&round) && !ends_early());
         let messages = arrived.borrow_mut().remove(&round).unwrap_or_else(|| vec![Vec::new(); count]);
         let _ = news.send(News::Round(messages));
     }
 }
 
 impl Transport for Dataflow {
-    fn round(&mut self, messages: Messages) -> Result<Messages> {
-        let sent = self.outbox.as_ref().and_then(|outbox| outbox.send(messages).ok());
+    fn round(&mut self, messages: Messages, end: End) -> Result<Messages> {
+        let sent = self.outbox.as_ref().and_then(|outbox| outbox.send((messages, end)).ok());
         let cause = match sent.and_then(|()| self.inbox.recv().ok()) {
             Some(News::Round(messages)) => return Ok(messages),
             Some(News::Lost(cause)) => cause,

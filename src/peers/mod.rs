@@ -15,10 +15,19 @@ use crate::model::{Names, Seat};
 
 pub trait Transport: Send {
     /// Takes a message for each process, and gives that of each. Its own is empty, as is that of one that has left.
-    fn round(&mut self, messages: Vec<Vec<u8>>) -> Result<Vec<Vec<u8>>>;
+    fn round(&mut self, messages: Vec<Vec<u8>>, end: End) -> Result<Vec<Vec<u8>>>;
 
     /// Waits until the others have all that was sent.
     fn close(&mut self);
+}
+
+/// When a round is over.
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    /// Once this process has all that is for it. The last one to come then waits for nothing.
+    Here,
+    /// Once every process has.
+    Everywhere,
 }
 
 #[derive(Clone)]
@@ -33,6 +42,8 @@ struct Link {
     transport: Option<Box<dyn Transport>>,
     /// Whether the last round brought another's failure, which all know of then.
     has_heard_failure: bool,
+    /// Whether the next round is to end everywhere.
+    is_closing_tick: bool,
     /// Why there can be no more rounds.
     breach: Option<Diagnostic>,
 }
@@ -63,6 +74,11 @@ impl Peers {
 
     fn link(&self) -> MutexGuard<'_, Link> {
         self.link.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Has the next round end only once nothing of it, or of an earlier one, is on its way anywhere.
+    pub fn close_tick(&self) {
+        self.link().is_closing_tick = true;
     }
 
     /// Sends each process its part, and gives what each has sent here.
@@ -197,7 +213,8 @@ impl Link {
     fn send(&mut self, messages: Vec<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
         self.breach.clone().map_or(Ok(()), Err)?;
         let Some(transport) = &mut self.transport else { return Ok(messages) };
-        transport.round(messages).inspect_err(|cause| self.breach = Some(cause.clone()))
+        let end = if std::mem::take(&mut self.is_closing_tick) { End::Everywhere } else { End::Here };
+        transport.round(messages, end).inspect_err(|cause| self.breach = Some(cause.clone()))
     }
 }
 

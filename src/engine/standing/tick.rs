@@ -23,6 +23,7 @@ impl Engine {
         report: &mut dyn FnMut(Change, Vec<Diagnostic>) -> Result<()>,
     ) -> Result<Vec<Recorded>> {
         let Some(time) = self.next_tick() else { return Ok(Vec::new()) };
+        self.peers.iter().for_each(Peers::close_tick);
         loop {
             self.provide_ticks(time)?;
             self.tidy(time);

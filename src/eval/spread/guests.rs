@@ -103,10 +103,18 @@ impl Guests {
             self.0.insert(key, held);
         }
         segments.iter().for_each(|(series, part)| self.extend(*series, part));
+        // Most tracks lie in the same segments as the one before.
+        let mut last: Option<Arc<Stream>> = None;
         let track = |&(key @ ((predicate, _), subject), span, _): &(Key, Interval, bool)| {
-            let stream = Arc::new(Stream { predicate, segments: self.0[&key].clone() });
+            let segments = &self.0[&key];
+            last.take_if(|last| {
+                last.predicate != predicate
+                    || !last.segments.iter().map(Arc::as_ptr).eq(segments.iter().map(Arc::as_ptr))
+            });
+            let stream =
+                &*last.get_or_insert_with(|| Arc::new(Stream { predicate, segments: segments.clone() }));
             let runs = stream.segments.iter().filter_map(|segment| segment.run_of(subject)?.within(span));
-            Value::track(&stream, &runs.collect::<smallvec::SmallVec<[Run; 8]>>())
+            Value::track(stream, &runs.collect::<smallvec::SmallVec<[Run; 8]>>())
         };
         let all: Option<Vec<Value>> = tracks.iter().map(track).collect();
         all.ok_or_else(|| {
