@@ -25,7 +25,7 @@ const NINE: &str =
     "papers/q1 papers/q2 papers/q3 papers/q4 papers/q5 papers/q6 papers/q7 papers/q8 papers/q9";
 const ALERTS: &str = "red-light-risk red-light-violation";
 const SECONDS: u32 = 70;
-const TURNS: usize = 9;
+const TURNS: usize = 7;
 /// Of the CPU times in `/proc`.
 const CLOCK_TICKS: f64 = 100.0;
 

@@ -287,18 +287,15 @@ impl Shared {
     }
 
     /// What the processes of a cluster must have in common, besides their queries.
-    pub fn terms(&self) -> String {
-        format!(
-            "{:?}",
-            (
-                self.repair,
-                self.retain,
-                &self.sort,
-                self.limit,
-                self.sources().database.is_some(),
-                self.crs.as_ref().map(|(crs, _)| crs)
-            )
-        )
+    pub fn terms(&self) -> [(&'static str, String); 6] {
+        [
+            ("--repair", self.repair.to_string()),
+            ("--retain", format!("{:?}", self.retain)),
+            ("--sort", self.sort.join(",")),
+            ("--limit", format!("{:?}", self.limit)),
+            ("--db", self.sources().database.is_some().to_string()),
+            ("--crs", format!("{:?}", self.crs.as_ref().map(|(crs, _)| crs))),
+        ]
     }
 
     pub fn arrangement(&self) -> Arrangement {

@@ -1,5 +1,6 @@
 //! Sets up live operation for `ingest`, `watch` and the REPL, and runs `replay`.
 
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -57,6 +58,34 @@ impl Feeds {
             return Err(Diagnostic::new("standard input can be given only once"));
         }
         Ok(Self { stored, live, peers: None, ignores_commits: false })
+    }
+
+    /// Of the processes that name one MQTT topic, only the first reads it. Its session at the broker then has
+    /// all that was missed, however many processes there are at the next start.
+    pub fn join(&mut self, peers: &Peers) -> Result<()> {
+        let identity = |endpoint: &Endpoint| match endpoint {
+            Endpoint::Mqtt(broker) if !broker.is_shared() => {
+                let is_own = is_loopback(&broker.host) && !is_loopback(&peers.host);
+                Some((broker.to_string(), is_own.then(|| peers.host.clone())))
+            }
+            _ => None,
+        };
+        let all = peers.poll(self.live.iter().filter_map(identity).collect::<Vec<_>>())?;
+        self.live.retain(|endpoint| {
+            let reader =
+                identity(endpoint).and_then(|own| all.iter().position(|theirs| theirs.contains(&own)));
+            let other = reader.filter(|reader| *reader != peers.seat.index);
+            other.inspect(|other| note(format_args!("process {other} reads {endpoint} for all"))).is_none()
+        });
+        for endpoint in &mut self.live {
+            if let Endpoint::Mqtt(broker) = endpoint
+                && broker.is_shared()
+            {
+                broker.member = peers.seat.index;
+            }
+        }
+        self.peers = Some(peers.clone());
+        Ok(())
     }
 
     /// Whether this process prints and records.
@@ -119,9 +148,7 @@ impl Feeds {
         let (mut hub, url) = (hub, self.stored.database.as_deref());
         let own = engine.and_then(|engine| engine.lock().own_commits());
         let feeder = url.filter(|_| writes).map(|url| Feeder::open(url, own)).transpose()?;
-        let seat =
-            self.peers.as_ref().map(|peers| format!(" as process {}", peers.seat.index)).unwrap_or_default();
-        let lasting = feeder.as_ref().map(|feeder| format!("{role} {}{seat}", feeder.database_name()));
+        let lasting = feeder.as_ref().map(|feeder| format!("{role} {}", feeder.database_name()));
         self.live.iter().try_for_each(|endpoint| hub.add(endpoint.clone(), lasting.as_deref()))?;
         url.filter(|_| engine.is_some() && !self.ignores_commits).into_iter().for_each(|url| hub.follow(url));
         let crs = engine
@@ -141,6 +168,11 @@ impl Feeds {
             None => Ok(session),
         }
     }
+}
+
+fn is_loopback(host: &str) -> bool {
+    host == "localhost"
+        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 /// One that Ctrl-C and SIGTERM stop.

@@ -1,5 +1,6 @@
 //! `wayside watch`: standing queries over a recording, live sources or a database that others write to.
 
+use std::fmt::Debug;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -61,23 +62,31 @@ impl Watch {
         let mut feeds = Feeds::of(shared.sources())?;
         let queries = self.queries(shared, &feeds)?;
         cluster.run(|peers| {
-            feeds.peers = peers.cloned();
-            peers.into_iter().try_for_each(|peers| self.compare(&queries, shared, peers))?;
+            if let Some(peers) = peers {
+                self.compare(&queries, shared, peers)?;
+                feeds.join(peers)?;
+            }
             self.answer(queries, shared, feeds)
         })
     }
 
     fn compare(&self, queries: &[(String, Query)], shared: &Shared, peers: &Peers) -> Result<()> {
         peers.insist(
-            "queries",
+            "queries or parameters",
             queries.iter().map(|(name, query)| format!("{name} {:?}", query.texts())).collect_vec(),
         )?;
-        let ticks = (self.every, self.range.from, self.range.to, self.delay, self.live.lateness);
-        peers.insist("--every, --from, --to, --delay or --lateness", ticks)?;
-        peers.insist(
-            "--db, --record, --follow, --repair, --retain, --crs, --sort or --limit",
-            (self.record, self.follow, shared.terms()),
-        )
+        let own: [(&str, &dyn Debug); _] = [
+            ("--every", &self.every),
+            ("--from", &self.range.from),
+            ("--to", &self.range.to),
+            ("--delay", &self.delay),
+            ("--lateness", &self.live.lateness),
+            ("--record", &self.record),
+            ("--follow", &self.follow),
+        ];
+        let mut terms =
+            own.map(|(flag, value)| (flag, format!("{value:?}"))).into_iter().chain(shared.terms());
+        terms.try_for_each(|(flag, value)| peers.insist(flag, value))
     }
 
     fn answer(&self, queries: Vec<(String, Query)>, shared: &Shared, mut feeds: Feeds) -> Result<()> {

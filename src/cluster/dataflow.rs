@@ -24,6 +24,8 @@ use crate::peers::{End, Transport};
 
 /// How long a process that ends waits for the others to end too.
 const FAREWELL: Duration = Duration::from_secs(15);
+/// How long one stays after another is lost, so that the rest hear of that loss before this one's.
+const LINGER: Duration = Duration::from_millis(300);
 
 /// By process.
 type Messages = Vec<Vec<u8>>;
@@ -121,6 +123,7 @@ impl Transport for Dataflow {
         };
         // Closing it would tell the others that this process has left, and hide which one is lost.
         std::mem::forget(self.outbox.take());
+        std::thread::sleep(LINGER);
         Err(cause)
     }
 

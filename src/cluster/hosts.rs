@@ -47,6 +47,10 @@ impl Hosts {
         Ok(Self { origin, addresses })
     }
 
+    pub(super) fn host(&self, process: usize) -> &str {
+        self.addresses[process].rsplit_once(':').unwrap_or_default().0
+    }
+
     /// For messages.
     pub(super) fn name(&self, process: usize) -> String {
         format!("process {process} at {}", self.addresses[process])

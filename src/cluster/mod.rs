@@ -23,7 +23,7 @@ pub fn join(hosts: &Hosts, index: usize, tell: fn(Diagnostic)) -> Result<(Peers,
     });
     let lines = lines.collect::<Result<_>>()?;
     let transport = dataflow::Dataflow::start(seat, lines, traffic.clone(), (news, inbox))?;
-    Ok((Peers::new(seat, Box::new(transport)), traffic))
+    Ok((Peers::new(seat, hosts.host(index).into(), Box::new(transport)), traffic))
 }
 
 impl Hosts {

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use indicatif::ProgressBar;
 use itertools::Itertools;
+use jiff::tz::TimeZone;
 use sha2::{Digest, Sha256};
 
 use super::deal::Reading;
@@ -19,7 +20,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Batch, Crs, Samples, Segment};
 use crate::ontology::Document;
 use crate::peers::Peers;
-use crate::source::{DataFiles, Spill, needs_whole_files};
+use crate::source::{DataFiles, ReadOptions, Spill, needs_whole_files};
 use crate::store::{Catalog, Database};
 
 struct Loading<'l> {
@@ -88,6 +89,9 @@ impl<'l> Loading<'l> {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<()> {
         if are_common(&files.paths(), self.peers)? {
+            let ReadOptions { placement, columns, zone, .. } = files.options();
+            let reading = format!("{placement:?} {columns:?} {:?}", zone.as_ref().map(TimeZone::iana_name));
+            self.peers.insist("--origin, --crs, --columns or --tz for the same files", reading)?;
             files.share_with(self.peers.seat);
         }
         let mut take = |batches| self.take(batches, Reading::GoesOn);

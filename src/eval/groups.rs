@@ -1,5 +1,9 @@
 //! The rows that agree in some columns.
 
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
@@ -26,6 +30,28 @@ enum Lookup {
 
 impl<'a> Groups<'a> {
     pub fn new(rows: &'a Rows, columns: &'a [usize]) -> Self {
+        Self::by(rows, columns, |row| hash(pick(row, columns)), |a, b| a == b)
+    }
+
+    /// Shapes agree only with their own copies, which spares reading them. `find` must not be used.
+    pub fn by_address(rows: &'a Rows, columns: &'a [usize; 1]) -> Self {
+        let of_row = |row: &[Value]| match &row[columns[0]] {
+            Value::Shape(shape) => FixedState::default().hash_one(Arc::as_ptr(shape)),
+            other => hash([other]),
+        };
+        Self::by(rows, columns, of_row, |a, b| match (a, b) {
+            (Value::Shape(a), Value::Shape(b)) => Arc::ptr_eq(a, b),
+            _ => a == b,
+        })
+    }
+
+    #[inline]
+    fn by(
+        rows: &'a Rows,
+        columns: &'a [usize],
+        hash: impl Fn(&[Value]) -> u64,
+        is_same: impl Fn(&Value, &Value) -> bool,
+    ) -> Self {
         let (mut ends, mut next) = (Vec::<(u32, u32)>::with_capacity(rows.len()), vec![NONE; rows.len()]);
         let mut join = |ends: &mut Vec<(u32, u32)>, group: u32, index: u32| match ends.get_mut(group as usize)
         {
@@ -44,10 +70,9 @@ impl<'a> Groups<'a> {
             let mut table = HashTable::with_capacity(rows.len());
             for (index, row) in (0..).zip(rows.iter()) {
                 let first = |group: &u32| rows.row(ends[*group as usize].0 as usize);
-                let agrees = |group: &u32| columns.iter().all(|&column| first(group)[column] == row[column]);
-                let group = match table
-                    .entry(hash(pick(row, columns)), agrees, |group| hash(pick(first(group), columns)))
-                {
+                let agrees =
+                    |group: &u32| columns.iter().all(|&column| is_same(&first(group)[column], &row[column]));
+                let group = match table.entry(hash(row), agrees, |group| hash(first(group))) {
                     Entry::Occupied(known) => *known.get(),
                     Entry::Vacant(slot) => *slot.insert(ends.len() as u32).get(),
                 };

@@ -9,7 +9,7 @@ use super::surroundings::Surroundings;
 use super::window::SharedWindows;
 use super::{Context, Moment, Rows};
 use crate::diagnostic::Diagnostic;
-use crate::model::{HashMap, Name, Predicate, Time, Value};
+use crate::model::{HashMap, Interval, Name, Predicate, Time, Value};
 use crate::plan::{Plan, RowCounts, Uses};
 use crate::snapshot::Snapshot;
 
@@ -119,6 +119,11 @@ impl Commons {
         self.surroundings
             .iter()
             .for_each(|surroundings| surroundings.trellises.prepare(surroundings, known, context));
+    }
+
+    /// Matches what has come for the next tick already, so that its answers need not wait for that.
+    pub fn match_early(&mut self, unanswered: Interval, context: &Context) {
+        self.surroundings.iter().for_each(|known| known.trellises.anticipate(known, unanswered, context));
     }
 
     pub(super) fn move_to(&mut self, moment: Moment) {

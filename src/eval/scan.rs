@@ -163,7 +163,12 @@ pub fn item_order(names: &Names) -> impl Fn(&(Time, Value), &(Time, Value)) -> O
 
 /// One subject's facts at instants in `window`, in `item_order`.
 pub fn series(members: &Members, context: &Context, subject: Name, window: Interval) -> Vec<(Time, Value)> {
-    let items = tables(&members.tables, context.snapshot)
-        .flat_map(|(table, side)| table.items_of(side, subject, window));
-    items.sorted_by(item_order(&context.names)).collect()
+    let mut items = Vec::new();
+    for run in tables(&members.tables, context.snapshot)
+        .flat_map(|(table, side)| table.runs_of(side, subject, window))
+    {
+        items.extend(run.items());
+    }
+    items.sort_by(item_order(&context.names));
+    items
 }

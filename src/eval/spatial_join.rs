@@ -31,8 +31,9 @@ pub fn spatial_join(
 ) -> Result<Bindings> {
     let (a, b, metres) = condition.proximity().expect("the planner joins spatially only by proximity");
     let variables = if sides[0].column(a).is_some() { [a, b] } else { [b, a] };
-    let keys = [0, 1].map(|side| Vec::from_iter(sides[side].column(variables[side])));
-    let groups = [0, 1].map(|side| Groups::new(&sides[side].rows, &keys[side]));
+    let keys = [0, 1]
+        .map(|side| [sides[side].column(variables[side]).expect("each side has one of the geometries")]);
+    let groups = [0, 1].map(|side| Groups::by_address(&sides[side].rows, &keys[side]));
     let values = [0, 1].map(|side| {
         (0..groups[side].len()).map(|group| &groups[side].first(group)[keys[side][0]]).collect_vec()
     });

@@ -28,6 +28,15 @@ pub struct Broker {
     /// Empty if the URL names none.
     pub topic: String,
     pub client_id: Option<String>,
+    /// Among the processes of a cluster that share its messages, each of which needs a session of its own.
+    pub member: usize,
+}
+
+impl Broker {
+    /// Whether each message goes to only one of the subscribers.
+    pub fn is_shared(&self) -> bool {
+        self.topic.starts_with("$share/")
+    }
 }
 
 impl Endpoint {
@@ -79,6 +88,7 @@ impl Endpoint {
                 .then(|| (plain(url.username()), password.unwrap_or_default())),
             topic: plain(url.path().strip_prefix('/').unwrap_or_default()),
             client_id: url.query_pairs().next().map(|(_, id)| id.into()).filter(|id: &String| !id.is_empty()),
+            member: 0,
         }))
     }
 }

@@ -3,8 +3,6 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use itertools::Itertools;
-
 use super::backoff::Backoff;
 use super::clock::{StreamClock, Timing};
 use super::hub::{Event, MAX_PAYLOAD};
@@ -45,8 +43,6 @@ pub struct Session {
     /// Without sources of its own, a database gives the time.
     has_sources: bool,
     peers: Option<Peers>,
-    /// Whether all processes of a cluster get the same messages, so that each keeps only its subjects.
-    is_feed_common: bool,
     opened: Instant,
     database: Backoff,
     /// What the writer has last been told of the stream's time.
@@ -55,6 +51,8 @@ pub struct Session {
     /// The first tick, where a database gives the time.
     start: Option<Time>,
     has_started: bool,
+    /// The tick that has been worked ahead for.
+    anticipated: Option<Time>,
     open_sources: usize,
 }
 
@@ -95,9 +93,9 @@ impl Session {
             gap: None,
             start: None,
             peers: None,
-            is_feed_common: false,
             opened: Instant::now(),
             has_started: false,
+            anticipated: None,
             open_sources: hub.sources.len(),
             hub,
         })
@@ -105,10 +103,6 @@ impl Session {
 
     /// As one process of a cluster. Its sources count as those of all.
     pub fn among(mut self, peers: &Peers) -> Result<Self> {
-        let is_broadcast = |source: &Endpoint| matches!(source, Endpoint::Mqtt(broker) if !broker.topic.starts_with("$share/"));
-        let own = self.hub.sources.iter().map(|source| is_broadcast(source).then(|| source.to_string()));
-        let all: Vec<Option<Vec<String>>> = peers.poll(own.sorted().collect())?;
-        self.is_feed_common = all[0].is_some() && all.iter().all_equal();
         (self.has_sources, self.peers) = (peers.any(self.has_sources)?, Some(peers.clone()));
         Ok(self)
     }
@@ -159,7 +153,9 @@ impl Session {
     fn take_in(&mut self) -> Result<(bool, Option<Diagnostic>)> {
         let mut payloads: Vec<Vec<Payload>> = self.decoders.iter().map(|_| Vec::new()).collect();
         let (mut receipts, mut bytes, mut has_commit, mut failure) = (Vec::new(), 0, false, None);
-        let mut next = self.hub.events.recv_timeout(WAIT).ok();
+        // On a cluster, those with sources set the pace.
+        let is_led = self.peers.is_some() && self.has_sources && self.open_sources == 0;
+        let mut next = self.hub.events.recv_timeout(if is_led { Default::default() } else { WAIT }).ok();
         while let Some(event) = next {
             match event {
                 Event::Message { source, payload, receipt, .. } => {
@@ -251,7 +247,6 @@ impl Session {
 
     fn hand_on(&mut self, Passed { mut accepted, aside, receipts, jumps }: Passed) -> Result<()> {
         let time = self.screen.clock.agreed();
-        self.peers.iter().filter(|_| self.is_feed_common).for_each(|peers| accepted.keep_share(peers.seat));
         self.ledger.count(|counts| {
             (counts.facts, counts.ahead) = (
                 counts.facts + accepted.len(),
@@ -370,8 +365,12 @@ impl Session {
             }
         }
         engine.tidy(ripe);
-        if has_fired && is_drained {
-            engine.work_ahead();
+        // Most of a tick's facts are in long before the lateness is over.
+        let nearly_ripe = ripe + Duration(self.screen.clock.timing.lateness.0 / 4 * 3);
+        let next = engine.next_tick().filter(|tick| *tick <= nearly_ripe && self.anticipated != Some(*tick));
+        if is_drained && (has_fired || next.is_some()) {
+            self.anticipated = next.filter(|_| !has_fired);
+            engine.work_ahead(self.anticipated);
         }
         Ok(())
     }

@@ -33,6 +33,8 @@ pub enum End {
 #[derive(Clone)]
 pub struct Peers {
     pub seat: Seat,
+    /// This process's host, as the others know it.
+    pub host: String,
     link: Arc<Mutex<Link>>,
 }
 
@@ -64,12 +66,16 @@ enum Frame<'m, T> {
 }
 
 impl Peers {
-    pub fn new(seat: Seat, transport: Box<dyn Transport>) -> Self {
-        Self { seat, link: Arc::new(Mutex::new(Link { transport: Some(transport), ..Link::default() })) }
+    pub fn new(seat: Seat, host: String, transport: Box<dyn Transport>) -> Self {
+        Self {
+            seat,
+            host,
+            link: Arc::new(Mutex::new(Link { transport: Some(transport), ..Link::default() })),
+        }
     }
 
     pub fn alone() -> Self {
-        Self { seat: Seat { index: 0, count: 1 }, link: Arc::default() }
+        Self { seat: Seat { index: 0, count: 1 }, host: String::new(), link: Arc::default() }
     }
 
     fn link(&self) -> MutexGuard<'_, Link> {
@@ -123,7 +129,7 @@ impl Peers {
         Ok(self.poll(holds_here)?.contains(&true))
     }
 
-    /// Fails on all processes unless they have the same. `what` is a plural.
+    /// Fails on all processes unless they have the same.
     #[track_caller]
     pub fn insist<T: Serialize + DeserializeOwned + Clone + PartialEq>(
         &self,

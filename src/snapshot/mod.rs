@@ -123,15 +123,16 @@ impl Table {
 
     /// The items of one name in `window`, in time order.
     pub fn items_of(&self, side: Side, name: Name, window: Interval) -> impl Iterator<Item = (Time, Value)> {
+        self.runs_of(side, name, window).flat_map(Run::items)
+    }
+
+    pub fn runs_of(&self, side: Side, name: Name, window: Interval) -> impl Iterator<Item = Run<'_>> {
         let segments = self
             .seen(side)
             .get(&name)
             .and_then(|seen| seen.overlap(window))
             .map_or(&[][..], |seen| self.segments_in(seen));
-        segments
-            .iter()
-            .filter_map(move |segment| segment.by(side).run_of(name)?.within(window))
-            .flat_map(Run::items)
+        segments.iter().filter_map(move |segment| segment.by(side).run_of(name)?.within(window))
     }
 
     /// Its facts that are not at instants.

@@ -113,6 +113,10 @@ impl DataFiles {
             .then(|| self.files.iter().map(|(file, _)| &*file.path).collect())
     }
 
+    pub fn options(&self) -> &ReadOptions {
+        &self.options
+    }
+
     pub fn share_with(&mut self, seat: Seat) {
         self.options.share = Some(seat);
     }

@@ -13,7 +13,7 @@ use crate::spatial::{Frame, bearing_of};
 const DEGREE_STEPS: f64 = 1e9;
 
 /// What `--origin` or `--crs EPSG:n` asks for, as a PROJ definition.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Placement(String);
 
 /// From a PROJ definition's coordinates to longitude and latitude.

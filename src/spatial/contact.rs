@@ -106,12 +106,13 @@ fn crossing_edges(chains: [(&[Coord], Bounds); 2]) -> Option<[usize; 2]> {
     })
 }
 
-/// The last piece of `a` that starts in the region `b`. Where their outlines do not meet, any contact has one.
+/// A late piece of `a` that starts in the region `b`. Where their outlines do not meet, any contact has one.
 pub(super) fn piece_inside<'s>(a: &'s Shape, b: &Shape) -> Option<&'s Piece> {
     let (region, bounds) = (b.structure()?, b.bounds());
-    a.pieces()
-        .iter()
-        .rfind(|piece| bounds.covers(&piece.bounds) && region.intersects(&a.vertices_of(piece)[0]))
+    // A single line is then inside with all its pieces or with none.
+    let enough = if a.structure().is_none() { 1 } else { usize::MAX };
+    let covered = a.pieces().iter().rev().filter(|piece| bounds.covers(&piece.bounds));
+    covered.take(enough).find(|piece| region.intersects(&a.vertices_of(piece)[0]))
 }
 
 /// The polygon or polygons of `value`, if that is all it is.

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use geo_types::{Coord, Geometry, Polygon};
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::centre_line::centre_line;
 use super::contact::region;
@@ -49,6 +50,9 @@ pub struct Reach {
     pub metres: f64,
     previous: usize,
 }
+
+/// The lanes that a point may be on, in order, each with its nearest place.
+pub type Near = SmallVec<[(usize, Location); 8]>;
 
 pub struct LaneGraph {
     pub crs: Crs,
@@ -117,9 +121,8 @@ impl LaneGraph {
         self.by_name.get(&name).map(|&index| &self.lanes[index])
     }
 
-    /// The lanes that `point` may be on, in order, each with its nearest place.
-    pub fn lanes_near(&self, point: Coord, frame: &Frame) -> Vec<(usize, Location)> {
-        let mut found: Vec<(usize, usize, Location)> = Vec::new();
+    pub fn lanes_near(&self, point: Coord, frame: &Frame) -> Near {
+        let mut found: SmallVec<[(usize, usize, Location); 8]> = SmallVec::new();
         self.index.search(Bounds::at(point), |entry| {
             let (lane, edge) = self.edges[entry];
             let location = self.lanes[lane].centre.locate_on_edge(edge, frame);

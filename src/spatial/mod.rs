@@ -25,7 +25,7 @@ pub use distance::{distance, within_distance};
 pub use frame::{Frame, cross, dot, norm, widen};
 pub use index::SpatialIndex;
 pub use lane_graph::{Lane, LaneFacts, LaneGraph};
-pub use matching::Trellis;
+pub use matching::{BestPath, Mark, STEADY, Trellis};
 pub use measure::{area, buffer, length};
 pub use overlay::intersection;
 pub use path::{convex_hull, spanning_tree};

@@ -13,11 +13,18 @@ use crate::model::{Bounds, Duration, Interval, Time, Value};
 pub const MAX_GAP: Duration = Duration::of_seconds(5);
 const STEPS_A_SEARCH: usize = 16;
 
-/// Each visit of `track` to one of `places`, as the place's index and the time from entry to exit.
-pub fn visits(track: &[(Time, Coord)], places: &[Value], index: &SpatialIndex) -> Vec<(usize, Interval)> {
+/// Each visit of a track's `stretches` to one of `places`, as the place's index and the time from entry to exit.
+pub fn visits(
+    stretches: &[Vec<(Time, Coord)>],
+    places: &[Value],
+    index: &SpatialIndex,
+) -> Vec<(usize, Interval)> {
     let mut stays: Vec<(usize, Interval)> = Vec::new();
     let mut near = Vec::new();
-    for first in (0..track.len()).step_by(STEPS_A_SEARCH) {
+    for (track, first) in stretches
+        .iter()
+        .flat_map(|track| (0..track.len()).step_by(STEPS_A_SEARCH).map(move |first| (track, first)))
+    {
         let points = track[first..].iter().take(STEPS_A_SEARCH + 1).map(|(_, point)| Bounds::at(*point));
         near.clear();
         index.search(points.fold(Bounds::NOWHERE, Bounds::join), |place| near.push(place));

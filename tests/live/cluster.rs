@@ -169,15 +169,16 @@ fn live_feeds_of_their_own_give_the_same_and_a_failed_tick_is_left_out_on_all() 
 }
 
 #[test]
-fn one_topic_is_shared_out_and_a_signal_to_one_process_ends_all() {
-    for topic in ["city", "$share/wayside/city"] {
+fn one_topic_is_read_once_and_a_signal_to_one_process_ends_all() {
+    for (topic, said) in [("city", "process 0 reads"), ("$share/wayside/city", "listening")] {
         let (broker, folder) = (Mosquitto::start(), folder().with("d.facts", traffic(0..120)));
-        let command = format!("watch fast.cq --every 1s --idle 1h --data {}", broker.url(topic));
+        let command = format!("watch fast.cq --every 1s --idle 1h --data {}?client_id=me", broker.url(topic));
         let [first, second] = [0, 1].map({
             let (commands, folder) = (folder.commands(&command, 2), &folder);
             move |process: usize| Running::start(folder, &commands[process])
         });
-        [&first, &second].into_iter().for_each(|process| _ = process.awaits("listening"));
+        first.awaits("listening");
+        second.awaits(said);
         folder.run(&format!("replay d.facts --to {} --speed max", broker.url("city"))).succeeded();
         first.awaits("00:00:26");
         second.signal("TERM").succeeded();
@@ -195,6 +196,8 @@ fn processes_that_differ_refuse_to_join() {
         ("fast.cq", "slow.cq", "different queries"),
         ("--data", "--ontology own.ttl --ontology builtin --data", "different ontologies"),
         ("1s", "2s", "different --every"),
+        ("1s", "1s --limit 1", "different --limit"),
+        ("1s", "1s --columns speed=v", "different --origin, --crs, --columns or --tz for the same files"),
         ("d.facts", "missing.facts", "missing.facts: there is no such file"),
     ];
     for (usual, other, message) in differences {

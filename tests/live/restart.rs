@@ -74,6 +74,40 @@ fn after_a_kill_the_recorded_answers_have_no_gap_and_no_repeat() {
 }
 
 #[test]
+fn what_comes_on_one_topic_between_runs_counts_whatever_the_number_of_processes() {
+    let folder = Folder::new()
+        .with("fast.cq", FAST)
+        .with("close.cq", CLOSE)
+        .with("all.facts", reports(0..70, |_| true));
+    let (broker, database, reference) = (Mosquitto::start(), Database::new(), Database::new());
+    let flags = format!("{QUERIES} --crs local --record");
+    folder.run(&format!("watch {flags} --to 55 --data all.facts --db {}", reference.url)).succeeded();
+    let publish = |seconds| {
+        folder.write("next.facts", reports(seconds, |_| true));
+        folder
+            .run(&format!("replay next.facts --crs local --to {} --speed max", broker.url("cars")))
+            .succeeded();
+    };
+    for (count, from) in [(2, 0), (3, 20), (2, 40)] {
+        let command = format!(
+            "watch {flags} --to {} --idle 1h --data {} --db {}",
+            from + 15,
+            broker.url("cars"),
+            database.url
+        );
+        let processes =
+            folder.commands(&command, count).iter().map(|own| Running::start(&folder, own)).collect_vec();
+        if from == 0 {
+            processes[0].awaits("listening");
+            publish(0..20);
+        }
+        processes.into_iter().for_each(|process| _ = process.end().succeeded());
+        publish(from + 20..from + 40);
+    }
+    assert_eq!(recorded(&folder, &database), recorded(&folder, &reference));
+}
+
+#[test]
 fn a_recording_of_files_goes_on_with_another_number_of_processes() {
     let folder = Folder::new().with("fast.cq", FAST).with("close.cq", CLOSE);
     [0, 1].into_iter().for_each(|part| {

@@ -51,6 +51,34 @@ fn a_tick_waits_for_the_lateness_and_a_later_fact_is_stored_and_counted() {
     );
 }
 
+/// Tracks are matched before their tick is due, and that must not hide what still comes within the lateness.
+#[test]
+fn positions_that_come_out_of_order_before_their_tick_are_matched_too() {
+    let lane = |(name, y): (&str, i32)| {
+        format!("Lane({name})\nhasGeo({name}, POLYGON((0 {y}, 900 {y}, 900 {0}, 0 {0}, 0 {y})))\n", y + 4)
+    };
+    let tracks = |seconds: std::ops::Range<i32>| {
+        let report = |(second, car)| format!("pos(c{car}, POINT({} 2)) @ {second}\n", 10 * second + car);
+        seconds.cartesian_product(0..6).map(report).join("")
+    };
+    let detour = "pos(c0, POINT(133 502)) @ 13.3\npos(c0, POINT(136 502)) @ 13.6\n";
+    let folder = Folder::new()
+        .with("map.facts", [("near", 0), ("far", 500)].map(lane).concat())
+        .with("on.cq", "on(v, lane) : onLane(v, lane)[spans, 10s, hold 5s]")
+        .with("d.facts", tracks(0..40) + detour);
+    let command = "watch on.cq --data map.facts --crs local --every 10s";
+    let mut watch = Running::start(&folder, &format!("{command} --data - --lateness 12s --idle 1h"));
+    watch.write(&tracks(0..30));
+    watch.awaits("00:00:00  + on(v=c0, lane=near)");
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    watch.write(&tracks(30..32));
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    watch.write(&(detour.to_owned() + &tracks(32..40)));
+    let printed = watch.close_input().succeeded().stdout;
+    assert!(printed.contains("00:00:20  + on(v=c0, lane=far)"), "{printed}");
+    assert_eq!(printed, folder.run(&format!("{command} --data d.facts")).succeeded().stdout);
+}
+
 #[test]
 fn a_quiet_source_does_not_stall_ticks() {
     let folder = folder();

@@ -88,8 +88,8 @@ impl Engine {
         Ok(recorded)
     }
 
-    /// Does, while there is time, what a later tick would have to do all at once.
-    pub(crate) fn work_ahead(&mut self) {
+    /// Does, while there is time, what a later tick would have to do all at once. With `next`, what that tick would.
+    pub(crate) fn work_ahead(&mut self, next: Option<Time>) {
         let (Self { knowledge, watcher, .. }, guard) =
             (self, Guard { max_rows: usize::MAX, interrupt: &|| Ok(()) });
         knowledge.settle();
@@ -97,7 +97,11 @@ impl Engine {
         if let (Some(commons), Some(known), None) =
             (&mut watcher.commons, knowledge.store.log.answered, &watcher.view)
         {
-            commons.match_ahead(known, &Context::new(knowledge.store.snapshot(), &knowledge.names, guard));
+            let context = Context::new(knowledge.store.snapshot(), &knowledge.names, guard);
+            match next.map(|tick| Interval::new(known + Duration::TICK, tick + watcher.settings.delay)) {
+                Some(unanswered) => commons.match_early(unanswered, &context),
+                None => commons.match_ahead(known, &context),
+            }
         }
     }
 

@@ -1,12 +1,13 @@
 //! The items of one group, ordered by time and then by value.
 
 use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use geo_types::Coord;
 use itertools::Either;
 
-use crate::model::{Column, Interval, Name, Names, Run, Stream, Time, Value};
+use crate::model::{Bounds, Column, Interval, Name, Names, Run, Stream, Time, Value};
 use crate::peers::Portable;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -133,6 +134,33 @@ impl Bag<'_> {
             Self::Items(items) => items.iter().for_each(|item| add(item.time, &item.value)),
         }
         track
+    }
+
+    /// Stretches of `track` that hold every step whose box `is_near` something. The rest is seldom read.
+    pub fn track_near(&self, is_near: impl Fn(Bounds) -> bool) -> Vec<Vec<(Time, Coord)>> {
+        let Self::Runs(runs, _) = self else { return vec![self.track()] };
+        let (mut stretches, mut before, mut goes_on) = (Vec::<Vec<_>>::new(), None, false);
+        for run in *runs {
+            let (Column::Points(points), range) = run.column() else { return vec![self.track()] };
+            let sample = |index: usize| (run.time(index - range.start), points[index]);
+            let mut add = |bounds, first: &dyn Fn() -> (Time, Coord), rest: RangeInclusive<usize>| {
+                let follows = std::mem::replace(&mut goes_on, is_near(bounds));
+                if goes_on && !follows {
+                    stretches.push(vec![first()]);
+                }
+                stretches
+                    .last_mut()
+                    .filter(|_| goes_on)
+                    .into_iter()
+                    .for_each(|own| own.extend(rest.clone().map(sample)));
+            };
+            if let Some((earlier, point)) = before.replace((run, points[range.end - 1])) {
+                let joint = Bounds::between(point, points[range.start]);
+                add(joint, &|| (earlier.span().end, point), range.start..=range.start);
+            }
+            run.each_piece(|bounds, first, last| add(bounds, &|| sample(first), first + 1..=last));
+        }
+        stretches
     }
 
     #[inline]

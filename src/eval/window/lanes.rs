@@ -13,7 +13,7 @@ use crate::eval::scan::subjects_in;
 use crate::eval::{Guard, Rows};
 use crate::model::{Duration, Interval, Name, Time, Value};
 use crate::plan::{MATCH_LOOKAHEAD, Members};
-use crate::spatial::{MAX_GAP, dot, norm};
+use crate::spatial::{MAX_GAP, STEADY, dot, norm};
 
 /// Lanes over all the ways of one road user.
 const MAX_ROUTE_LANES: usize = 2000;
@@ -34,11 +34,21 @@ pub fn on_lane(reading: &Reading, scope: &Scope) -> Result<Rows> {
     );
     let matcher = Matcher::new(scope.surroundings, context, span.start, subjects.iter().copied());
     context.guard.produce(reading.width(), subjects.len(), GRAIN, |index, out| {
-        let lanes = matcher
-            .decode(subjects[index], read, until)
-            .into_iter()
-            .map(|(time, lane, _)| (time, matcher.graph.lanes[lane].name))
-            .collect_vec();
+        let name = |lane: usize| matcher.graph.lanes[lane].name;
+        let lanes = matcher.decode(subjects[index], read.start, until, |path| match View::of(window) {
+            // A stay is in force throughout, so as few items as keep it so give the same spans.
+            View::Exact if force >= STEADY => {
+                let marks = |during: Interval| {
+                    let steps = std::iter::successors(Some(during.start), move |time| Some(*time + force));
+                    steps.take_while(move |time| *time < during.end).chain([during.end])
+                };
+                let stays = path.stays(read).into_iter();
+                stays
+                    .flat_map(|(during, lane)| marks(during).zip(std::iter::repeat(name(lane))))
+                    .collect_vec()
+            }
+            _ => path.within(read).into_iter().map(|(time, lane, _)| (time, name(lane))).collect(),
+        });
         let mut items: Vec<Item> = Vec::new();
         // Exact times only ever become spans, so those that touch can be one item.
         in_force(&lanes, force, span, View::of(window), |time, during, &lane| {
@@ -65,7 +75,7 @@ pub fn routes(reading: &Reading, members: &Members, ahead: Duration, scope: &Sco
     let ways = |subject: Name, bag: &Bag| {
         let track = bag.track();
         let (&(time, position), velocity) = (track.last()?, predict::velocity(&track, context.crs())?);
-        let placed = matcher.decode(subject, Interval::instant(time), time).pop();
+        let placed = matcher.decode(subject, time, time, |path| path.within(Interval::instant(time)).pop());
         let with_traffic = |&(_, lane, along): &(Time, usize, f64)| {
             dot(matcher.graph.lanes[lane].centre.direction_at(along), velocity) > 0.0
         };

@@ -4,12 +4,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use itertools::Itertools;
 
-use crate::eval::scan::series;
+use crate::eval::scan::{self, series};
 use crate::eval::surroundings::Surroundings;
 use crate::eval::{Context, parallel};
 use crate::model::{Duration, HashMap, Interval, Name, Time, Value};
 use crate::plan::{MATCH_WARM_UP, matching_start};
-use crate::spatial::{LaneGraph, MAX_GAP, Trellis};
+use crate::spatial::{BestPath, LaneGraph, MAX_GAP, Mark, Trellis};
 
 /// Windows of different lengths start their matching at different instants.
 const KEPT_STARTS: usize = 5;
@@ -21,9 +21,25 @@ pub struct Trellises(Mutex<Passes>);
 #[derive(Default)]
 struct Passes {
     /// By the instant that they start at, the latest used last.
-    by_start: Vec<(Time, HashMap<Name, Mutex<Trellis>>)>,
+    by_start: Vec<(Time, HashMap<Name, Mutex<Pass>>)>,
     /// No window will start earlier.
     first: Option<Time>,
+    /// Freeing a minute's passes takes long, so it waits until the tick is over.
+    spent: Vec<(Time, HashMap<Name, Mutex<Pass>>)>,
+}
+
+#[derive(Default)]
+struct Pass {
+    trellis: Trellis,
+    early: Option<Early>,
+}
+
+/// Samples that were matched before their tick, while others could still come in between.
+struct Early {
+    mark: Mark,
+    span: Interval,
+    /// The positions and headings in it then.
+    items: usize,
 }
 
 pub struct Matcher<'m> {
@@ -47,19 +63,14 @@ impl Trellises {
     pub fn forget_before(&self, first: Time) {
         let mut passes = lock(&self.0);
         passes.first = Some(first);
-        passes.by_start.retain(|(start, _)| *start >= matching_start(first));
+        passes.spent = passes.by_start.extract_if(.., |(start, _)| *start < matching_start(first)).collect();
     }
 
     /// Extends the passes that later windows will need, for the tracks that are matched now.
     pub fn prepare(&self, surroundings: &Surroundings, known: Time, context: &Context) {
-        let passes = lock(&self.0);
-        let Some(oldest) = passes.by_start.iter().map(|(start, _)| *start).min() else { return };
-        let is_current =
-            |trellis: &Mutex<Trellis>| lock(trellis).last_time().is_some_and(|last| last + MAX_GAP >= known);
-        let tracks =
-            passes.by_start.iter().flat_map(|(_, all)| all).filter(|(_, trellis)| is_current(trellis));
-        let subjects = tracks.map(|(subject, _)| *subject).sorted_unstable().dedup().collect_vec();
-        drop(passes);
+        lock(&self.0).spent.clear();
+        let Some(oldest) = lock(&self.0).by_start.iter().map(|(start, _)| *start).min() else { return };
+        let subjects = self.current(known, |_| true);
         for start in
             Interval::new(oldest.max(known - MATCH_WARM_UP - MATCH_WARM_UP), known).pulses(MATCH_WARM_UP)
         {
@@ -67,6 +78,25 @@ impl Trellises {
                 Matcher::new(surroundings, context, start + MATCH_WARM_UP, subjects.iter().copied());
             parallel::map(subjects.len(), GRAIN, |index| drop(matcher.extended(subjects[index], known)));
         }
+    }
+
+    /// Extends the passes that the next tick will need by what has come in `unanswered`, which ends with it.
+    pub fn anticipate(&self, surroundings: &Surroundings, unanswered: Interval, context: &Context) {
+        let starts = lock(&self.0).by_start.iter().map(|(start, _)| *start).collect_vec();
+        for start in starts.into_iter().filter(|start| *start + MATCH_WARM_UP <= unanswered.end) {
+            let subjects = self.current(unanswered.start, |own| own == start);
+            let matcher = Matcher::new(surroundings, context, start + MATCH_WARM_UP, std::iter::empty());
+            parallel::map(subjects.len(), GRAIN, |index| matcher.extend_early(subjects[index], unanswered));
+        }
+    }
+
+    /// The subjects whose tracks go on at `time`, in the passes with these starts.
+    fn current(&self, time: Time, has_start: impl Fn(Time) -> bool) -> Vec<Name> {
+        let goes_on =
+            |pass| lock::<Pass>(pass).trellis.last_time().is_some_and(|last| last + MAX_GAP >= time);
+        let passes = lock(&self.0);
+        let all = passes.by_start.iter().filter(|(start, _)| has_start(*start)).flat_map(|(_, all)| all);
+        all.filter(|(_, pass)| goes_on(pass)).map(|(subject, _)| *subject).sorted_unstable().dedup().collect()
     }
 }
 
@@ -91,27 +121,70 @@ impl<'m> Matcher<'m> {
         Self { surroundings, context, graph, passes }
     }
 
-    fn extended(&self, subject: Name, until: Time) -> MutexGuard<'_, Trellis> {
-        let (context, sources) = (self.context, &self.surroundings.sources);
-        let (start, trellises) = &self.passes.by_start[self.passes.by_start.len() - 1];
-        let mut trellis = lock(&trellises[&subject]);
-        let unread = Interval::new(trellis.last_time().map_or(*start, |last| last + Duration::TICK), until);
-        let headings = series(&sources.heading, context, subject, unread);
-        for (time, position) in series(&sources.pos, context, subject, unread) {
-            let heading = headings
-                .get(headings.partition_point(|(then, _)| *then < time))
-                .filter(|(then, _)| *then == time);
-            if let Value::Point(point) = position {
-                trellis.push(self.graph, time, point, heading.and_then(|(_, heading)| heading.number()));
-            }
+    /// With the instant that it starts at. What has been matched early is taken back if more has come since.
+    fn pass(&self, subject: Name) -> (MutexGuard<'_, Pass>, Time) {
+        let (sources, snapshot) = (&self.surroundings.sources, self.context.snapshot);
+        let (start, passes) = &self.passes.by_start[self.passes.by_start.len() - 1];
+        let mut pass = lock(&passes[&subject]);
+        let count = |span| {
+            let tables =
+                [&sources.pos, &sources.heading].map(|members| scan::tables(&members.tables, snapshot));
+            let runs =
+                tables.into_iter().flatten().flat_map(|(table, side)| table.runs_of(side, subject, span));
+            runs.map(|run| run.len()).sum::<usize>()
+        };
+        if let Some(early) = pass.early.take_if(|early| count(early.span) != early.items) {
+            pass.trellis.rewind(early.mark);
         }
-        // The warm-up is never decoded, but for the item that is carried into a window.
-        trellis.forget_before(self.passes.first.unwrap_or(Time::MIN).max(*start + MATCH_WARM_UP) - MAX_GAP);
-        trellis
+        (pass, *start)
     }
 
-    /// The instants, lanes and metres along them in `span`, knowing the track up to `until`.
-    pub fn decode(&self, subject: Name, span: Interval, until: Time) -> Vec<(Time, usize, f64)> {
-        self.extended(subject, until).decode(self.graph, span, until)
+    /// Gives the span that it has read, and the count of positions and headings in it.
+    fn extend(&self, trellis: &mut Trellis, subject: Name, whole: Interval) -> (Interval, usize) {
+        let (context, sources) = (self.context, &self.surroundings.sources);
+        let unread =
+            Interval::new(trellis.last_time().map_or(whole.start, |last| last + Duration::TICK), whole.end);
+        let positions = series(&sources.pos, context, subject, unread);
+        let headings = series(&sources.heading, context, subject, unread);
+        for (time, position) in &positions {
+            let heading = headings
+                .get(headings.partition_point(|(then, _)| then < time))
+                .filter(|(then, _)| then == time);
+            if let Value::Point(point) = position {
+                trellis.push(self.graph, *time, *point, heading.and_then(|(_, heading)| heading.number()));
+            }
+        }
+        (unread, positions.len() + headings.len())
+    }
+
+    fn extend_early(&self, subject: Name, unanswered: Interval) {
+        let (mut pass, start) = self.pass(subject);
+        // An item that comes after its tick restarts the track.
+        pass.early.take_if(|early| early.span.end < unanswered.start);
+        if pass.early.is_none() {
+            self.forget(&mut pass.trellis, start);
+            let mark = pass.trellis.mark();
+            let (span, items) = self.extend(&mut pass.trellis, subject, Interval::new(start, unanswered.end));
+            pass.early = Some(Early { mark, span, items });
+        }
+    }
+
+    fn extended(&self, subject: Name, until: Time) -> MutexGuard<'_, Pass> {
+        let (mut pass, start) = self.pass(subject);
+        if pass.early.as_ref().is_none_or(|early| early.span.end < until) {
+            self.extend(&mut pass.trellis, subject, Interval::new(start, until));
+            self.forget(&mut pass.trellis, start);
+        }
+        pass
+    }
+
+    /// The warm-up is never decoded, but for the item that is carried into a window.
+    fn forget(&self, trellis: &mut Trellis, start: Time) {
+        trellis.forget_before(self.passes.first.unwrap_or(Time::MIN).max(start + MATCH_WARM_UP) - MAX_GAP);
+    }
+
+    /// Reads the best path from `start` on, knowing the track up to `until`.
+    pub fn decode<T>(&self, subject: Name, start: Time, until: Time, read: impl FnOnce(&BestPath) -> T) -> T {
+        read(self.extended(subject, until).trellis.decode(self.graph, start, until))
     }
 }

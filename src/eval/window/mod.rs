@@ -118,7 +118,7 @@ pub fn passes(reading: &Reading, tracks: &Members, places: &[Value], scope: &Sco
     );
     let streams = Streams::gather(reading, tracks, false, context);
     streams.produce(context, 16, |subject, bag, out| {
-        let found = visits(&bag.track(), &shapes, &index).into_iter();
+        let found = visits(&bag.track_near(|area| index.may_meet(area)), &shapes, &index).into_iter();
         let found =
             found.map(|(place, during)| (place, reading.has_time().then_some(Value::Interval(during))));
         for (place, time) in found.dedup() {

@@ -180,7 +180,7 @@ impl Run<'_> {
 
     /// For a run of points, visits the box, the first and the last index of each few edges, or of its lone point.
     #[inline]
-    pub(in crate::model) fn each_piece(&self, mut visit: impl FnMut(Bounds, usize, usize)) {
+    pub fn each_piece(&self, mut visit: impl FnMut(Bounds, usize, usize)) {
         let ((Column::Points(points), own), whole) = (self.column(), self.whole()) else { return };
         let boxes = match self.segment.summaries() {
             Summaries::Points(boxes) => &boxes[self.first_slot(PIECE_EDGES)..],

@@ -12,7 +12,7 @@ use crate::model::Crs;
 const FILE_NAME: &str = "-";
 
 /// One entry of `--columns`.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct ColumnChoice {
     /// A role, or else a property.
     meaning: String,

@@ -9,26 +9,37 @@ use crate::spatial::lane_graph::{LaneGraph, Reach};
 /// An instant, a lane, and the metres along it.
 pub type Placed = (Time, usize, f64);
 
+/// Items on one lane that follow each other within this are one stay.
+pub const STEADY: Duration = Duration::SECOND;
+
 #[derive(Default)]
-pub(super) struct BestPath {
+pub struct BestPath {
     /// Every step from here to the last choice has one.
     start: Time,
     /// The state taken at each step, by the step's time.
     choices: Vec<(Time, u16)>,
-    /// Each with the time of the step that it leads to.
-    items: Vec<(Time, Placed)>,
+    items: Vec<Item>,
+}
+
+#[derive(Clone, Copy)]
+struct Item {
+    /// Of the step that it leads to.
+    step: Time,
+    placed: Placed,
+    /// The items before it in its stay, of which some may be forgotten.
+    stayed: usize,
 }
 
 impl BestPath {
-    pub fn forget_before(&mut self, time: Time) {
+    pub(super) fn forget_before(&mut self, time: Time) {
         self.choices.drain(..self.choices.partition_point(|(then, _)| *then < time));
-        self.items.drain(..self.items.partition_point(|(then, _)| *then < time));
+        self.items.drain(..self.items.partition_point(|item| item.step < time));
     }
 
-    /// What the best path through all of `steps` holds in `span`.
-    pub fn within(&mut self, steps: &[Step], graph: &LaneGraph, span: Interval) -> Vec<Placed> {
-        if span.start < self.start || self.choices.is_empty() {
-            *self = Self { start: span.start, ..Self::default() };
+    /// Becomes the best path through all of `steps`, from `start` on at least.
+    pub(super) fn update(&mut self, steps: &[Step], graph: &LaneGraph, start: Time) {
+        if start < self.start || self.choices.is_empty() {
+            *self = Self { start, ..Self::default() };
         }
         let (mut choices, mut items, mut chosen) = (Vec::new(), Vec::new(), None);
         let mut kept = 0;
@@ -56,13 +67,34 @@ impl BestPath {
         }
         self.choices.truncate(kept);
         let last_kept = self.choices.last().map(|(time, _)| *time);
-        self.items.truncate(self.items.partition_point(|(time, _)| Some(*time) <= last_kept));
+        while self.items.pop_if(|item| Some(item.step) > last_kept).is_some() {}
         self.choices.extend(choices.into_iter().rev());
-        self.items.extend(items.into_iter().rev());
+        for (step, placed @ (time, lane, _)) in items.into_iter().rev() {
+            let goes_on = |last: &&Item| last.placed.1 == lane && time - last.placed.0 <= STEADY;
+            let stayed = self.items.last().filter(goes_on).map_or(0, |last| last.stayed + 1);
+            self.items.push(Item { step, placed, stayed });
+        }
+    }
 
-        let later = &self.items[self.items.partition_point(|(time, _)| *time < span.start)..];
-        let mut found = later.iter().map(|(_, placed)| *placed).collect_vec();
-        found.retain(|(time, ..)| span.start <= *time && *time <= span.end);
+    pub fn within(&self, span: Interval) -> Vec<Placed> {
+        let later =
+            self.items.iter().rev().take_while(|item| item.step >= span.start).map(|item| item.placed);
+        let mut found = later.filter(|(time, ..)| span.start <= *time && *time <= span.end).collect_vec();
+        found.reverse();
+        found
+    }
+
+    /// The stays that meet `span`, each from its first item to its last, with its lane. It skips the other items.
+    pub fn stays(&self, span: Interval) -> Vec<(Interval, usize)> {
+        let (mut found, mut rest) = (Vec::new(), &self.items[..]);
+        while let Some(&Item { placed: (end, lane, _), stayed, .. }) =
+            rest.last().filter(|last| last.step >= span.start)
+        {
+            let first = rest.len().saturating_sub(stayed + 1);
+            found.extend(Interval::new(rest[first].placed.0, end).overlap(span).map(|during| (during, lane)));
+            rest = &rest[..first];
+        }
+        found.reverse();
         found
     }
 }

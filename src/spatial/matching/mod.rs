@@ -7,14 +7,14 @@
 mod decode;
 
 use geo_types::Coord;
-use itertools::Itertools;
+use smallvec::SmallVec;
 
-use self::decode::{BestPath, Placed};
+pub use self::decode::{BestPath, STEADY};
 use super::course::{Location, direction_of};
 use super::frame::{Frame, cross, dot, norm};
-use super::lane_graph::LaneGraph;
+use super::lane_graph::{LaneGraph, Near};
 use super::visit::MAX_GAP;
-use crate::model::{Duration, Interval, Time};
+use crate::model::{Duration, Time};
 
 /// A longer step than this speed in m/s allows, with a margin in metres, is a teleport.
 const MAX_SPEED: f64 = 70.0;
@@ -60,6 +60,9 @@ pub struct Trellis {
     best: BestPath,
 }
 
+/// How far a trellis had come.
+pub struct Mark(Option<Time>, Option<Motion>);
+
 #[derive(Clone, Copy)]
 struct Motion {
     /// Where and when the track last had moved `HEADING_BASE`.
@@ -71,7 +74,7 @@ struct Motion {
 struct Step {
     time: Time,
     point: Coord,
-    states: Vec<State>,
+    states: Box<[State]>,
 }
 
 #[derive(Clone, Copy)]
@@ -107,6 +110,16 @@ struct Evidence {
 impl Trellis {
     pub fn last_time(&self) -> Option<Time> {
         self.steps.last().map(|step| step.time)
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.last_time(), self.motion)
+    }
+
+    /// Takes back the samples since then; all of them, if that far has been forgotten.
+    pub fn rewind(&mut self, Mark(last, motion): Mark) {
+        self.steps.truncate(self.steps.partition_point(|step| Some(step.time) <= last));
+        (self.motion, self.best) = (motion, BestPath::default());
     }
 
     /// Samples come in time order; a second one at an instant is ignored.
@@ -154,26 +167,24 @@ impl Trellis {
 
     /// No span that starts earlier will be decoded. The step before it stays, since lanes are entered from it.
     pub fn forget_before(&mut self, time: Time) {
-        let count = self.steps.partition_point(|step| step.time < time).saturating_sub(1);
-        if count > self.steps.len() / 4 {
-            self.steps.drain(..count);
+        if self.steps.get(self.steps.len() / 4 + 1).is_some_and(|step| step.time < time) {
+            self.steps.drain(..self.steps.partition_point(|step| step.time < time) - 1);
             self.best.forget_before(self.steps[0].time);
         }
     }
 
-    /// The lane and the metres along it at each sample in `span`, by the best path up to `until`.
+    /// The best path up to `until`, from `start` on at least. It has the lane and the metres along it at each sample.
     /// Where it passes from lane to lane there is an item too, so that no short lane is missed.
-    pub fn decode(&mut self, graph: &LaneGraph, span: Interval, until: Time) -> Vec<Placed> {
-        self.best.within(&self.steps[..self.steps.partition_point(|step| step.time <= until)], graph, span)
+    pub fn decode(&mut self, graph: &LaneGraph, start: Time, until: Time) -> &BestPath {
+        let has_all = self.last_time() <= Some(until);
+        let count =
+            if has_all { self.steps.len() } else { self.steps.partition_point(|step| step.time <= until) };
+        self.best.update(&self.steps[..count], graph, start);
+        &self.best
     }
 }
 
-fn next_states(
-    graph: &LaneGraph,
-    previous: &[State],
-    near: Vec<(usize, Location)>,
-    evidence: &Evidence,
-) -> Vec<State> {
+fn next_states(graph: &LaneGraph, previous: &[State], near: Near, evidence: &Evidence) -> Box<[State]> {
     let looks = (evidence.travel / EVIDENCE_METRES + evidence.seconds / 20.0).min(1.5);
     let mut cheapest_step = LEAVE_OR_JOIN_MAP;
     let mut best_from = |place: Option<Placement>, own_cost: f64| {
@@ -204,13 +215,12 @@ fn next_states(
     let is_at_line = evidence.is_waiting
         && previous.iter().filter_map(|state| state.place).any(|place| graph.lanes[place.lane].is_connector);
     let off_map = OFF_MAP + if is_at_line { METRE_PAST_END * STOP_LINE_ERROR } else { 0.0 };
-    let mut states =
-        on_lanes.chain([(None, looks * off_map)]).map(|(place, cost)| best_from(place, cost)).collect_vec();
+    let mut states: SmallVec<[State; 8]> =
+        on_lanes.chain([(None, looks * off_map)]).map(|(place, cost)| best_from(place, cost)).collect();
     let best = states.iter().map(|state| state.cost).fold(f64::INFINITY, f64::min);
     states.retain(|state| state.cost <= best + BEAM);
     states.iter_mut().for_each(|state| state.cost -= best);
-    states.shrink_to_fit();
-    states
+    states[..].into()
 }
 
 fn misfit(
