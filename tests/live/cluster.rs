@@ -140,7 +140,7 @@ fn a_forecast_read_through_an_inverse_gives_way_to_what_another_process_has_reco
             + &format!("shows(s{signal}, Late{signal}) @ 6 issued 0\n")
     };
     let folder = Folder::new()
-        .with("d.facts", &(0..12).map(of_signal).join(""))
+        .with("d.facts", (0..12).map(of_signal).join(""))
         .with("o.ttl", "<urn:x#shownBy> <http://www.w3.org/2002/07/owl#inverseOf> <urn:x#shows> .")
         .with("q.cq", "q(state) : shownBy(state, _)[-9s]");
     let command = "watch q.cq --ontology o.ttl --data d.facts --every 1s --from 1 --to 1 --delay 4s";

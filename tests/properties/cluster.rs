@@ -30,7 +30,7 @@ fn agrees_with_one_machine(generators: &[Generator], cases: u64) {
             .stdout
             .lines()
             .zip_longest(expected.lines())
-            .find(|pair| pair.clone().both().is_none_or(|(a, b)| a != b))
+            .find(|pair| pair.both().is_none_or(|(a, b)| a != b))
         {
             Some(pair) => {
                 Err(Failure::Differs(format!("{count} processes and one print {pair:#?} under {command}")))

@@ -61,7 +61,7 @@ impl Spreading<'_, '_> {
         Ok(Placed { bindings, at })
     }
 
-    pub fn to_all(&mut self, placed: Placed, purpose: &str) -> Result<Placed> {
+    pub fn send_to_all(&mut self, placed: Placed, purpose: &str) -> Result<Placed> {
         if placed.at == Placement::Everywhere {
             return Ok(placed);
         }
@@ -83,7 +83,7 @@ impl Spreading<'_, '_> {
         });
         Ok(match in_place.or(common.first().copied()) {
             _ if [left.at, right.at].contains(&Placement::Everywhere) => [left, right],
-            None => [left, self.to_all(right, purpose)?],
+            None => [left, self.send_to_all(right, purpose)?],
             key => [self.by_key(left, key, purpose)?, self.by_key(right, key, purpose)?],
         })
     }

@@ -26,7 +26,7 @@ impl Spreading<'_, '_> {
             (Placement::Everywhere, Placement::Apart) if may_scatter && wanted => {
                 [Placed { at: Placement::Apart, ..placed }, keys]
             }
-            (Placement::Everywhere, _) => [placed, self.to_all(keys, purpose)?],
+            (Placement::Everywhere, _) => [placed, self.send_to_all(keys, purpose)?],
             _ => self.meet(placed, keys, purpose)?,
         };
         placed.bindings.keep_partnered(&keys.bindings, wanted);
@@ -79,7 +79,7 @@ impl Spreading<'_, '_> {
             // It takes a round for each instant, so all must have them in one order.
             inputs.at = Placement::Apart;
         }
-        let inputs = self.to_all(inputs, &self.reading(atom))?;
+        let inputs = self.send_to_all(inputs, &self.reading(atom))?;
         self.answer_anchors(atom, &inputs)?;
         Ok(Placed::new(self.body.read(atom, &inputs.bindings)?, at))
     }
