@@ -18,7 +18,8 @@ const GRAIN: usize = 256;
 const PAIR_GRAIN: usize = 8192;
 
 /// The pairs of rows that meet `condition` and then `keep`. The condition is tested once for each
-/// pair of different geometries whose boxes are close enough. `contacts` is what the tick before has left.
+/// pair of geometries whose boxes are close enough, however many rows share them.
+/// `contacts` is what the tick before has left.
 /// With the `corner` of a map tile, only the pairs that count in that tile.
 pub fn spatial_join(
     sides: [&Bindings; 2],

@@ -21,6 +21,15 @@ fn reports(seconds: std::ops::Range<i32>, is_wanted: impl Fn(usize) -> bool) -> 
     seconds.cartesian_product((0..18).filter(|car| is_wanted(*car))).map(report).collect()
 }
 
+fn folder() -> Folder {
+    Folder::new().with("fast.cq", FAST).with("close.cq", CLOSE)
+}
+
+fn send(folder: &Folder, facts: String, topic: &str) {
+    folder.write("next.facts", facts);
+    folder.run(&format!("replay next.facts --crs local --to {topic} --speed max")).succeeded();
+}
+
 fn recorded(folder: &Folder, database: &Database) -> Vec<serde_json::Value> {
     let queries = ["q(v, s, i) : fast(v, s)[all] @ i", "q(v, w, i) : close(v, w)[all] @ i"];
     queries.map(|query| folder.query(query, &format!("--db {} --at 200", database.url)).rows()).into()
@@ -28,10 +37,7 @@ fn recorded(folder: &Folder, database: &Database) -> Vec<serde_json::Value> {
 
 #[test]
 fn after_a_kill_the_recorded_answers_have_no_gap_and_no_repeat() {
-    let folder = Folder::new()
-        .with("fast.cq", FAST)
-        .with("close.cq", CLOSE)
-        .with("all.facts", reports(0..130, |_| true));
+    let folder = folder().with("all.facts", reports(0..130, |_| true));
     let (broker, database, reference) = (Mosquitto::start(), Database::new(), Database::new());
     let flags = format!("{QUERIES} --crs local --record --to 120");
     folder.run(&format!("watch {flags} --data all.facts --db {}", reference.url)).succeeded();
@@ -45,9 +51,8 @@ fn after_a_kill_the_recorded_answers_have_no_gap_and_no_repeat() {
     };
     let publish = |seconds: std::ops::Range<i32>| {
         for process in 0..PROCESSES {
-            folder.write("next.facts", reports(seconds.clone(), |car| car % PROCESSES == process));
-            let topic = broker.url(&format!("cars/{process}"));
-            folder.run(&format!("replay next.facts --crs local --to {topic} --speed max")).succeeded();
+            let own = reports(seconds.clone(), |car| car % PROCESSES == process);
+            send(&folder, own, &broker.url(&format!("cars/{process}")));
         }
     };
     for (round, victim) in [(0, 1), (1, 0), (2, 2)] {
@@ -75,19 +80,11 @@ fn after_a_kill_the_recorded_answers_have_no_gap_and_no_repeat() {
 
 #[test]
 fn what_comes_on_one_topic_between_runs_counts_whatever_the_number_of_processes() {
-    let folder = Folder::new()
-        .with("fast.cq", FAST)
-        .with("close.cq", CLOSE)
-        .with("all.facts", reports(0..70, |_| true));
+    let folder = folder().with("all.facts", reports(0..70, |_| true));
     let (broker, database, reference) = (Mosquitto::start(), Database::new(), Database::new());
     let flags = format!("{QUERIES} --crs local --record");
     folder.run(&format!("watch {flags} --to 55 --data all.facts --db {}", reference.url)).succeeded();
-    let publish = |seconds| {
-        folder.write("next.facts", reports(seconds, |_| true));
-        folder
-            .run(&format!("replay next.facts --crs local --to {} --speed max", broker.url("cars")))
-            .succeeded();
-    };
+    let publish = |seconds| send(&folder, reports(seconds, |_| true), &broker.url("cars"));
     for (count, from) in [(2, 0), (3, 20), (2, 40)] {
         let command = format!(
             "watch {flags} --to {} --idle 1h --data {} --db {}",
@@ -109,7 +106,7 @@ fn what_comes_on_one_topic_between_runs_counts_whatever_the_number_of_processes(
 
 #[test]
 fn a_recording_of_files_goes_on_with_another_number_of_processes() {
-    let folder = Folder::new().with("fast.cq", FAST).with("close.cq", CLOSE);
+    let folder = folder();
     [0, 1].into_iter().for_each(|part| {
         _ = folder.write(&format!("part{part}.facts"), reports(0..90, |car| car % 2 == part))
     });

@@ -10,11 +10,14 @@ use crate::plan::Rule;
 
 impl Evaluator<'_> {
     pub(super) fn learn_recorded_ends(&mut self, rule: &Rule, moment: Moment) -> Result<()> {
+        if moment.known <= moment.now {
+            return Ok(());
+        }
         let windowed = rule.all_atoms().filter(|atom| atom.window.is_some());
         let tables = windowed.filter_map(|atom| atom.source.members()).flat_map(|members| &*members.tables);
         let inverses = tables.filter(|(_, side)| *side == Side::Object).map(|(predicate, _)| *predicate);
         let inverses = inverses.unique().collect_vec();
-        if moment.known <= moment.now || inverses.is_empty() {
+        if inverses.is_empty() {
             return Ok(());
         }
         let (snapshot, mut own) = (self.context.snapshot, Vec::new());

@@ -148,11 +148,9 @@ impl Bag<'_> {
                 if goes_on && !follows {
                     stretches.push(vec![first()]);
                 }
-                stretches
-                    .last_mut()
-                    .filter(|_| goes_on)
-                    .into_iter()
-                    .for_each(|own| own.extend(rest.clone().map(sample)));
+                if goes_on && let Some(stretch) = stretches.last_mut() {
+                    stretch.extend(rest.map(sample));
+                }
             };
             if let Some((earlier, point)) = before.replace((run, points[range.end - 1])) {
                 let joint = Bounds::between(point, points[range.start]);
