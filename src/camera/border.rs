@@ -8,8 +8,10 @@ use super::{Footage, Sighting};
 const SIDES: [(usize, f64); 3] = [(0, -1.0), (2, 1.0), (3, 1.0)];
 /// How close to the border an edge counts as on it, as a share of the box.
 const MARGIN: f64 = 0.15;
-/// An edge on the border that moves by less than this share of the opposite one is held back by it.
+/// An edge on the border that keeps less than this share of its pace against the opposite one is held back by it.
 const HELD: f64 = 0.6;
+/// How many times as fast as the opposite one an edge may be expected to move, as a box grows on its way out.
+const MAX_LEAD: f64 = 3.0;
 
 /// How far boxes reach on each side, since tracks come without the size of their image.
 pub struct Border([f64; 3]);
@@ -42,7 +44,11 @@ impl Border {
                 let outward = |seen: &Sighting, edge: usize| {
                     sign * (seen.rect.edges()[edge] - whole.rect.edges()[edge])
                 };
-                if inward.take(cut).any(|seen| outward(seen, edge) < HELD * outward(seen, opposite)) {
+                let lead = inward.clone().take(2 * cut + 1).last().map_or(1.0, |earlier| {
+                    let ratio = outward(earlier, edge) / outward(earlier, opposite);
+                    if ratio > 1.0 { ratio.min(MAX_LEAD) } else { 1.0 }
+                });
+                if inward.take(cut).any(|seen| outward(seen, edge) < HELD * lead * outward(seen, opposite)) {
                     sightings =
                         if is_start { &sightings[cut..] } else { &sightings[..sightings.len() - cut] };
                 }

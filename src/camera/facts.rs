@@ -96,6 +96,11 @@ impl Facts<'_> {
         self.stream("box", subject, boxes);
         let feet = || uncut.iter().map(|seen| (seen.frame, seen.rect.foot()));
         self.stream("pos", subject, feet().map(|(frame, foot)| (frame, Value::Point(point(foot.x, foot.y)))));
+        let on_the_road = |(frame, foot)| {
+            let metres = perspective.ground(foot);
+            (frame, Value::Point(point(metres.x, -metres.y)))
+        };
+        self.stream("roughPos", subject, feet().map(on_the_road));
         let scales = || feet().map(|(frame, foot)| (frame, perspective.pixels_per_metre(foot.y)));
         self.stream("columnsPerMetre", subject, scales().map(|(frame, scale)| (frame, rounded(scale.x, 4))));
         self.stream("rowsPerMetre", subject, scales().map(|(frame, scale)| (frame, rounded(scale.y, 4))));

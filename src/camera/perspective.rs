@@ -10,14 +10,18 @@ const PERSON_HEIGHT: f64 = 1.7;
 const ROUNDS: usize = 3;
 /// The ground is never taken to be seen flatter than this sine.
 const FLATTEST: f64 = 0.03;
+/// A usual lens's focal length is about the image's width, and so a little more than what traffic covers of it.
+const LENS: f64 = 1.15;
 
 pub struct Perspective {
+    /// Halfway to the rightmost box.
+    column: f64,
     /// The middle row of the traffic, and the pixels that a metre is wide there.
     row: f64,
     scale: f64,
     /// One over the rows from there up to the horizon; 0 for a view from above.
     growth: f64,
-    /// In pixels. The width that traffic covers stands in for it, which fits a usual lens.
+    /// In pixels.
     focal_length: f64,
 }
 
@@ -27,8 +31,9 @@ impl Perspective {
         let all = || tracks.iter().flat_map(|(_, sightings)| *sightings);
         let row = median(all().map(|seen| seen.rect.foot().y))?;
         let focal_length =
-            all().map(|seen| seen.rect.edges()[2].max(seen.rect.edges()[3])).fold(1.0, f64::max);
-        let mut view = Self { row, scale: 1.0, growth: 0.0, focal_length };
+            LENS * all().map(|seen| seen.rect.edges()[2].max(seen.rect.edges()[3])).fold(1.0, f64::max);
+        let column = all().map(|seen| seen.rect.edges()[2]).fold(0.0, f64::max) / 2.0;
+        let mut view = Self { column, row, scale: 1.0, growth: 0.0, focal_length };
         for _ in 0..ROUNDS {
             let scales =
                 tracks.iter().map(|(track, sightings)| view.scales_along(track, sightings)).collect_vec();
@@ -43,8 +48,18 @@ impl Perspective {
     /// The columns and the rows that a metre of ground covers in this row.
     pub fn pixels_per_metre(&self, row: f64) -> Coord {
         let relative = self.relative_size(row);
-        let slope = (relative / (self.growth * self.focal_length)).clamp(FLATTEST, 1.0);
-        Coord { x: self.scale * relative, y: self.scale * relative * slope }
+        Coord { x: self.scale * relative, y: self.scale * relative * self.slope(row) }
+    }
+
+    /// Metres right of the middle column and beyond the middle row. Straight and parallel lines come out so.
+    pub fn ground(&self, pixel: Coord) -> Coord {
+        let (right, up) = (pixel.x - self.column, self.row - pixel.y);
+        Coord { x: right, y: up / self.slope(self.row) } / (self.scale * self.relative_size(pixel.y))
+    }
+
+    /// The sine of the angle at which the ground is seen.
+    fn slope(&self, row: f64) -> f64 {
+        (self.relative_size(row) / (self.growth * self.focal_length).hypot(1.0)).clamp(FLATTEST, 1.0)
     }
 
     fn relative_size(&self, row: f64) -> f64 {

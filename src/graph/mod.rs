@@ -8,6 +8,7 @@ pub mod operator;
 mod path;
 mod relation;
 mod series;
+mod witnesses;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -19,6 +20,7 @@ pub use self::path::{Path, Sample};
 pub use self::relation::{Reading, Relation, readings};
 pub use self::series::Series;
 use self::series::{BITS, Word};
+pub use self::witnesses::hear_witnesses;
 
 /// Seconds before a window that tracks are read from, for the paths that others follow.
 pub const LEAD_IN: f64 = relation::HEADWAY + 1.0;
@@ -69,7 +71,8 @@ impl Graph {
         let count = AtomicUsize::new(0);
         let edges_of = |node: usize| {
             let edge = |(other, during)| Edge::new(paths, [node, other], during, &frames, &relations);
-            let edges: Vec<Edge> = index.meetings(node).into_iter().filter_map(edge).collect();
+            let edges: Vec<Edge> =
+                index.meetings(node, |other| other > node).into_iter().filter_map(edge).collect();
             check(count.fetch_add(edges.len(), Ordering::Relaxed)).map(|()| edges)
         };
         let by_node: Vec<Vec<Edge>> =

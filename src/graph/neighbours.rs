@@ -30,8 +30,8 @@ impl<'p> Index<'p> {
         Self { paths, frames, pieces: RTree::bulk_load(paths.iter().enumerate().flat_map(of_path).collect()) }
     }
 
-    /// Each later node that comes near this one, with the frames in which either may be near the other's path.
-    pub fn meetings(&self, node: usize) -> BTreeMap<usize, Range<usize>> {
+    /// Each wanted node that comes near this one, with the frames in which either may be near the other's path.
+    pub fn meetings(&self, node: usize, is_wanted: impl Fn(usize) -> bool) -> BTreeMap<usize, Range<usize>> {
         let (mut meetings, path) = (BTreeMap::new(), &self.paths[node]);
         for (low, high) in pieces(path, self.frames) {
             for near in self.pieces.locate_in_envelope_intersecting(AABB::from_corners(low, high)) {
@@ -40,7 +40,7 @@ impl<'p> Index<'p> {
                     (from as usize).max(self.frames.range.start),
                     (to as usize + 1).min(self.frames.range.end),
                 );
-                if near.data > node && self.paths[near.data].plane == path.plane && start < end {
+                if is_wanted(near.data) && self.paths[near.data].plane == path.plane && start < end {
                     let during: &mut Range<usize> = meetings.entry(near.data).or_insert(start..end);
                     *during = during.start.min(start)..during.end.max(end);
                 }

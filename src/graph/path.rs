@@ -48,6 +48,8 @@ pub(super) struct State {
     pub travelled: f64,
     /// Metres by which it bends left before now and right after, as in a move to the left. A steady curve has none.
     pub swerve: f64,
+    /// Metres a second to the left, against most of the paths around it. `None` with too few of them.
+    pub drift: Option<f64>,
     pub is_seen: bool,
     pub is_moving: bool,
 }

@@ -25,13 +25,15 @@ const MIN_SHIFT: f64 = 1.2;
 const SHIFT_REACH: f64 = 1.5;
 /// Metres. A whole lane change has over one.
 const MIN_SWERVE: f64 = 0.15;
+/// Metres a second. A lane change of 5 s has about one at its middle.
+const MIN_DRIFT: f64 = 0.6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
     Behind,
     Left,
     Right,
-    /// It moves sideways from the other's path, and is the one whose own path bends more here.
+    /// It moves sideways from the other's path, and from most paths around. Of two alone, its own bends more.
     Swerves,
 }
 
@@ -69,14 +71,25 @@ fn compare(subject: &Path, other: &Path, frame: usize, frames: &Frames) -> Optio
         .map_or(Reading::DontCare, |now| beyond(now.travelled - abreast.travelled - ahead, -LEVEL, LEVEL));
     let side =
         |metres| if alignment >= PARALLEL { beyond(metres, IN_LINE, ASIDE) } else { Reading::AsBefore };
-    let swerves = || {
+    let shift = || {
         let reach = frames.count(SHIFT_REACH);
-        let left_at = |frame: usize| place(subject, other, frame, frames).map_or(left, |then| then.left);
-        let shift = left_at((frame + reach).min(subject.end() - 1))
-            - left_at(frame.saturating_sub(reach).max(subject.first));
-        shift.abs() > MIN_SHIFT && own.swerve * shift.signum() > (-abreast.swerve * shift.signum()).max(0.0)
+        let left_at = |frame: usize| Some(place(subject, other, frame, frames)?.left);
+        let (before, after) = (frame.saturating_sub(reach)..frame, frame..=frame + reach);
+        after.rev().find_map(left_at).unwrap_or(left) - before.into_iter().find_map(left_at).unwrap_or(left)
     };
-    Some([behind, side(left), side(-left), Reading::Is(own.swerve.abs() > MIN_SWERVE && swerves())])
+    let sideways = match own.drift {
+        Some(drift) => Some(drift).filter(|drift| drift.abs() > MIN_DRIFT),
+        None => {
+            Some(own.swerve).filter(|swerve| swerve.abs() > MIN_SWERVE.max(-abreast.swerve * swerve.signum()))
+        }
+    };
+    let swerves = sideways.is_some_and(|leftward| shift() * leftward.signum() > MIN_SHIFT);
+    Some([behind, side(left), side(-left), Reading::Is(swerves)])
+}
+
+/// Metres to the left of the other's path, unless one of them turns.
+pub(super) fn aside(subject: &Path, other: &Path, frame: usize, frames: &Frames) -> Option<f64> {
+    place(subject, other, frame, frames).filter(|found| found.alignment >= PARALLEL).map(|found| found.left)
 }
 
 struct Placement<'p> {

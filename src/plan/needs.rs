@@ -36,8 +36,7 @@ impl BuiltinSources {
     /// What the event graphs of windows within `span` read.
     pub fn graph_needs(&self, span: Interval) -> Vec<Need> {
         let (recent, past) = (with_lead_in(span), Interval::new(Time::MIN, span.end));
-        let tracks = [&self.pos, &self.columns_per_metre, &self.rows_per_metre]
-            .map(|members| (members, Part::Instants(recent)));
+        let tracks = self.tracks().map(|members| (members, Part::Instants(recent)));
         let cameras = [Part::Instants(past), Part::Intervals(past)].map(|part| (&self.seen_by, part));
         let all = tracks.into_iter().chain(cameras);
         all.flat_map(|(members, part)| {

@@ -47,6 +47,7 @@ pub struct BuiltinSources {
     pub length: Members,
     pub width: Members,
     pub seen_by: Members,
+    pub rough_pos: Members,
     pub columns_per_metre: Members,
     pub rows_per_metre: Members,
 }
@@ -90,9 +91,15 @@ impl BuiltinSources {
             length: property("vehicleLength"),
             width: property("vehicleWidth"),
             seen_by: property("seenBy"),
+            rough_pos: property("roughPos"),
             columns_per_metre: property("columnsPerMetre"),
             rows_per_metre: property("rowsPerMetre"),
         }
+    }
+
+    /// The streams that an event graph is built from.
+    pub fn tracks(&self) -> [&Members; 4] {
+        [&self.pos, &self.rough_pos, &self.columns_per_metre, &self.rows_per_metre]
     }
 
     pub fn of(&self, uses: Uses) -> Vec<&Members> {

@@ -1,11 +1,13 @@
 //! Seeded tracks with all that the graph must cope with: overtaking, lane changes, stops, oncoming
 //! and parked vehicles, gaps, jitter, two planes and uneven scales.
 
+use std::convert::Infallible;
+
 use geo_types::Coord;
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use crate::graph::{Frames, Path, Sample};
+use crate::graph::{Frames, Path, Sample, hear_witnesses};
 
 /// `count` vehicles that start along `metres` of road.
 pub fn paths(seed: u8, count: usize, metres: f64, frames: &Frames) -> Vec<Path> {
@@ -43,5 +45,7 @@ pub fn paths(seed: u8, count: usize, metres: f64, frames: &Frames) -> Vec<Path> 
         let samples: Vec<Sample> = seen.map(sample).collect();
         Path::new(&samples, u32::from(dice.random_bool(0.1)), frames)
     };
-    (0..count).map(path).collect()
+    let mut paths: Vec<Path> = (0..count).map(path).collect();
+    let Ok(()) = hear_witnesses(&mut paths, frames, || Ok::<_, Infallible>(()));
+    paths
 }

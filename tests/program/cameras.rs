@@ -99,6 +99,33 @@ fn events_are_the_same_with_and_without_calibration() {
 }
 
 #[test]
+fn lanes_that_converge_in_pixels_are_parallel_in_rough_metres() {
+    let folder = filmed(&[(0.0, 130.0, 15.0), (6.4, 130.0, 15.0)]);
+    let apart = |stream: &str, second: u8| {
+        let query = format!(
+            "q(d) : {stream}(\"cam_1\", a)[at {second}], {stream}(\"cam_2\", b)[at {second}], d = distance(a, b)"
+        );
+        folder.query(&query, "--data cam.txt --fps 20").rows()[0][0].as_f64().unwrap()
+    };
+    assert!(apart("pos", 6) > 2.0 * apart("pos", 1));
+    let [far, near] = [1, 6].map(|second| apart("roughPos", second));
+    assert!((near / far - 1.0).abs() < 0.1 && (4.5..8.5).contains(&near), "{far} {near}");
+}
+
+#[test]
+fn a_growing_box_has_no_position_once_the_border_holds_it() {
+    // The lower edge goes three times as fast as the upper, and reaches the border after frame 29.
+    let row = |frame: i32| {
+        let (top, bottom) = (100 + 4 * frame, (140 + 12 * frame).min(490));
+        format!("{frame},1,300,{top},200,{},1,-1,-1,-1\n", bottom - top)
+    };
+    let folder = Folder::new().with("cam.txt", (1..=33).map(row).join(""));
+    let query = "q(max(n)) : pos(_, _)[all] @ t, frame(_, n)[at t]";
+    let last = folder.query(query, "--data cam.txt --fps 20").rows()[0][0].as_u64().unwrap();
+    assert!((20..=29).contains(&last), "{last}");
+}
+
+#[test]
 fn a_bad_calibration_names_its_cause() {
     let with = |points: &str| {
         filmed(&[(0.0, 100.0, 10.0)]).with("metres.csv", points).run(&format!("check {CAMERA}"))

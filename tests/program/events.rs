@@ -50,6 +50,20 @@ fn the_leader_that_leaves_is_the_one_that_changed_lanes() {
 }
 
 #[test]
+fn where_the_road_shifts_the_one_that_keeps_straight_changes_lanes() {
+    let with_the_road = |scene: Scene, (name, late): (&str, f64)| {
+        let way = [(0.0, 0.0, 0.0), (8.0, 80.0, 0.0), (12.0, 120.0, 3.2), (20.0, 200.0, 3.2)];
+        scene.car(name, &way.map(|(time, x, y)| (time + late, x, y)))
+    };
+    let folder = [("a", 0.0), ("b", 1.0), ("c", 3.0), ("d", 4.0)]
+        .into_iter()
+        .fold(Scene::without_map(), with_the_road)
+        .car("straight", &[(2.0, 0.0, 0.0), (22.0, 200.0, 0.0)])
+        .folder();
+    assert_eq!(folder.query("q(a) : laneChange(a, _)[all]", SCENE).rows(), json!([["straight"]]));
+}
+
+#[test]
 fn turning_off_is_no_lane_change() {
     let folder = Scene::without_map().straight("ahead", 0.0).turning_left("turning", 2.0).folder();
     assert_eq!(folder.query("q(a) : laneChange(a, _)[all]", SCENE).rows(), json!([]));

@@ -53,7 +53,7 @@ impl<'a> Inquiry<'a> {
                     .collect();
             }
             Source::Operator(_) => {
-                let tracks = [&sources.pos, &sources.columns_per_metre, &sources.rows_per_metre];
+                let tracks = sources.tracks();
                 for &subject in &subjects {
                     found.extend(
                         tracks.iter().flat_map(|members| {

@@ -11,7 +11,7 @@ use super::Reading;
 use crate::diagnostic::Result;
 use crate::eval::scan::{pairs, series, subjects_in};
 use crate::eval::{Context, Evaluator, Guard, Rows};
-use crate::graph::{Frames, Graph, Operator, Path, Sample};
+use crate::graph::{Frames, Graph, Operator, Path, Sample, hear_witnesses};
 use crate::model::{Duration, HashMap, Interval, Name, Time, Value};
 use crate::peers::Portable;
 use crate::plan::{BuiltinSources, FRAME_PERIOD, with_lead_in};
@@ -152,10 +152,13 @@ impl EventGraph {
                 .sum(),
         )?;
 
-        let paths: Vec<Path> = tracks
+        let mut paths: Vec<Path> = tracks
             .par_iter()
             .map(|track| Path::new(&track.samples, track.camera.map_or(0, |camera| camera.0 + 1), &frames))
             .collect();
+        if operators.contains(&Operator::LaneChange) {
+            hear_witnesses(&mut paths, &frames, || context.guard.check(0))?;
+        }
         let graph = Graph::new(&paths, frames, operators, |edges| context.guard.check(edges))?;
         let nodes = tracks.into_iter().map(|track| track.subject).zip(paths).collect();
         Ok(Self { graph, nodes, window })
@@ -166,7 +169,7 @@ impl EventGraph {
     }
 }
 
-/// A track, and whether it is in a camera's pixels.
+/// A track, and whether it is in an uncalibrated camera's own plane. A scale alone leaves lanes converging.
 fn samples(
     subject: Name,
     span: Interval,
@@ -174,6 +177,14 @@ fn samples(
     context: &Context,
     frame: impl Fn(Time) -> f64,
 ) -> (Vec<Sample>, bool) {
+    let rough = series(&sources.rough_pos, context, subject, span);
+    if !rough.is_empty() {
+        let sample = |(time, value): (Time, Value)| {
+            let Value::Point(position) = value else { return None };
+            Some(Sample { frame: frame(time), position, scale: Coord { x: 1.0, y: 1.0 } })
+        };
+        return (rough.into_iter().filter_map(sample).collect(), true);
+    }
     let [columns, rows] = [&sources.columns_per_metre, &sources.rows_per_metre]
         .map(|members| series(members, context, subject, span));
     let metres_a_pixel = |items: &[(Time, Value)], time: Time| {
