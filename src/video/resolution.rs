@@ -17,6 +17,8 @@ const MEMORY: f64 = 0.85;
 /// Seconds between checks at a lower level, and at full resolution, where no accuracy is at stake.
 const RECHECK: f64 = 2.0;
 const RECHECK_AT_FULL: f64 = 6.0;
+/// While the lower levels keep failing, the wait doubles up to this.
+const LONGEST_WAIT: f64 = 48.0;
 /// The correlation of histograms below which it is another scene, and all checks are forgotten.
 const SAME_SCENE: f64 = 0.85;
 const SAME_BOX: f64 = 0.5;
@@ -27,6 +29,7 @@ pub struct Pyramid {
     accuracy: f64,
     scene: Option<Histogram>,
     next_check: f64,
+    wait_at_full: f64,
 }
 
 struct Level {
@@ -46,7 +49,14 @@ impl Pyramid {
         let lower = sides
             .filter(|side| accuracy < 1.0 && (2 * GRID..full).contains(side))
             .map(|side| Level { side, boxes: 0.0, agreed: 0.0 });
-        Self { full, lower: lower.collect(), accuracy, scene: None, next_check: 0.0 }
+        Self {
+            full,
+            lower: lower.collect(),
+            accuracy,
+            scene: None,
+            next_check: 0.0,
+            wait_at_full: RECHECK_AT_FULL,
+        }
     }
 
     /// The detections of a key frame, and the side that they were found at.
@@ -64,7 +74,7 @@ impl Pyramid {
             .map_err(opencv_failed)?;
         if likeness.is_none_or(|likeness| likeness < SAME_SCENE) {
             self.lower.iter_mut().for_each(|level| (level.boxes, level.agreed) = (0.0, 0.0));
-            (self.scene, self.next_check) = (Some(histogram), seconds);
+            (self.scene, self.next_check, self.wait_at_full) = (Some(histogram), seconds, RECHECK_AT_FULL);
         }
         if seconds < self.next_check {
             return Ok((detect(self.side())?, self.side()));
@@ -84,8 +94,11 @@ impl Pyramid {
             }
             is_settled &= level.boxes >= EVIDENCE;
         }
-        if is_settled {
-            self.next_check = seconds + if self.side() == self.full { RECHECK_AT_FULL } else { RECHECK };
+        if is_settled && self.side() == self.full {
+            self.next_check = seconds + self.wait_at_full;
+            self.wait_at_full = (2.0 * self.wait_at_full).min(LONGEST_WAIT);
+        } else if is_settled {
+            (self.next_check, self.wait_at_full) = (seconds + RECHECK, RECHECK_AT_FULL);
         }
         Ok((reference, self.full))
     }

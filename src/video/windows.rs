@@ -62,7 +62,7 @@ impl Windows {
         self.frames = 1;
         self.first = Some((seconds, histogram.clone()));
         if self.skips_still {
-            let thumbnail = shrunk(image, THUMBNAIL_WIDTH, imgproc::INTER_AREA)?;
+            let thumbnail = thumbnail(image)?;
             if let Some((_, key)) = self.last_key.as_ref().filter(|(then, _)| seconds - then < MAX_STILLNESS)
                 && is_still(key, &thumbnail)?
             {
@@ -98,6 +98,12 @@ impl Histogram {
     pub fn correlation(&self, other: &Self) -> opencv::Result<f64> {
         imgproc::compare_hist(&self.0, &other.0, imgproc::HISTCMP_CORREL)
     }
+}
+
+/// Each pixel is the mean of up to 16, which evens out noise at a cost that does not grow with the image.
+fn thumbnail(image: &Mat) -> opencv::Result<Mat> {
+    let double = shrunk(image, 2 * THUMBNAIL_WIDTH, imgproc::INTER_LINEAR)?;
+    shrunk(&double, THUMBNAIL_WIDTH, imgproc::INTER_LINEAR)
 }
 
 fn shrunk(image: &Mat, width: i32, method: i32) -> opencv::Result<Mat> {
