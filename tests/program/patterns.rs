@@ -196,6 +196,16 @@ fn braking_only_as_they_meet_is_an_accident_and_braking_before_is_not() {
 }
 
 #[test]
+fn a_sudden_halt_from_a_walking_pace_is_an_accident_only_in_contact() {
+    let halts_at = |x: f64| {
+        let scene = Scene::crossroads().car("ahead", &standing(100.0, -2.0, 12.0));
+        scene.car("creeper", &[(0.0, x - 8.0, -2.0), (5.0, x, -2.0), (12.0, x, -2.0)]).folder()
+    };
+    finds(&halts_at(95.6), "accident", 2, &["ahead creeper", "creeper ahead"]);
+    finds(&halts_at(94.0), "accident", 2, &[]);
+}
+
+#[test]
 fn a_queue_spills_back_across_an_empty_junction_only_from_a_full_lane() {
     let queues = |tail: i32| {
         let fronts = (tail..200).rev().step_by(15).chain([-11, -18]);
