@@ -4,6 +4,7 @@
 mod city;
 mod ontology;
 mod program;
+mod ticks;
 
 use std::collections::BTreeSet;
 use std::hint::black_box;
@@ -36,7 +37,7 @@ const FLUSH_WORDS: usize = 16 << 20;
 fn main() {
     run_parts(&[
         ("queries", queries),
-        ("ticks", ticks),
+        ("ticks", ticks::run),
         ("scaling", scaling),
         ("database", stored),
         ("ontology", ontology::run),
@@ -87,7 +88,9 @@ fn queries() {
     let (mut repl, loading) = timed(|| Program::repl(&sources));
     let rows = (VEHICLES as u32 * SECONDS * STEPS_A_SECOND) as f64;
     let [resident, peak] = ["VmRSS", "VmHWM"].map(|field| repl.memory(field) / rows);
-    println!("Loading takes {loading:.0} ms. A row takes {resident:.1} bytes, and {peak:.1} at the peak.\n");
+    let base = Program::repl(&recorded(1, SECONDS)).memory("VmRSS") / rows;
+    println!("Loading takes {loading:.0} ms. A row takes {resident:.1} bytes, and {peak:.1} at the peak.");
+    println!("Of those, {base:.1} are there with a single vehicle too.\n");
     println!(
         "| query | rows | ms | its windows, MB | reading them once, ms | ratio |\n|{}",
         " --- |".repeat(6)
@@ -109,58 +112,6 @@ fn queries() {
 
 fn rows_of(line: &str, key: &str) -> BTreeSet<String> {
     serde_json::from_str::<Json>(line).unwrap()[key].as_array().unwrap().iter().map(Json::to_string).collect()
-}
-
-fn tick_of(line: &str) -> u32 {
-    let seconds = line.split("\"at\": ").nth(1).and_then(|rest| rest.split(',').next()).unwrap();
-    (seconds.parse::<f64>().unwrap() * 10.0).round() as u32
-}
-
-/// `watch` against a REPL that is asked at the same instants. Every tenth answer is compared.
-fn ticks() {
-    const LAST: u32 = 690;
-    let sources = recorded(VEHICLES, SECONDS);
-    let mut repl = Program::repl(&[&sources[..], &["--as-known".into()]].concat());
-    println!("| query | afresh, ms | a tick, ms | lead |\n|{}", " --- |".repeat(4));
-    for query in 0..9 {
-        let name = format!("papers/q{}", query + 1);
-        let mut watch =
-            Program::start(&["watch", &name, "--every", "100ms", "--from", "50", "--to", "69"], &sources);
-        let first = watch.line().unwrap();
-        let (rest, watching) = timed(|| std::iter::from_fn(|| watch.line()).collect::<Vec<_>>());
-        let ticks = tick_of(&first) + 1..=LAST;
-        let mut asking = 0.0;
-        let ask = |tick: u32| {
-            let (answer, ms) = timed(|| repl.ask(&entry(query, f64::from(tick) / 10.0)));
-            asking += ms;
-            // The search for an empty answer's cause must not count towards the next.
-            if answer.trim_end().ends_with("[]}") {
-                repl.ask("ready() : Intersection(_)");
-            }
-            (tick, Some(answer).filter(|_| tick.is_multiple_of(10)))
-        };
-        let answers: Vec<_> = ticks.clone().map(ask).collect();
-
-        let (mut running, mut changes) = (rows_of(&first, "added"), rest.iter().peekable());
-        for (tick, answer) in answers {
-            if let Some(change) = changes.next_if(|change| tick_of(change) == tick) {
-                rows_of(change, "removed").iter().for_each(|row| assert!(running.remove(row)));
-                running.extend(rows_of(change, "added"));
-            }
-            assert!(
-                answer.is_none_or(|answer| rows_of(&answer, "rows") == running),
-                "{name} differs at tick {tick}"
-            );
-        }
-        let count = ticks.count() as f64;
-        println!(
-            "| q{} | {:.2} | {:.2} | {:.1} |",
-            query + 1,
-            asking / count,
-            watching / count,
-            asking / watching
-        );
-    }
 }
 
 fn scaling() {

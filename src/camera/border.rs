@@ -44,7 +44,7 @@ impl Border {
                 let outward = |seen: &Sighting, edge: usize| {
                     sign * (seen.rect.edges()[edge] - whole.rect.edges()[edge])
                 };
-                let lead = inward.clone().take(2 * cut + 1).last().map_or(1.0, |earlier| {
+                let lead = inward.clone().take(2 * cut + 1).next_back().map_or(1.0, |earlier| {
                     let ratio = outward(earlier, edge) / outward(earlier, opposite);
                     if ratio > 1.0 { ratio.min(MAX_LEAD) } else { 1.0 }
                 });

@@ -1,15 +1,23 @@
 //! Where the changes of standing queries go. On a cluster each process may format its own rows, and the first
 //! only interleaves them.
 
+use std::sync::mpsc::sync_channel;
+
 use itertools::Itertools;
 
-use super::console::print;
-use crate::diagnostic::Result;
+use super::console::{print, warn};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::{Answer, Change, Leads};
 use crate::live::Publisher;
 use crate::model::{Names, Texts};
 use crate::output::{Format, Printer};
 use crate::peers::{Peers, Plain};
+
+/// Changes that may wait to be written.
+const QUEUE: usize = 4;
+
+/// Takes a change, with the warnings that came before it.
+type Report<'r> = &'r mut dyn FnMut(Change, Vec<Diagnostic>) -> Result<()>;
 
 pub struct Sinks {
     printer: Printer,
@@ -30,11 +38,31 @@ impl Sinks {
     }
 
     pub fn send(&mut self, change: Change) -> Result<()> {
-        self.take(change).and_then(|()| self.flush())
+        self.take(change, Vec::new()).and_then(|()| self.flush())
+    }
+
+    /// Sends what so many calls of `tick` report. Outside a cluster, a change is written while the next is worked out.
+    pub fn send_ticks(&mut self, count: usize, mut tick: impl FnMut(Report) -> Result<()>) -> Result<()> {
+        if self.peers.is_some() {
+            return (0..count).try_for_each(|_| {
+                tick(&mut |change, warnings| self.take(change, warnings)).and_then(|()| self.flush())
+            });
+        }
+        let (queue, waiting) = sync_channel(QUEUE);
+        std::thread::scope(|scope| {
+            let writer = scope
+                .spawn(|| waiting.into_iter().try_for_each(|(change, warnings)| self.take(change, warnings)));
+            let mut report = move |change, warnings| {
+                queue.send((change, warnings)).map_err(|_| Diagnostic::new("the output has failed"))
+            };
+            let ticked = (0..count).try_for_each(move |_| tick(&mut report));
+            writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(ticked)
+        })
     }
 
     /// A process's share waits for `flush`, so that several take one round.
-    pub fn take(&mut self, mut change: Change) -> Result<()> {
+    fn take(&mut self, mut change: Change, warnings: Vec<Diagnostic>) -> Result<()> {
+        warn(warnings);
         if let Some([removed, added]) = change.leads.take() {
             let [went, came] = self.printer.changed_rows(&change)?;
             self.held.push((change.added, [(removed, went), (added, came)]));
@@ -48,7 +76,7 @@ impl Sinks {
         publisher.send(Some(&change.added.query), json)
     }
 
-    pub fn flush(&mut self) -> Result<()> {
+    fn flush(&mut self) -> Result<()> {
         let Some(peers) = self.peers.as_ref().filter(|_| !self.held.is_empty()) else { return Ok(()) };
         let (headings, own): (Vec<_>, Vec<_>) = self.held.drain(..).unzip();
         let all = peers.gather(Plain(own), &mut Names::default())?;

@@ -252,13 +252,8 @@ impl Watch {
             .transpose()?;
         while engine.next_tick().is_some() {
             let mut parcel = Parcel { crs: engine.crs(), ..Parcel::default() };
-            let outcome = (0..TICKS_A_COMMIT).try_for_each(|_| {
-                let recorded = engine.tick(&mut |change, warnings| {
-                    warn(warnings);
-                    sinks.take(change)
-                })?;
-                parcel.absorb(Parcel { recorded, ..Parcel::default() });
-                sinks.flush()
+            let outcome = sinks.send_ticks(TICKS_A_COMMIT, |report| {
+                engine.tick(report).map(|recorded| parcel.absorb(Parcel { recorded, ..Parcel::default() }))
             });
             warn(engine.take_warnings());
             feeder.iter_mut().try_for_each(|feeder| feeder.write(&parcel).map(drop)).and(outcome)?;

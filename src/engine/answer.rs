@@ -1,15 +1,19 @@
 //! Rows that stand on their own, with names as users write them.
 
 use std::cmp::Ordering;
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 
 use super::knowledge::Knowledge;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::eval::Rows;
-use crate::model::{Name, Time, Value};
+use crate::model::{Name, Texts, Time, Value, prefetch};
 use crate::ontology::Usage;
 use crate::plan::Plan;
+
+/// How many rows ahead memory is asked for, since sorted rows lie all over it.
+const PREFETCHED: usize = 8;
 
 /// The rows of a query, sorted from the first column on.
 #[derive(Clone, Debug)]
@@ -19,12 +23,19 @@ pub struct Answer {
     /// Whether it covers many instants, of which `at` is the last.
     pub(crate) is_series: bool,
     columns: Vec<String>,
+    body: Arc<Body>,
+    /// The rows of the body that it has.
+    order: Vec<u32>,
+}
+
+#[derive(Debug)]
+struct Body {
     /// A name here is an index into the labels, which are in alphabetical order.
     rows: Rows,
     /// All labels in a row, and where each starts and ends.
     labels: String,
     label_limits: Vec<usize>,
-    order: Vec<u32>,
+    json: OnceLock<Texts>,
 }
 
 /// One value of an [`Answer`].
@@ -66,9 +77,9 @@ impl Arrangement {
 }
 
 impl Knowledge {
-    pub fn answer(&self, plan: &Plan, at: Time, columns: Vec<String>, found: &Rows) -> Answer {
+    pub fn answer(&self, plan: &Plan, at: Time, columns: Vec<String>, mut rows: Rows) -> Answer {
         let (mut ranks, mut names) = (vec![0; self.names.len()], Vec::new());
-        for name in found.values().iter().filter_map(Value::name) {
+        for name in rows.values().iter().filter_map(Value::name) {
             if std::mem::replace(&mut ranks[name.index()], 1) == 0 {
                 names.push(name);
             }
@@ -80,7 +91,6 @@ impl Knowledge {
             labels += self.ontology.vocabulary.label(name, Usage::Individual, &self.names);
             label_limits.push(labels.len());
         }
-        let mut rows = found.clone();
         rows.values_mut().iter_mut().for_each(|value| value.rename(|name| Name(ranks[name.index()])));
         let order = sorted_order(&rows, label_limits.len());
         Answer {
@@ -88,9 +98,7 @@ impl Knowledge {
             at,
             is_series: columns.len() > plan.columns.len(),
             columns,
-            rows,
-            labels,
-            label_limits,
+            body: Arc::new(Body { rows, labels, label_limits, json: OnceLock::new() }),
             order,
         }
     }
@@ -139,17 +147,42 @@ impl Answer {
     }
 
     pub(crate) fn values(&self) -> impl ExactSizeIterator<Item = &[Value]> {
-        self.order.iter().map(|&index| self.rows.row(index as usize))
+        let rows = &self.body.rows;
+        self.order.iter().enumerate().map(move |(place, &index)| {
+            let later = self.order.get(place + PREFETCHED).map_or(0, |&later| later as usize);
+            prefetch(rows.values(), later * rows.width());
+            rows.row(index as usize)
+        })
     }
 
     #[inline]
     pub(crate) fn label(&self, name: Name) -> &str {
-        &self.labels[self.label_limits[name.index()]..self.label_limits[name.index() + 1]]
+        let Body { labels, label_limits, .. } = &*self.body;
+        &labels[label_limits[name.index()]..label_limits[name.index() + 1]]
     }
 
     /// The text of all its names, in one.
     pub(crate) fn all_labels(&self) -> &str {
-        &self.labels
+        &self.body.labels
+    }
+
+    /// Each row as `write` gives it. Answers that [`Self::only`] has made share that work.
+    pub(crate) fn json_texts(&self, write: impl Fn(&[Value], &mut Vec<u8>)) -> impl Iterator<Item = &[u8]> {
+        let texts = self.body.json.get_or_init(|| {
+            let mut texts = Texts::default();
+            self.body.rows.iter().for_each(|row| texts.push_with(|out| write(row, out)));
+            texts
+        });
+        self.order.iter().map(|&index| texts.get(index as usize))
+    }
+
+    /// With the rows at these indices of those that it was made from, and for another instant.
+    pub(super) fn only(&self, indices: &[u32], at: Time) -> Self {
+        let mut is_kept = vec![false; self.body.rows.len()];
+        indices.iter().for_each(|&index| is_kept[index as usize] = true);
+        let mut kept = Self { at, ..self.clone() };
+        kept.order.retain(|&index| is_kept[index as usize]);
+        kept
     }
 
     pub(crate) fn cell(&self, value: &Value) -> Cell {
@@ -170,16 +203,14 @@ impl Answer {
 
     /// As `originals`, copied.
     pub(super) fn kept_of(&self, found: &Rows) -> Rows {
-        let mut kept = Rows::new(found.width());
-        self.originals(found).for_each(|row| kept.push_after(row, []));
-        kept
+        found.pick(&self.order)
     }
 
     pub(crate) fn arrange(&mut self, Arrangement { sort, limit }: &Arrangement) -> Result<()> {
         for key in sort.iter().rev() {
             let column = column_named(&self.columns, key.trim_start_matches('-'))
                 .map_err(|cause| cause.within("--sort"))?;
-            let value = |index: &u32| &self.rows.row(*index as usize)[column];
+            let value = |index: &u32| &self.body.rows.row(*index as usize)[column];
             self.order.sort_by(|a, b| {
                 if key.starts_with('-') { compare(value(b), value(a)) } else { compare(value(a), value(b)) }
             });

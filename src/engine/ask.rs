@@ -67,7 +67,6 @@ pub(super) struct Watchdog<'s> {
 pub(super) struct Prepared {
     pub plan: Plan,
     pub nows: Interval,
-    needs: Vec<Need>,
 }
 
 pub(super) struct Tick<'t> {
@@ -76,6 +75,16 @@ pub(super) struct Tick<'t> {
     pub counts: &'t RowCounts,
     pub knowledge: &'t Knowledge,
     pub warnings: &'t mut Vec<Diagnostic>,
+}
+
+impl Prepared {
+    fn needs(&self, knowledge: &Knowledge, settings: &Settings) -> Vec<Need> {
+        let delay = Some(settings.delay).filter(|delay| *delay != Duration::FOREVER).unwrap_or_default();
+        let mut needs = self.plan.needs(self.nows, delay);
+        needs.extend(settings.repair.then(|| knowledge.constrained_facts()).into_iter().flatten());
+        needs.extend(settings.retain.map(|_| knowledge.presence_needs()).into_iter().flatten());
+        needs
+    }
 }
 
 impl Settings {
@@ -139,12 +148,12 @@ impl Engine {
 
     pub(crate) fn answer(&mut self, query: &Query, settings: &Settings) -> Result<Answer> {
         let watchdog = Watchdog::new(settings);
-        let Prepared { plan, nows, .. } = self.prepare_once(query, &watchdog)?;
+        let Prepared { plan, nows } = self.prepare_once(query, &watchdog)?;
         let mut found = Arc::default();
         self.each_tick(&plan, [nows.start].into_iter(), &watchdog, |tick| {
             tick.rows.map(|rows| found = rows)
         })?;
-        Ok(self.knowledge.answer(&plan, nows.start, plan.columns.clone(), &found))
+        Ok(self.knowledge.answer(&plan, nows.start, plan.columns.clone(), Arc::unwrap_or_clone(found)))
     }
 
     /// Finds the mistakes that no later fact can mend.
@@ -157,7 +166,8 @@ impl Engine {
     /// Runs the query too, to count the rows in each bag.
     pub(crate) fn explain(&mut self, query: &Query, settings: &Settings, on_cluster: bool) -> Result<String> {
         let watchdog = Watchdog::new(settings);
-        let Prepared { plan, nows, needs } = self.prepare_once(query, &watchdog)?;
+        let prepared = self.prepare_once(query, &watchdog)?;
+        let (needs, Prepared { plan, nows }) = (prepared.needs(&self.knowledge, settings), prepared);
         let mut text = String::new();
         self.each_tick(
             &plan,
@@ -186,19 +196,14 @@ impl Engine {
         watchdog: &Watchdog,
         choose: impl FnOnce(Option<Interval>) -> Interval,
     ) -> Result<Prepared> {
-        let delay =
-            Some(watchdog.settings.delay).filter(|delay| *delay != Duration::FOREVER).unwrap_or_default();
+        let (settings, has_database) = (watchdog.settings, self.remote.is_some());
         let mut prepared = self.provide_for(&|| watchdog.check(), |knowledge, _, stored| {
             let Knowledge { names, ontology, store, .. } = knowledge;
             let plan = plan::plan(&query.request(store.snapshot().crs)?, ontology, names)?;
-            let nows = choose(store.snapshot().extent);
-            let mut needs = plan.needs(nows, delay);
-            needs.extend(
-                watchdog.settings.repair.then(|| knowledge.constrained_facts()).into_iter().flatten(),
-            );
-            knowledge.check_retention(&plan, retention::in_force(watchdog.settings.retain, stored))?;
-            needs.extend(watchdog.settings.retain.map(|_| knowledge.presence_needs()).into_iter().flatten());
-            Ok((Prepared { plan, nows, needs: needs.clone() }, needs))
+            let prepared = Prepared { plan, nows: choose(store.snapshot().extent) };
+            knowledge.check_retention(&prepared.plan, retention::in_force(settings.retain, stored))?;
+            let needs = if has_database { prepared.needs(knowledge, settings) } else { Vec::new() };
+            Ok((prepared, needs))
         })?;
         self.warnings.append(&mut prepared.plan.warnings);
         Ok(prepared)

@@ -61,7 +61,7 @@ impl Engine {
                 .for_each(|row| all.push([Value::Instant(time)].into_iter().chain(row.iter().cloned())));
             check_size(all.len(), &prepared.plan, settings)
         })?;
-        Ok(self.headed(&prepared, &["time"], &all))
+        Ok(self.headed(&prepared, &["time"], all))
     }
 
     /// One row for each run of ticks with the same `key` columns: from its first tick to the first
@@ -114,7 +114,7 @@ impl Engine {
             check_size(ended.len(), &prepared.plan, settings)
         })?;
         open.into_values().for_each(|run| close(&mut ended, run, prepared.nows.end.floor(ticks.every)));
-        Ok(self.headed(&prepared, &["start", "end"], &ended))
+        Ok(self.headed(&prepared, &["start", "end"], ended))
     }
 
     fn prepare_ticks(&mut self, query: &Query, settings: &Settings, ticks: &Ticks) -> Result<Prepared> {
@@ -134,7 +134,7 @@ impl Engine {
         self.each_tick(&prepared.plan, times, &Watchdog::new(settings), visit)
     }
 
-    fn headed(&self, Prepared { plan, nows, .. }: &Prepared, first: &[&str], rows: &Rows) -> Answer {
+    fn headed(&self, Prepared { plan, nows }: &Prepared, first: &[&str], rows: Rows) -> Answer {
         let columns = first.iter().map(ToString::to_string).chain(plan.columns.iter().cloned()).collect();
         self.knowledge.answer(plan, nows.end, columns, rows)
     }

@@ -16,7 +16,7 @@ use super::poses::Poses;
 use super::spatial_join::spatial_join;
 use super::spread::Placement;
 use super::surroundings::Surroundings;
-use super::{Evaluator, Moment, Round, Rows};
+use super::{Evaluator, Moment, Round, Rows, parallel};
 use crate::diagnostic::Result;
 use crate::model::{HashMap, Value};
 use crate::plan::{
@@ -25,6 +25,8 @@ use crate::plan::{
 
 /// Passes over the atoms read so far, to narrow them before the next window is read.
 const REDUCTION_PASSES: usize = 3;
+/// Freeing so many takes longer than waking a thread.
+const MANY_TRACKS: usize = 512;
 
 /// One run of one rule.
 pub(super) struct Body<'e, 'a> {
@@ -83,7 +85,14 @@ impl<'e, 'a> Body<'e, 'a> {
         let outputs = self.rule.outputs();
         let is_satisfiable = self.read_atoms(&tree.descendants(), round)? && self.reduce(tree)?;
         self.warn_if_unplaced();
-        if is_satisfiable { self.assemble(tree, &outputs) } else { Ok(Bindings::empty(outputs)) }
+        let bindings = if is_satisfiable { self.assemble(tree, &outputs)? } else { Bindings::empty(outputs) };
+        let has_many_tracks = |Bindings { rows, .. }: &Bindings| {
+            rows.len() > MANY_TRACKS && rows.row(0).iter().any(|value| value.as_track().is_some())
+        };
+        if self.bags.values().any(has_many_tracks) {
+            parallel::discard(std::mem::take(&mut self.bags));
+        }
+        Ok(bindings)
     }
 
     pub fn warn_if_unplaced(&self) {

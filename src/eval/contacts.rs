@@ -91,19 +91,28 @@ impl Contacts {
         let mut found = Vec::new();
         // The larger side probes first. If all of it is new, that settles everything.
         let larger = usize::from(geometries[1].len() > geometries[0].len());
-        for side in [larger, 1 - larger] {
+        let all_are = |side: usize, growth| changes[side].growth.iter().all(|own| *own == growth);
+        let probes = |side: &usize| {
+            !all_are(*side, Growth::None) && (*side == larger || !all_are(larger, Growth::New))
+        };
+        let probers = [larger, 1 - larger].into_iter().filter(probes).collect_vec();
+        for side in &probers {
+            self.sides[1 - side].index.get_or_insert_with(|| changes[1 - side].index());
+        }
+        for side in probers {
             let (own, other) = (&changes[side], &changes[1 - side]);
-            let is_settled = side != larger && other.growth.iter().all(|growth| *growth == Growth::New);
-            if is_settled || own.growth.iter().all(|growth| *growth == Growth::None) {
-                continue;
-            }
-            let index = &*self.sides[1 - side].index.get_or_insert_with(|| other.index());
+            let Some(index) = &self.sides[1 - side].index else { continue };
+            // Tracks are too large for the cache, unless neighbours probe one after another.
+            let order = match &self.sides[side].index {
+                Some(own_index) => own_index.in_curve_order().to_vec(),
+                None => (0..own.growth.len()).collect(),
+            };
             let is_known = |[left, right]: [u32; 2]| {
                 let known = &self.pairs[starts[left as usize]..starts[left as usize + 1]];
                 known.binary_search_by_key(&right, |contact| contact.members[1]).is_ok()
             };
             let probing = Probing { side, own, other, index, is_second: side != larger, is_known };
-            for part in in_stretches(own.growth.len(), GRAIN, &|members| probing.run(members, guard)) {
+            for part in in_stretches(order.len(), GRAIN, &|places| probing.run(&order[places], guard)) {
                 found.append(&mut part?);
             }
         }
@@ -111,6 +120,12 @@ impl Contacts {
         found.dedup_by_key(|contact| contact.members);
         self.insert(&found);
         guard.check(self.pairs.len()).map(|()| &self.pairs[..])
+    }
+
+    /// Whether tracks meet only other geometries here, and so are read only where they have grown.
+    pub fn reads_only_tails(&self) -> bool {
+        let is_track = |member: &Member| matches!(member.identity, Some(Identity::Track(..)));
+        self.sides[0].members.iter().any(is_track) != self.sides[1].members.iter().any(is_track)
     }
 
     /// Keeps the contacts that stand, and tests those again that have lapsed.
@@ -227,9 +242,9 @@ struct Probing<'p, F> {
 }
 
 impl<F: Fn([u32; 2]) -> bool> Probing<'_, F> {
-    fn run(&self, members: std::ops::Range<usize>, guard: &Guard) -> Result<Vec<Contact>> {
+    fn run(&self, members: &[usize], guard: &Guard) -> Result<Vec<Contact>> {
         let mut found = Vec::new();
-        for member in members {
+        for (count, &member) in members.iter().enumerate() {
             let Some(geometry) = self.own.geometries[member] else { continue };
             match (self.own.growth[member], geometry.as_track()) {
                 (Growth::None, _) => {}
@@ -245,7 +260,7 @@ impl<F: Fn([u32; 2]) -> bool> Probing<'_, F> {
                 }
                 _ => self.probe_whole(member, geometry, &mut found),
             }
-            if member % 256 == 0 {
+            if count % 256 == 0 {
                 guard.check(found.len())?;
             }
         }

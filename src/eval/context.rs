@@ -32,12 +32,23 @@ pub struct Guard<'a> {
     pub interrupt: &'a (dyn Fn() -> Result<()> + Sync),
 }
 
+/// How indices are worked through.
+#[derive(Clone, Copy)]
+pub(super) struct Stride {
+    /// Above so many, threads share them.
+    pub grain: usize,
+    /// Between two looks at the limits; a power of two.
+    pub interval: usize,
+    /// The rows that room is made for.
+    pub rows_each: usize,
+}
+
 pub struct Context<'a> {
     pub snapshot: &'a Snapshot,
     pub names: NameAccess<'a>,
     pub guard: Guard<'a>,
-    /// Whether the plan is answered at more instants than this.
-    pub(super) is_repeated: bool,
+    /// Whether the tick before suggests that most of a path will not be read.
+    pub(super) reads_only_tails: bool,
     /// On a cluster: up to when subjects with forecasts have items on any process.
     pub(super) recorded_ends: HashMap<(Moment, Predicate, Name), Time>,
     warnings: Mutex<Vec<Diagnostic>>,
@@ -110,22 +121,20 @@ impl Guard<'_> {
         grain: usize,
         work: impl Fn(usize, &mut Rows) + Sync,
     ) -> Result<Rows> {
-        self.produce_checking(width, count, grain, CHECK_EVERY, work)
+        self.produce_in(width, count, Stride { grain, interval: CHECK_EVERY, rows_each: 1 }, work)
     }
 
-    /// As `produce`, with a look at the limits after every `interval` indices, a power of two.
-    pub(super) fn produce_checking(
+    pub(super) fn produce_in(
         &self,
         width: usize,
         count: usize,
-        grain: usize,
-        interval: usize,
+        Stride { grain, interval, rows_each }: Stride,
         work: impl Fn(usize, &mut Rows) + Sync,
     ) -> Result<Rows> {
         let total = AtomicUsize::new(0);
         let stretch = |indices: std::ops::Range<usize>| {
             self.check(total.load(Ordering::Relaxed))?;
-            let (mut rows, mut reported) = (Rows::with_capacity(width, indices.len()), 0);
+            let (mut rows, mut reported) = (Rows::with_capacity(width, indices.len() * rows_each), 0);
             for index in indices {
                 work(index, &mut rows);
                 if index & (interval - 1) == 0 || rows.len() - reported > CHECK_EVERY * CHECK_EVERY {
@@ -151,7 +160,7 @@ impl<'a> Context<'a> {
             snapshot,
             names,
             guard,
-            is_repeated: false,
+            reads_only_tails: false,
             recorded_ends: HashMap::default(),
             warnings: Mutex::default(),
         }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::bindings::Bindings;
+use super::context::Stride;
 use super::groups::Groups;
 use super::{Guard, Rows};
 use crate::diagnostic::Result;
@@ -92,12 +93,12 @@ pub fn join_where(
     let grain = GRAIN * partners.len() / right.rows.len().max(1);
     // A row with very many partners is worth a look at the limits by itself.
     let interval = (grain / 8).clamp(1, 64).next_power_of_two();
-    let rows =
-        guard.produce_checking(pairing.variables.len(), left.rows.len(), grain, interval, |index, out| {
-            let row = left.rows.row(index);
-            if let Some(group) = partners.find(row, &left_key) {
-                partners.rows(group).for_each(|partner| pairing.emit(row, partner, &keep, out));
-            }
-        })?;
+    let stride = Stride { grain, interval, rows_each: 1 };
+    let rows = guard.produce_in(pairing.variables.len(), left.rows.len(), stride, |index, out| {
+        let row = left.rows.row(index);
+        if let Some(group) = partners.find(row, &left_key) {
+            partners.rows(group).for_each(|partner| pairing.emit(row, partner, &keep, out));
+        }
+    })?;
     Ok(Bindings { variables: pairing.variables.clone(), rows })
 }

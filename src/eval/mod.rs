@@ -6,6 +6,7 @@ mod condition;
 mod contacts;
 mod context;
 mod cost;
+mod difference;
 mod domains;
 mod expression;
 mod function;
@@ -31,6 +32,7 @@ mod window;
 use std::sync::Arc;
 
 pub use context::{Context, Guard, Moment, NameAccess};
+pub use difference::{Part, difference};
 pub use reuse::{Commons, Reuse};
 pub use rows::Rows;
 pub use window::{EventGraph, GraphWindow};
@@ -71,7 +73,7 @@ impl<'a> Evaluator<'a> {
         reuse: &'a mut Reuse,
         commons: &'a mut Commons,
     ) -> Self {
-        context.is_repeated = reuse.contacts.is_some();
+        context.reads_only_tails = reuse.reads_only_tails();
         Self { context, plan, reuse, commons, graphs: Vec::new(), cluster: None }
     }
 

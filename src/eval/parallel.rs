@@ -49,3 +49,10 @@ pub fn map<T: Send + Sync>(count: usize, grain: usize, work: impl Fn(usize) -> T
     parts.into_iter().for_each(|mut part| all.append(&mut part));
     all
 }
+
+/// Drops what is costly to drop on another core, if there is one.
+pub fn discard(garbage: impl Send + 'static) {
+    if HELPERS.is_some() {
+        rayon::spawn(|| drop(garbage));
+    }
+}

@@ -67,6 +67,10 @@ impl Reuse {
         in_rows.chain(self.tiles.values().flat_map(Tiles::names))
     }
 
+    pub(super) fn reads_only_tails(&self) -> bool {
+        self.contacts.iter().flat_map(HashMap::values).any(Contacts::reads_only_tails)
+    }
+
     pub(super) fn take_contacts(&mut self, bag: usize) -> Option<Contacts> {
         self.contacts.as_mut().map(|by_bag| by_bag.remove(&bag).unwrap_or_default())
     }

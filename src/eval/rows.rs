@@ -1,6 +1,7 @@
 //! Rows of values in one buffer.
 
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
@@ -8,10 +9,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::groups::Groups;
-use crate::model::{HashSet, Value};
-
-/// Rows that `changes_since` skips at most to get back in step.
-const LOOKAHEAD: usize = 24;
+use crate::model::Value;
 
 #[derive(Clone, Debug, Default)]
 pub struct Rows {
@@ -88,16 +86,36 @@ impl Rows {
 
     #[inline]
     pub fn push(&mut self, row: impl IntoIterator<Item = Value>) {
-        row.into_iter().for_each(|value| self.values.push(value));
+        self.values.extend(row);
         self.count += 1;
         debug_assert_eq!(self.values.len(), self.count * self.width);
+    }
+
+    /// As `push`, and faster for a row that has just been made.
+    #[inline(always)]
+    pub fn put<const N: usize>(&mut self, row: [Value; N]) {
+        self.write(row);
+        self.count += 1;
+    }
+
+    /// `Vec::push` would build the values on the stack first, to drop them in case it panics.
+    #[inline(always)]
+    fn write<const N: usize>(&mut self, values: [Value; N]) {
+        let values = ManuallyDrop::new(values);
+        self.values.reserve(N);
+        let length = self.values.len();
+        // SAFETY: there is room for `N` more values, and they are written before they are counted.
+        unsafe {
+            self.values.as_mut_ptr().add(length).cast::<ManuallyDrop<[Value; N]>>().write(values);
+            self.values.set_len(length + N);
+        }
     }
 
     /// Adds a row of `start` and those of `rest` that are there.
     #[inline]
     pub fn push_after<const N: usize>(&mut self, start: &[Value], rest: [Option<Value>; N]) {
-        start.iter().for_each(|value| self.values.push(value.clone()));
-        rest.into_iter().flatten().for_each(|value| self.values.push(value));
+        self.values.extend_from_slice(start);
+        rest.into_iter().flatten().for_each(|value| self.write([value]));
         self.count += 1;
     }
 
@@ -106,7 +124,7 @@ impl Rows {
     pub fn push_joined(&mut self, parts: &[(&[Value], &[usize])], keep: impl FnOnce(&[Value]) -> bool) {
         let start = self.values.len();
         for (row, columns) in parts {
-            columns.iter().for_each(|&column| self.values.push(row[column].clone()));
+            self.values.extend(columns.iter().map(|&column| row[column].clone()));
         }
         if keep(&self.values[start..]) { self.count += 1 } else { self.values.truncate(start) }
     }
@@ -140,42 +158,11 @@ impl Rows {
         kept
     }
 
-    /// The rows that were added, and those that were removed. Both lists are distinct. From tick to tick
-    /// most rows keep their order, so only those that are out of step are hashed.
-    pub fn changes_since(&self, earlier: &Self) -> [Self; 2] {
-        let (mut unmatched, mut at) = ([Vec::new(), Vec::new()], [0, 0]);
-        let sides = [self, earlier];
-        while at[0] < self.count && at[1] < earlier.count {
-            if self.row(at[0]) == earlier.row(at[1]) {
-                at = [at[0] + 1, at[1] + 1];
-                continue;
-            }
-            let catches_up = |&(skip, side): &(usize, usize)| {
-                at[side] + skip < sides[side].count
-                    && sides[side].row(at[side] + skip) == sides[1 - side].row(at[1 - side])
-            };
-            // After many misses the order is taken to be lost.
-            let lookahead = if unmatched[0].len() > 64 + at[0] / 4 { 0 } else { LOOKAHEAD };
-            let skips = (1..=lookahead).flat_map(|skip| [(skip, 0), (skip, 1)]).find(catches_up);
-            let skips = skips.map_or([1, 1], |(skip, side)| if side == 0 { [skip, 0] } else { [0, skip] });
-            for side in 0..2 {
-                unmatched[side]
-                    .extend((at[side]..at[side] + skips[side]).map(|index| sides[side].row(index)));
-                at[side] += skips[side];
-            }
-        }
-        for side in 0..2 {
-            unmatched[side].extend((at[side]..sides[side].count).map(|index| sides[side].row(index)));
-        }
-        [0, 1].map(|side| {
-            let (others, mut own): (HashSet<&[Value]>, _) =
-                (unmatched[1 - side].iter().copied().collect(), Self::new(self.width));
-            unmatched[side]
-                .iter()
-                .filter(|row| !others.contains(*row))
-                .for_each(|row| own.push_after(row, []));
-            own
-        })
+    /// The rows at these indices.
+    pub fn pick(&self, indices: &[u32]) -> Self {
+        let mut picked = Self::with_capacity(self.width, indices.len());
+        indices.iter().for_each(|&index| picked.push_after(self.row(index as usize), []));
+        picked
     }
 
     pub fn append(&mut self, mut other: Self) {
@@ -190,13 +177,13 @@ impl Rows {
     #[inline]
     pub fn retain(&mut self, mut keep: impl FnMut(&[Value]) -> bool) {
         let Some(mut kept) = self.iter().position(|row| !keep(row)) else { return };
+        let (values, width) = (&mut self.values[..], self.width);
         for index in kept + 1..self.count {
-            if keep(self.row(index)) {
-                (0..self.width).for_each(|column| {
-                    self.values.swap(kept * self.width + column, index * self.width + column)
-                });
-                kept += 1;
-            }
+            // Rows that go are swapped too, since a branch on the verdict is often mispredicted.
+            let (earlier, rest) = values.split_at_mut(index * width);
+            let stays = keep(&rest[..width]);
+            earlier[kept * width..][..width].iter_mut().zip(rest).for_each(|(a, b)| std::mem::swap(a, b));
+            kept += usize::from(stays);
         }
         self.count = kept;
         self.values.truncate(kept * self.width);

@@ -24,7 +24,7 @@ pub fn certain(
     let mut rows = Rows::new(if matches!(source, Source::Role(..)) { 2 } else { 1 });
     let allows = |argument: usize, value: &Value| domains[argument].is_none_or(|domain| domain.allows(value));
     match source {
-        Source::Constant(value) => rows.push([value.clone()]),
+        Source::Constant(value) => rows.put([value.clone()]),
         Source::Concepts(_, members) => {
             let found = names(&members.tables, snapshot, until, wanted);
             rows = Rows::with_capacity(1, found.len());
@@ -32,7 +32,7 @@ pub fn certain(
                 .into_iter()
                 .map(Value::Name)
                 .filter(|name| allows(0, name))
-                .for_each(|name| rows.push([name]));
+                .for_each(|name| rows.put([name]));
         }
         // One static table has no repeats.
         Source::Role(_, members)
@@ -43,7 +43,7 @@ pub fn certain(
             rows = Rows::with_capacity(2, wanted.map_or(table.lasting.len(), <[Name]>::len));
             table.lasting_of(Side::Subject, wanted).for_each(|fact| {
                 if allows(0, &Value::Name(fact.subject)) && allows(1, &fact.value) {
-                    rows.push([Value::Name(fact.subject), fact.value.clone()]);
+                    rows.put([Value::Name(fact.subject), fact.value.clone()]);
                 }
             });
         }
@@ -53,7 +53,7 @@ pub fn certain(
                 pairs(members, snapshot, until, wanted).chain(loops.map(|name| (name, Value::Name(name))));
             let fitting = all.filter(|(name, value)| allows(0, &Value::Name(*name)) && allows(1, value));
             let limit = context.guard.max_rows.saturating_add(1);
-            fitting.unique().take(limit).for_each(|(name, value)| rows.push([Value::Name(name), value]));
+            fitting.unique().take(limit).for_each(|(name, value)| rows.put([Value::Name(name), value]));
         }
         Source::Derived(_) | Source::Passes(_) | Source::OnLane(_) | Source::Operator(_) => {
             unreachable!("rules are evaluated, and the built-in streams have a window")

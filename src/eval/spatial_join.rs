@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::bindings::Bindings;
 use super::contacts::Contacts;
+use super::context::Stride;
 use super::expression::Scope;
 use super::groups::Groups;
 use super::join::Pairing;
@@ -15,7 +16,7 @@ use crate::plan::{Condition, ConditionKind, Test};
 use crate::spatial::{SpatialIndex, Topology, widen};
 
 const GRAIN: usize = 256;
-const PAIR_GRAIN: usize = 8192;
+const PAIRS: Stride = Stride { grain: 8192, interval: 1024, rows_each: 1 };
 
 /// The pairs of rows that meet `condition` and then `keep`. The condition is tested once for each
 /// pair of geometries whose boxes are close enough, however many rows share them.
@@ -64,7 +65,7 @@ pub fn spatial_join(
         let geometries =
             values.each_ref().map(|own| own.iter().map(|value| scope.geometry(value)).collect_vec());
         let pairs = contacts.update([&geometries[0], &geometries[1]], guard)?;
-        let rows = guard.produce_checking(width, pairs.len(), PAIR_GRAIN, 1024, |pair, out| {
+        let rows = guard.produce_in(width, pairs.len(), PAIRS, |pair, out| {
             if counts_here(pairs[pair].members()) {
                 emit(pairs[pair].members(), out);
             }

@@ -22,7 +22,7 @@ pub struct Track {
     pub subject: Name,
     /// From its first position to its last.
     pub span: Interval,
-    pub(super) ends: [Coord; 2],
+    pub ends: [Coord; 2],
     stream: Arc<Stream>,
     /// Each with the index of its segment.
     runs: SmallVec<[(u32, Place); 4]>,

@@ -10,7 +10,9 @@ use wkt::ToWkt;
 use super::{Bounds, Interval, Name, Names, Shape, Time};
 
 /// Numbers and coordinates are always finite, so equality is an equivalence.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
+// With a tag of one byte, copies move the padding after it in overlapping parts, which stalls the processor.
+#[repr(u64)]
 pub enum Value {
     Name(Name),
     Number(f64),
@@ -167,6 +169,18 @@ impl Value {
             Self::Interval(_) => 3,
             Self::Point(_) | Self::Shape(_) => 4,
         }
+    }
+}
+
+impl Clone for Value {
+    /// One plain copy, where a derived clone would branch on every kind.
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        if let Self::Shape(shape) = self {
+            std::mem::forget(Arc::clone(shape));
+        }
+        // SAFETY: the other kinds hold only `Copy` data, and a shape's count has just been raised for the copy.
+        unsafe { std::ptr::read(self) }
     }
 }
 

@@ -31,6 +31,12 @@ pub fn row_texts(answer: &Answer) -> io::Result<Texts> {
     texts_of(answer.values(), row_writer(answer))
 }
 
+/// As [`row_texts`], but a row that came at the tick before is not worded again when it goes.
+pub fn changed_rows(answer: &Answer) -> Vec<&[u8]> {
+    let write = row_writer(answer);
+    answer.json_texts(move |row, out| write(row, out).expect("memory takes any text")).collect()
+}
+
 /// Each on its own.
 pub fn rows(answer: &Answer) -> io::Result<Vec<String>> {
     Ok(row_texts(answer)?.iter().map(|row| String::from_utf8_lossy(row).into()).collect())

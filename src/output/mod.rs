@@ -65,6 +65,10 @@ impl Printer {
     }
 
     pub fn change(&self, change: &Change, is_first: bool, out: &mut impl Write) -> io::Result<()> {
+        if self.format == Format::Json {
+            let rows = [&change.removed, &change.added].map(json::changed_rows);
+            return self.frame_change(&change.added, rows, is_first, out);
+        }
         let rows = self.changed_rows(change)?;
         self.frame_change(&change.added, rows.each_ref().map(|side| side.iter().collect()), is_first, out)
     }

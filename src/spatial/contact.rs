@@ -129,6 +129,10 @@ pub fn clearly_inside(a: &Value, b: &Value) -> Option<bool> {
     }
     let (Some(area), Value::Shape(outline)) = (region(b), b) else { return None };
     let is_outside = |vertex: &Coord| area.coordinate_position(vertex) == CoordPos::Outside;
+    // Most paths that are near a region but not in it start or end outside.
+    if a.as_track().is_some_and(|track| track.ends.iter().any(is_outside)) {
+        return Some(false);
+    }
     let is_one_chain = !matches!(a, Value::Shape(shape) if shape.structure().is_some());
     let mut vertices = pieces_in(a, outline.bounds()).flat_map(|(_, piece)| piece);
     if is_one_chain && !outlines_meet(a, outline) {

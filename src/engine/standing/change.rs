@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Change, Leads, Recorded, Standing};
+use super::{Change, Leads, Recorded, Recorder, Standing};
 use crate::diagnostic::Result;
 use crate::engine::knowledge::Knowledge;
 use crate::engine::{Answer, Arrangement};
-use crate::eval::Rows;
+use crate::eval::{Part, Rows, difference};
 use crate::model::Time;
 use crate::peers::Peers;
 
@@ -19,7 +19,7 @@ impl Standing {
         knowledge: &mut Knowledge,
         arrangement: &Arrangement,
         peers: Option<&Peers>,
-    ) -> Result<[Rows; 2]> {
+    ) -> Result<[Part; 2]> {
         let width = rows.width();
         if arrangement.limit.is_some() {
             if let Some(peers) = peers {
@@ -28,13 +28,13 @@ impl Standing {
                     peers.gather(Arc::unwrap_or_clone(rows), &mut knowledge.names)?,
                 ));
             }
-            rows = Arc::new(self.arranged(&rows, time, knowledge, arrangement)?.kept_of(&rows));
+            rows = Arc::new(self.arranged((*rows).clone(), time, knowledge, arrangement)?.kept_of(&rows));
         }
-        let mut changed = rows.changes_since(&self.previous);
+        let mut changed = difference(rows.clone(), self.previous.clone());
         if let Some(peers) = peers {
-            let (added, removed) =
-                peers.gather(<(Rows, Rows)>::from(changed), &mut knowledge.names)?.into_iter().unzip();
-            changed = [added, removed].map(|parts| Rows::concatenate(width, parts));
+            let own = <(Rows, Rows)>::from(changed.map(|part| part.rows()));
+            let (added, removed) = peers.gather(own, &mut knowledge.names)?.into_iter().unzip();
+            changed = [added, removed].map(|parts| Part::whole(Rows::concatenate(width, parts)));
         }
         self.previous = rows;
         Ok(changed)
@@ -42,12 +42,13 @@ impl Standing {
 
     pub(super) fn share(
         &self,
-        [added, removed]: &[Rows; 2],
+        [added, removed]: &[Part; 2],
         time: Time,
         knowledge: &Knowledge,
     ) -> Result<Change> {
-        let side = |rows| {
-            let answer = self.arranged(rows, time, knowledge, &Arrangement::default());
+        let side = |part: &Part| {
+            let rows = &part.rows();
+            let answer = self.arranged(rows.clone(), time, knowledge, &Arrangement::default());
             answer.map(|answer| (Leads::of(answer.originals(rows), &knowledge.names), answer))
         };
         let ((went, removed), (came, added)) = (side(removed)?, side(added)?);
@@ -56,25 +57,38 @@ impl Standing {
 
     pub(super) fn change(
         &mut self,
-        [added, removed]: &[Rows; 2],
+        [added, removed]: &[Part; 2],
         time: Time,
         knowledge: &Knowledge,
         arrangement: &Arrangement,
         recorded: &mut Vec<Recorded>,
     ) -> Result<Option<Change>> {
-        recorded.extend(
-            self.recorder.as_mut().map(|recorder| recorder.record(time, [added, removed], &knowledge.names)),
-        );
-        if added.is_empty() && removed.is_empty() {
+        let record = |recorder: &mut Recorder| {
+            recorder.record(time, [&added.rows(), &removed.rows()], &knowledge.names)
+        };
+        recorded.extend(self.recorder.as_mut().map(record));
+        let earlier = self.presented.take().filter(|(rows, _)| Arc::ptr_eq(rows, &removed.of));
+        if added.indices.is_empty() && removed.indices.is_empty() {
             return Ok(None);
         }
-        let arranged = |rows| self.arranged(rows, time, knowledge, arrangement);
-        Ok(Some(Change { added: arranged(added)?, removed: arranged(removed)?, leads: None }))
+        if 2 * added.indices.len() > added.of.len() {
+            self.presented =
+                Some((added.of.clone(), self.arranged((*added.of).clone(), time, knowledge, arrangement)?));
+        }
+        let side = |part: &Part, whole: &Option<(Arc<Rows>, Answer)>| match whole {
+            Some((_, answer)) => Ok(answer.only(&part.indices, time)),
+            None => self.arranged(part.rows(), time, knowledge, arrangement),
+        };
+        Ok(Some(Change {
+            added: side(added, &self.presented)?,
+            removed: side(removed, &earlier)?,
+            leads: None,
+        }))
     }
 
     fn arranged(
         &self,
-        rows: &Rows,
+        rows: Rows,
         time: Time,
         knowledge: &Knowledge,
         arrangement: &Arrangement,

@@ -76,6 +76,8 @@ struct Standing {
     /// An error while it names a class or property that the data has yet to bring.
     planned: Result<Planned>,
     previous: Arc<Rows>,
+    /// Rows that were mostly new, with their answer. Most will go at the next tick, and are then sorted and worded already.
+    presented: Option<(Arc<Rows>, Answer)>,
     recorder: Option<Recorder>,
 }
 
@@ -104,7 +106,8 @@ impl Engine {
             Err(cause) => return Err(cause.clone()),
         }
         let (id, next) = (self.watcher.ids, order.from.map(|from| from.ceil(order.every)));
-        let mut standing = Standing { id, order, next, planned, previous: Arc::default(), recorder: None };
+        let mut standing =
+            Standing { id, order, next, planned, previous: Arc::default(), presented: None, recorder: None };
         if let Some(remote) = self.remote.as_mut().filter(|_| standing.order.records) {
             let progress = remote.database.reading(|database| database.progress(&standing.order.name))?;
             standing.resume(progress, &mut self.knowledge)?;

@@ -136,7 +136,7 @@ impl Engine {
         work: impl FnOnce(&mut Inquiry, Moment) -> Result<Reason>,
     ) -> Result<Explanation> {
         let watchdog = Watchdog::new(settings);
-        let Prepared { plan, nows, .. } = self.prepare_once(query, &watchdog)?;
+        let Prepared { plan, nows } = self.prepare_once(query, &watchdog)?;
         let (knowledge, moment) = (&self.knowledge, Moment::new(nows.start, settings.delay));
         let view = View::new(knowledge, settings.repair, retention::in_force(settings.retain, None));
         let snapshot = view.snapshot(view.stage(moment), knowledge);
@@ -173,7 +173,7 @@ impl Inquiry<'_> {
     fn fitting(&mut self, pattern: &RowPattern, moment: Moment) -> Result<Vec<Vec<Value>>> {
         let plan = self.words.plan;
         let (texts, rows) = (pattern.by_column(&plan.columns)?, self.evaluator.relation(plan.goal, moment)?);
-        let answer = self.knowledge.answer(plan, moment.now, plan.columns.clone(), &rows);
+        let answer = self.knowledge.answer(plan, moment.now, plan.columns.clone(), (*rows).clone());
         let closeness = |row: &[Value]| {
             let cells = texts.iter().zip(row).filter_map(|(text, value)| Some((text.as_ref()?, value)));
             cells.map(|(text, value)| pattern::fits(text, value, self)).collect::<Option<Vec<_>>>()

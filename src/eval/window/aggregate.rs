@@ -45,8 +45,8 @@ pub fn apply(aggregate: Aggregate, bag: &Bag, reading: &Reading, context: &Conte
         Aggregate::Deviation => Value::finite(deviation(&numbers())?),
         Aggregate::First => bag.first(),
         Aggregate::Last => bag.last(),
-        // Its boxes are read now, while they are in the cache. A tick that follows another may never need them.
-        Aggregate::Line => path().inspect(|path| _ = (!context.is_repeated).then(|| path.bounds())),
+        // Its boxes are read now, while they are in the cache.
+        Aggregate::Line => path().inspect(|path| _ = (!context.reads_only_tails).then(|| path.bounds())),
         Aggregate::Hull => convex_hull(vertices()),
         Aggregate::Tree => spanning_tree(context.crs(), vertices()),
         Aggregate::Angle => Value::finite(turn_angle(context.crs(), &path()?)?),

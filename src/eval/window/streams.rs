@@ -9,6 +9,7 @@ use super::bag::{Bag, Item};
 use super::force::{View, in_force};
 use super::{Reading, summarised};
 use crate::diagnostic::Result;
+use crate::eval::context::Stride;
 use crate::eval::scan::subjects_of;
 use crate::eval::{Context, Rows, scan};
 use crate::model::{
@@ -34,6 +35,7 @@ pub struct Streams<'a> {
     runs_are_ordered: bool,
     /// Where a path is asked for, the stream that holds the runs.
     stream: Option<Stream>,
+    reads_only_tails: bool,
     others: HashMap<Name, Others>,
     /// Sorted. Some may have no item.
     pub subjects: Vec<Name>,
@@ -65,6 +67,7 @@ impl<'a> Streams<'a> {
             segments,
             runs_are_ordered: !is_class,
             stream,
+            reads_only_tails: context.reads_only_tails,
             others,
             subjects,
         };
@@ -190,13 +193,10 @@ impl<'a> Streams<'a> {
             GRAIN_RUNS * subjects / (effort * (runs + items / ITEMS_A_RUN + self.others.len())).max(1);
         let batches = self.subjects.chunks(BATCH).collect_vec();
         let interval = if effort == 1 { 32 } else { 2 };
-        context.guard.produce_checking(
-            self.reading.width(),
-            batches.len(),
-            grain / BATCH,
-            interval,
-            |batch, out| work(batches[batch], out),
-        )
+        let stride = Stride { grain: grain / BATCH, interval, rows_each: BATCH };
+        context
+            .guard
+            .produce_in(self.reading.width(), batches.len(), stride, |batch, out| work(batches[batch], out))
     }
 
     /// Visits each of `subjects` that has an item.
@@ -206,9 +206,17 @@ impl<'a> Streams<'a> {
         for segment in &self.segments {
             segment.runs_within(subjects, self.visible, &mut found);
             for &(place, run) in &found {
-                self.stream.iter().for_each(|_| run.prefetch());
+                match (&self.stream, self.reads_only_tails) {
+                    (Some(_), false) => run.prefetch_pieces(),
+                    (Some(_), true) => run.prefetch_ends(),
+                    (None, _) => {}
+                }
                 runs[place].push(run);
             }
+        }
+        for own in &runs {
+            own.first().into_iter().for_each(|run| run.prefetch_time(0));
+            own.last().into_iter().for_each(|run| run.prefetch_time(run.len() - 1));
         }
         // A copy for each batch, so that threads do not fight over one reference count.
         let stream = self.stream.clone().map(Arc::new);

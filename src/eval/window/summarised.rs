@@ -25,15 +25,14 @@ pub fn rows(
     let widen = |known: &mut Option<(f64, f64)>, run: Run| {
         *known = known.iter().copied().chain(run.extremes()).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
     };
-    let add = |sum: &mut Sum, run: Run| run.add_to(sum);
     match aggregate {
         Aggregate::Count => batch.fold(
             forwards,
             |count: &mut usize, run| *count += run.len(),
             |count| (count > 0).then_some(Value::Number(count as f64)),
         ),
-        Aggregate::Sum => batch.fold(forwards, add, |sum| Value::finite(sum.total()?)),
-        Aggregate::Average => batch.fold(forwards, add, |sum| Value::finite(sum.mean()?)),
+        Aggregate::Sum => batch.sum(forwards, Sum::total),
+        Aggregate::Average => batch.sum(forwards, Sum::mean),
         Aggregate::Min => batch.fold(forwards, widen, |both| Value::finite(both?.0)),
         Aggregate::Max => batch.fold(forwards, widen, |both| Value::finite(both?.1)),
         Aggregate::First => batch.find(forwards, |run| run.value(0)),
@@ -48,6 +47,12 @@ struct Batch<'b> {
 }
 
 impl Batch<'_> {
+    fn sum<'s>(&mut self, segments: impl Iterator<Item = &'s Segment>, finish: impl Fn(Sum) -> Option<f64>) {
+        let mut sums = vec![Sum::default(); self.subjects.len()];
+        segments.for_each(|segment| segment.add_sums(self.subjects, self.window, &mut sums));
+        self.emit(sums.into_iter().map(|sum| Value::finite(finish(sum)?)));
+    }
+
     fn fold<'s, T: Clone + Default>(
         &mut self,
         segments: impl Iterator<Item = &'s Segment>,
@@ -57,7 +62,6 @@ impl Batch<'_> {
         let (mut states, mut runs) = (vec![T::default(); self.subjects.len()], SmallVec::new());
         for segment in segments {
             segment.runs_within(self.subjects, self.window, &mut runs);
-            runs.iter().for_each(|(_, run)| run.prefetch());
             runs.iter().for_each(|&(place, run)| add(&mut states[place], run));
         }
         self.emit(states.into_iter().map(finish));
@@ -76,10 +80,11 @@ impl Batch<'_> {
         self.emit(found.into_iter());
     }
 
+    #[inline]
     fn emit(&mut self, results: impl Iterator<Item = Option<Value>>) {
         for (&subject, result) in self.subjects.iter().zip(results) {
             if let Some(result) = result {
-                self.out.push([Value::Name(subject), result]);
+                self.out.put([Value::Name(subject), result]);
             }
         }
     }

@@ -55,6 +55,7 @@ impl Segment {
         Self {
             start,
             layout: Arc::new(layout),
+            marks: Arc::default(),
             values,
             summaries: OnceLock::new(),
             by_object: OnceLock::new(),

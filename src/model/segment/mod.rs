@@ -1,6 +1,7 @@
 //! A fixed stretch of one stream, sorted by subject and time.
 
 mod build;
+mod marks;
 mod run;
 mod summary;
 mod wire;
@@ -10,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
+use self::marks::Marks;
 pub(super) use self::run::Place;
 pub use self::run::Run;
 use self::summary::Summaries;
@@ -22,6 +24,8 @@ pub struct Segment {
     start: Time,
     /// Properties that are reported together, as position and speed are, share one.
     layout: Arc<Layout>,
+    /// They are shared with the layout.
+    marks: Arc<OnceLock<Option<Marks>>>,
     values: Column,
     summaries: OnceLock<Summaries>,
     by_object: OnceLock<Box<Segment>>,
@@ -71,7 +75,7 @@ impl Segment {
     pub fn share_layout(&mut self, other: &Self) -> bool {
         let is_same = self.layout == other.layout;
         if is_same {
-            self.layout = other.layout.clone();
+            (self.layout, self.marks) = (other.layout.clone(), other.marks.clone());
         }
         is_same
     }
@@ -91,13 +95,18 @@ impl Segment {
     /// Visits the runs of the `wanted` subjects, which are sorted, each with its subject's place among them.
     #[inline]
     pub fn each_run_of<'a>(&'a self, wanted: &[Name], mut visit: impl FnMut(usize, Run<'a>)) {
+        self.each_index_of(wanted, |place, index| visit(place, self.run(index)));
+    }
+
+    #[inline(always)]
+    fn each_index_of(&self, wanted: &[Name], mut visit: impl FnMut(usize, usize)) {
         let (mut index, mut place) = (0, 0);
         while let (Some(subject), Some(name)) = (self.subjects().get(index), wanted.get(place)) {
             match subject.cmp(name) {
                 Ordering::Less => index += count_below(&self.subjects()[index..], *name),
                 Ordering::Greater => place += count_below(&wanted[place..], *subject),
                 Ordering::Equal => {
-                    visit(place, self.run(index));
+                    visit(place, index);
                     (index, place) = (index + 1, place + 1);
                 }
             }
@@ -113,22 +122,22 @@ impl Segment {
         runs: &mut SmallVec<[(usize, Run<'a>); 32]>,
     ) {
         runs.clear();
-        self.each_run_of(wanted, |place, run| runs.push((place, run)));
-        if window.hull(self.span()) != window {
-            runs.iter().for_each(|(_, run)| run.prefetch_times(window));
-            runs.retain(|(_, run)| run.within(window).map(|cut| *run = cut).is_some());
+        if window.hull(self.span()) == window {
+            return self.each_run_of(wanted, |place, run| runs.push((place, run)));
         }
-    }
-}
-
-/// Starts loading an element into the cache. The index may be out of range.
-#[inline]
-fn prefetch<T>(list: &[T], index: usize) {
-    let _address = list.as_ptr().wrapping_add(index);
-    // SAFETY: a prefetch reads nothing and never faults, and every x86-64 processor has it.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+        let Some([from, to]) = self.cuts(window) else {
+            return self
+                .each_run_of(wanted, |place, run| runs.extend(run.within(window).map(|cut| (place, cut))));
+        };
+        for cut in [from, to].iter().filter(|cut| !cut.is_on_mark()) {
+            self.each_index_of(wanted, |_, index| cut.prefetch(index));
+        }
+        self.each_index_of(wanted, |place, index| {
+            let (first, end) = (from.since_mark(index).end as u32, to.since_mark(index).end as u32);
+            if first < end {
+                runs.push((place, self.run_at(Place { index: index as u32, first, end })));
+            }
+        });
     }
 }
 

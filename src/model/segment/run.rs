@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::{SEGMENT_LENGTH, Segment, prefetch};
-use crate::model::{Column, Interval, Name, Time, Value};
+use super::{SEGMENT_LENGTH, Segment};
+use crate::model::{Column, Interval, Name, Time, Value, prefetch};
 
 /// Never empty.
 #[derive(Clone, Copy)]
@@ -84,13 +84,10 @@ impl<'a> Run<'a> {
         &self.segment.layout.offsets[self.column().1]
     }
 
+    /// Asks for the memory that `time` will read.
     #[inline]
-    pub(super) fn prefetch_times(&self, window: Interval) {
-        for limit in [window.start, window.end].map(|end| (end - self.segment.start).0) {
-            if (1..SEGMENT_LENGTH.0).contains(&limit) {
-                prefetch(self.offsets(), guess(self.len(), limit));
-            }
-        }
+    pub fn prefetch_time(&self, index: usize) {
+        prefetch(self.offsets(), index);
     }
 
     #[inline(always)]
@@ -110,7 +107,7 @@ fn guess(length: usize, offset: i64) -> usize {
 
 /// It looks around its guess first, which spares the cache misses of a search.
 #[inline(always)]
-fn count_before(offsets: &[u32], limit: i64) -> u32 {
+pub(super) fn count_before(offsets: &[u32], limit: i64) -> u32 {
     if limit <= 0 || limit >= SEGMENT_LENGTH.0 {
         return if limit <= 0 { 0 } else { offsets.len() as u32 };
     }

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Run, Segment, prefetch};
+use super::marks::{Cut, Marks};
+use super::{Run, Segment};
 use crate::model::shape::PIECE_EDGES;
-use crate::model::{Bounds, Column, Sum};
-
-/// Numbers from one stored sum to the next.
-const STRIDE: usize = 8;
+use crate::model::{Bounds, Column, Interval, Name, Sum, prefetch, prefetch_all};
 
 pub enum Summaries {
     /// For other values, and for runs so short that a summary would be as large as they are.
@@ -27,9 +25,8 @@ pub enum Summaries {
 pub struct Sums {
     /// Adding it and taking it away again rounds a number to its coarse part.
     splitter: f64,
-    /// By run.
-    totals: Vec<[f64; 2]>,
-    /// Of a run's items before each stride.
+    subjects: usize,
+    /// By mark, from the second on, and then by subject: of the run's items before the mark.
     running: Vec<[f64; 2]>,
 }
 
@@ -41,25 +38,47 @@ impl Segment {
 
     #[inline]
     fn summaries(&self) -> &Summaries {
-        self.summaries.get_or_init(|| match &self.values {
-            _ if self.len() < STRIDE * self.subjects().len() => Summaries::None,
-            Column::Numbers(numbers) => Summaries::Numbers {
-                sums: Sums::new(self, numbers),
+        self.summaries.get_or_init(|| match (&self.values, self.marks()) {
+            (Column::Numbers(numbers), Some(marks)) => Summaries::Numbers {
+                sums: Sums::new(self, marks, numbers),
                 extremes: self.runs().map(|run| extremes(&numbers[run.whole()])).collect(),
             },
-            Column::Points(points) => {
+            (Column::Points(points), Some(_)) => {
                 let mut boxes = Vec::with_capacity(self.len() / PIECE_EDGES + self.subjects().len());
                 for run in self.runs() {
                     let own = &points[run.whole()];
                     let around =
                         |first: usize| Bounds::around(&own[first..own.len().min(first + PIECE_EDGES + 1)]);
-                    boxes.resize(run.first_slot(PIECE_EDGES), Bounds::NOWHERE);
+                    boxes.resize(run.first_slot(), Bounds::NOWHERE);
                     boxes.extend((0..own.len()).step_by(PIECE_EDGES).map(around));
                 }
                 Summaries::Points(boxes)
             }
-            Column::Names(_) | Column::Mixed(_) => Summaries::None,
+            _ => Summaries::None,
         })
+    }
+
+    /// Adds the items in `window` of each `wanted` subject to its sum, if the segment has only numbers.
+    pub fn add_sums(&self, wanted: &[Name], window: Interval, sums: &mut [Sum]) {
+        let Column::Numbers(numbers) = &self.values else { return };
+        let (Summaries::Numbers { sums: Some(stored), .. }, Some([from, to])) =
+            (self.summaries(), self.cuts(window))
+        else {
+            return self.each_run_of(wanted, |place, run| {
+                run.within(window).into_iter().for_each(|cut| sums[place].add(&numbers[cut.column().1]));
+            });
+        };
+        for cut in [from, to].iter().filter(|cut| !cut.is_on_mark()) {
+            self.each_index_of(wanted, |_, index| {
+                cut.prefetch(index);
+                cut.doubtful(index).into_iter().for_each(|first| prefetch(numbers, first));
+            });
+        }
+        self.each_index_of(wanted, |place, index| {
+            let ((low, first), (high, end)) =
+                (stored.before(&from, index, numbers), stored.before(&to, index, numbers));
+            sums[place].add_exact([high[0] - low[0], high[1] - low[1]], end - first);
+        });
     }
 }
 
@@ -71,7 +90,7 @@ fn extremes(numbers: &[f64]) -> (f64, f64) {
 }
 
 impl Sums {
-    fn new(segment: &Segment, numbers: &[f64]) -> Option<Self> {
+    fn new(segment: &Segment, marks: &Marks, numbers: &[f64]) -> Option<Self> {
         let (smallest, largest) = numbers.iter().fold((f64::MAX, 0.0), |(smallest, largest), number| {
             let size = number.abs();
             (
@@ -86,18 +105,26 @@ impl Sums {
         if ceiling > 1e300 || ceiling * longest / smallest > 2f64.powi(50) {
             return None;
         }
-        let running = Vec::with_capacity(numbers.len() / STRIDE + segment.subjects().len());
+        let subjects = segment.subjects().len();
         let mut sums =
-            Self { splitter: 3.0 * ceiling, totals: Vec::with_capacity(segment.subjects().len()), running };
-        for run in segment.runs() {
-            sums.running.resize(run.first_slot(STRIDE), [0.0; 2]);
-            let total = numbers[run.whole()].chunks(STRIDE).fold([0.0; 2], |before, stride| {
-                sums.running.push(before);
-                sums.add(before, stride)
-            });
-            sums.totals.push(total);
+            Self { splitter: 3.0 * ceiling, subjects, running: vec![[0.0; 2]; marks.steps * subjects] };
+        for index in 0..subjects {
+            let mut sum = [0.0; 2];
+            for mark in 0..marks.steps {
+                sum = sums.add(sum, &numbers[marks.step(mark, index)]);
+                sums.running[mark * subjects + index] = sum;
+            }
         }
         Some(sums)
+    }
+
+    /// The sum of a run's items before the cut, and the index of the first after it.
+    #[inline(always)]
+    fn before(&self, cut: &Cut, index: usize, numbers: &[f64]) -> ([f64; 2], usize) {
+        let stored =
+            cut.mark.checked_sub(1).map_or([0.0; 2], |row| self.running[row * self.subjects + index]);
+        let items = cut.since_mark(index);
+        (self.add(stored, &numbers[items.clone()]), items.end)
     }
 
     #[inline]
@@ -117,55 +144,31 @@ impl Run<'_> {
         limits[index] as usize..limits[index + 1] as usize
     }
 
-    /// In a list with an entry for every `stride` items. Each subject has one to spare, so no table of starts is needed.
+    /// Among the boxes. Each subject has one to spare, so no table of starts is needed.
     #[inline]
-    fn first_slot(&self, stride: usize) -> usize {
-        self.whole().start / stride + self.place.index as usize
+    fn first_slot(&self) -> usize {
+        self.whole().start / PIECE_EDGES + self.place.index as usize
     }
 
-    /// Asks for the memory that `add_to` or `each_piece` will read.
+    /// Asks for its first and its last point.
     #[inline]
-    pub fn prefetch(&self) {
-        let ((column, own), whole) = (self.column(), self.whole());
-        match (column, self.segment.summaries()) {
-            (Column::Numbers(numbers), Summaries::Numbers { sums: Some(sums), .. }) => {
-                for (cut, _) in
-                    [(own.start, whole.start), (own.end, whole.end)].into_iter().filter(|(a, b)| a != b)
-                {
-                    prefetch(numbers, cut.saturating_sub(STRIDE / 2));
-                    prefetch(&sums.running, self.first_slot(STRIDE) + (cut - whole.start) / STRIDE);
-                }
-            }
-            (Column::Points(points), Summaries::Points(boxes)) => {
-                [own.start, own.start + 4, own.end.saturating_sub(5), own.end - 1]
-                    .into_iter()
-                    .for_each(|at| prefetch(points, at));
-                let slot = |index: usize| self.first_slot(PIECE_EDGES) + (index - whole.start) / PIECE_EDGES;
-                [own.start, own.start.midpoint(own.end), own.end - 1]
-                    .into_iter()
-                    .for_each(|at| prefetch(boxes, slot(at)));
-            }
-            _ => {}
-        }
+    pub fn prefetch_ends(&self) {
+        let (Column::Points(points), own) = self.column() else { return };
+        [own.start, own.end - 1].into_iter().for_each(|index| prefetch(points, index));
     }
 
-    /// Adds its items, if its segment has only numbers.
+    /// Asks for the memory that `each_piece` will read: the boxes, the ends, and the pieces that are cut.
     #[inline]
-    pub fn add_to(&self, sum: &mut Sum) {
-        let ((Column::Numbers(numbers), own), whole) = (self.column(), self.whole()) else { return };
-        let Summaries::Numbers { sums: Some(sums), .. } = self.segment.summaries() else {
-            return sum.add(&numbers[own]);
-        };
-        let before = |cut: usize| {
-            let stride = (cut - whole.start) / STRIDE;
-            sums.add(
-                sums.running[self.first_slot(STRIDE) + stride],
-                &numbers[whole.start + stride * STRIDE..cut],
-            )
-        };
-        let from = if own.start == whole.start { [0.0; 2] } else { before(own.start) };
-        let to = if own.end == whole.end { sums.totals[self.place.index as usize] } else { before(own.end) };
-        sum.add_exact([to[0] - from[0], to[1] - from[1]], own.len());
+    pub fn prefetch_pieces(&self) {
+        let ((Column::Points(points), own), whole) = (self.column(), self.whole()) else { return };
+        let Summaries::Points(boxes) = self.segment.summaries() else { return };
+        let (first, last) = (own.start - whole.start, own.end - 1 - whole.start);
+        let head = own.start..=whole.start + first.next_multiple_of(PIECE_EDGES).min(last);
+        let tail = own.end - 1 - if own.end == whole.end { 0 } else { last % PIECE_EDGES }..=own.end - 1;
+        let slots = self.first_slot() + first / PIECE_EDGES..=self.first_slot() + last / PIECE_EDGES;
+        prefetch_all(points, head);
+        prefetch_all(points, tail);
+        prefetch_all(boxes, slots);
     }
 
     /// The least and the greatest of its items, if its segment has only numbers.
@@ -183,7 +186,7 @@ impl Run<'_> {
     pub fn each_piece(&self, mut visit: impl FnMut(Bounds, usize, usize)) {
         let ((Column::Points(points), own), whole) = (self.column(), self.whole()) else { return };
         let boxes = match self.segment.summaries() {
-            Summaries::Points(boxes) => &boxes[self.first_slot(PIECE_EDGES)..],
+            Summaries::Points(boxes) => &boxes[self.first_slot()..],
             _ => &[],
         };
         let (mut first, mut piece) = (own.start, (own.start - whole.start) / PIECE_EDGES);
