@@ -29,6 +29,23 @@ fn a_drift_into_the_next_polygon_is_no_change_of_lane() {
 }
 
 #[test]
+fn a_track_that_jitters_by_more_than_half_a_lane_stays_in_its_own() {
+    let error = |step: i32, stride: i32| f64::from(step * stride % 11 - 5) / 2.0;
+    let track = (0..120).map(|step| {
+        (f64::from(step) / 5.0, f64::from(-190 + 2 * step.min(70)) + error(step, 3), error(step, 7) - 2.0)
+    });
+    let folder = Scene::crossroads().car("c", &Vec::from_iter(track)).folder();
+    assert_eq!(folder.query(VISITS, SCENE).rows(), json!([[0, "west2"]]));
+}
+
+#[test]
+fn a_change_of_lane_shows_as_the_track_steers_over_the_marking() {
+    let track = [(0.0, -100.0, -6.0), (6.0, -70.0, -6.0), (10.0, -50.0, -2.0), (11.0, -45.0, -2.0)];
+    let folder = Scene::crossroads().car("c", &track).folder();
+    assert_eq!(folder.query(VISITS, SCENE).rows(), json!([[0, "west1"], [8, "west2"]]));
+}
+
+#[test]
 fn a_teleport_or_a_gap_breaks_the_track_and_off_the_map_there_is_no_lane() {
     for resumes in [2.0, 9.0] {
         let scene = Scene::crossroads().car("c", &[(0.0, -40.0, -2.0), (2.0, -20.0, -2.0)]);

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Placement, Step};
+use super::Step;
+use super::costs::Placement;
 use crate::model::{Duration, Interval, Time};
 use crate::spatial::lane_graph::{LaneGraph, Reach};
 

@@ -1,56 +1,26 @@
 //! Map matching: a hidden Markov model over the lanes near each sample, decoded by Viterbi.
-//!
-//! Costs are negative log-likelihoods. Satellite error drifts, so how far a sample lies from a lane
-//! says less than how that offset changes: the first is charged by the metres driven, the second
-//! at every sample.
 
+mod costs;
 mod decode;
+mod motion;
 
 use geo_types::Coord;
+use itertools::Itertools;
 use smallvec::SmallVec;
 
+use self::costs::{Evidence, LEAVE_OR_JOIN_MAP, Placement, Transition};
 pub use self::decode::{BestPath, STEADY};
-use super::course::{Location, direction_of};
-use super::frame::{Frame, cross, dot, norm};
+use self::motion::Motion;
+use super::frame::{Frame, norm};
 use super::lane_graph::{LaneGraph, Near};
 use super::visit::MAX_GAP;
-use crate::model::{Duration, Time};
+use crate::model::Time;
 
 /// A longer step than this speed in m/s allows, with a margin in metres, is a teleport.
 const MAX_SPEED: f64 = 70.0;
 const JUMP_MARGIN: f64 = 10.0;
-/// Metres of driving that count as one independent look at the offset, and its spread in metres.
-const EVIDENCE_METRES: f64 = 10.0;
-const OFFSET_SPREAD: f64 = 1.5;
-/// Half of a usual lane. A wider one leaves that much more room beside its middle.
-const HALF_LANE: f64 = 1.6;
-/// Metres moved from which the motion gives a heading.
-const HEADING_BASE: f64 = 3.0;
-
-/// A track that has not moved that far for this long is waiting.
-const WAITING: Duration = Duration::of_seconds(3);
-/// Metres into a junction within which a waiting track more likely stands before the line.
-const STOP_LINE_ERROR: f64 = 3.0;
-
-// For each look:
-const ACROSS_LANE: f64 = 3.0;
-const AGAINST_LANE: f64 = 1.9;
-const METRE_PAST_END: f64 = 12.0;
-const OFF_MAP: f64 = 4.0;
-// For each change of state:
-const LANE_CHANGE: f64 = 4.0;
-/// In a junction, or across the middle of the road.
-const RARE_CHANGE: f64 = 8.0;
-const UNCONNECTED: f64 = 16.0;
-const LEAVE_OR_JOIN_MAP: f64 = 5.0;
-/// What a lane change pays besides, if the track is seen to steer over, and if it only drifts.
-const STEERED: f64 = 2.0;
-const DRIFTED: f64 = 12.0;
-/// Steering over is this many metres sideways within about this many seconds.
-const STEERING_METRES: f64 = 0.7;
-const STEERING_SECONDS: f64 = 2.0;
 /// States this much dearer than the best are dropped.
-const BEAM: f64 = 30.0;
+const BEAM: f64 = 20.0;
 
 /// The forward pass over one track. It grows sample by sample, and can be decoded at any of them.
 #[derive(Default)]
@@ -63,14 +33,6 @@ pub struct Trellis {
 /// How far a trellis had come.
 pub struct Mark(Option<Time>, Option<Motion>);
 
-#[derive(Clone, Copy)]
-struct Motion {
-    /// Where and when the track last had moved `HEADING_BASE`.
-    anchor: Coord,
-    since: Time,
-    heading: Option<Coord>,
-}
-
 struct Step {
     time: Time,
     point: Coord,
@@ -81,30 +43,12 @@ struct Step {
 struct State {
     /// `None` off the map.
     place: Option<Placement>,
+    /// Above that of the step's best state.
     cost: f64,
     /// Its predecessor in the step before; `None` where the track starts or breaks.
     back: Option<u16>,
     /// Whether it was reached by following the lane graph.
     is_onward: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Placement {
-    lane: usize,
-    location: Location,
-    is_reversed: bool,
-    /// Metres that the track has lately moved to the left in this lane.
-    sway: f64,
-}
-
-/// What one sample says, besides where it is.
-struct Evidence {
-    seconds: f64,
-    travel: f64,
-    heading: Option<Coord>,
-    is_waiting: bool,
-    /// The share of a sway that is left after `seconds`.
-    fading: f64,
 }
 
 impl Trellis {
@@ -133,35 +77,22 @@ impl Trellis {
             time - last.time <= MAX_GAP && step_from(last).1 <= MAX_SPEED * step_from(last).0 + JUMP_MARGIN
         };
         let previous = self.steps.last().filter(is_continued);
-        let start = Motion { anchor: point, since: time, heading: None };
-        let earlier = self.motion.filter(|_| previous.is_some()).unwrap_or(start);
-        let moved = -frame.project(earlier.anchor);
-        let motion = if norm(moved) >= HEADING_BASE {
-            Motion { heading: Some(moved / norm(moved)), ..start }
+        let earlier = self.motion.filter(|_| previous.is_some());
+        let mut motion =
+            earlier.map_or(Motion::new(time, point), |motion| motion.moved_to(time, point, &frame));
+        let step = previous.map(step_from);
+        let before = previous.map_or(&[][..], |last| &last.states);
+        let states = if step.is_some_and(|(_, travel)| travel == 0.0) {
+            let kept =
+                |(index, state): (u16, &State)| State { back: Some(index), is_onward: false, ..*state };
+            (0..).zip(before).map(kept).collect()
         } else {
-            earlier
+            let evidence = Evidence::new(&motion, time, bearing, step);
+            let states = next_states(graph, before, graph.lanes_near(point, &frame), &evidence);
+            best_shift(graph, before, &states).into_iter().for_each(|shift| motion.note_shift(shift));
+            states
         };
         self.motion = Some(motion);
-        let (seconds, travel) = previous.map_or((0.0, EVIDENCE_METRES), step_from);
-        let evidence = Evidence {
-            seconds,
-            travel,
-            heading: bearing.map(direction_of).or(motion.heading),
-            is_waiting: time - motion.since >= WAITING,
-            fading: (-seconds / STEERING_SECONDS).exp(),
-        };
-        let states = match previous {
-            Some(last) if travel == 0.0 => (0..)
-                .zip(&last.states)
-                .map(|(index, state)| State { back: Some(index), is_onward: false, ..*state })
-                .collect(),
-            _ => next_states(
-                graph,
-                previous.map_or(&[], |last| &last.states),
-                graph.lanes_near(point, &frame),
-                &evidence,
-            ),
-        };
         self.steps.push(Step { time, point, states });
     }
 
@@ -185,103 +116,58 @@ impl Trellis {
 }
 
 fn next_states(graph: &LaneGraph, previous: &[State], near: Near, evidence: &Evidence) -> Box<[State]> {
-    let looks = (evidence.travel / EVIDENCE_METRES + evidence.seconds / 20.0).min(1.5);
+    let mut states: SmallVec<[State; 8]> = SmallVec::new();
     let mut cheapest_step = LEAVE_OR_JOIN_MAP;
-    let mut best_from = |place: Option<Placement>, own_cost: f64| {
-        let options = (0..).zip(previous).map(|(index, before)| {
-            let (step, place, is_onward) = match (before.place, place) {
-                (Some(from), Some(to)) => transition(graph, from, to, evidence),
-                (None, None) => (cheapest_step, None, false),
-                (Some(_), None) => (LEAVE_OR_JOIN_MAP + cheapest_step, None, false),
-                (None, Some(_)) => (LEAVE_OR_JOIN_MAP, place, false),
-            };
-            // Staying off the map pays for noise as the best lane does, or it would win by default.
-            cheapest_step = cheapest_step.min(step);
-            State { place, cost: before.cost + step + own_cost, back: Some(index), is_onward }
+    for (lane, location) in near.into_iter().take(usize::from(u8::MAX)) {
+        let (place, misfit) = evidence.place(graph, lane, location);
+        let state = best_arrival(previous, Some(place), |from, budget| match from {
+            Some(from) => evidence.transition(graph, from, &place, budget),
+            None => Some(Transition::costing(LEAVE_OR_JOIN_MAP)),
         });
-        options.min_by(|a, b| a.cost.total_cmp(&b.cost)).unwrap_or(State {
-            place,
-            cost: own_cost,
-            back: None,
-            is_onward: false,
-        })
-    };
-    let on_lanes = near.into_iter().take(usize::from(u8::MAX)).map(|(lane, location)| {
-        let alignment = evidence.heading.map_or(1.0, |heading| dot(heading, location.direction));
-        let place = Placement { lane, location, is_reversed: alignment < -0.5, sway: 0.0 };
-        (Some(place), looks * misfit(graph, place, alignment, evidence.is_waiting))
+        let before = state.back.map_or(0.0, |back| previous[usize::from(back)].cost);
+        cheapest_step = cheapest_step.min(state.cost - before);
+        states.push(State { cost: state.cost + misfit, ..state });
+    }
+    // Staying off the map pays for noise as the best lane does, or it would win by default.
+    let off_map = best_arrival(previous, None, |from, _| {
+        Some(Transition::costing(cheapest_step + from.map_or(0.0, |_| LEAVE_OR_JOIN_MAP)))
     });
-    // A track that waits at a stop line must not find it cheaper to leave the map.
-    let is_at_line = evidence.is_waiting
-        && previous.iter().filter_map(|state| state.place).any(|place| graph.lanes[place.lane].is_connector);
-    let off_map = OFF_MAP + if is_at_line { METRE_PAST_END * STOP_LINE_ERROR } else { 0.0 };
-    let mut states: SmallVec<[State; 8]> =
-        on_lanes.chain([(None, looks * off_map)]).map(|(place, cost)| best_from(place, cost)).collect();
+    states.push(State { cost: off_map.cost + evidence.off_map(), ..off_map });
     let best = states.iter().map(|state| state.cost).fold(f64::INFINITY, f64::min);
     states.retain(|state| state.cost <= best + BEAM);
     states.iter_mut().for_each(|state| state.cost -= best);
     states[..].into()
 }
 
-fn misfit(
-    graph: &LaneGraph,
-    Placement { lane, location, is_reversed, .. }: Placement,
-    alignment: f64,
-    is_waiting: bool,
-) -> f64 {
-    let lane = &graph.lanes[lane];
-    let past_end = (-location.along).max(location.along - lane.centre.length()).max(0.0);
-    let beside = if past_end > 0.0 { location.offset.abs() } else { location.distance };
-    let beside = (beside - (lane.width / 2.0 - HALF_LANE).max(0.0)).max(0.0) / OFFSET_SPREAD;
-    let facing = match (is_reversed, lane.has_direction) {
-        (true, true) => AGAINST_LANE + ACROSS_LANE * (1.0 + alignment),
-        (true, false) => ACROSS_LANE * (1.0 + alignment),
-        (false, _) => ACROSS_LANE * (1.0 - alignment).min(1.0),
-    };
-    let blocks_junction = is_waiting && lane.is_connector && location.along < STOP_LINE_ERROR;
-    beside * beside / 2.0 + facing + METRE_PAST_END * if blocks_junction { STOP_LINE_ERROR } else { past_end }
+/// The cheapest way to `place`. `step_from` is told what a step may cost at most, and may give `None` if it costs more.
+fn best_arrival(
+    previous: &[State],
+    place: Option<Placement>,
+    step_from: impl Fn(Option<&Placement>, f64) -> Option<Transition>,
+) -> State {
+    let cost = if previous.is_empty() { 0.0 } else { f64::INFINITY };
+    let mut best = State { place, cost, back: None, is_onward: false };
+    // Staying in the lane is nearly always best, so trying it first spares most of the others.
+    let lane = |place: &Option<Placement>| place.as_ref().map(|place| place.lane);
+    let stay = previous.iter().position(|before| lane(&before.place) == lane(&place));
+    for index in stay.into_iter().chain((0..previous.len()).filter(|index| Some(*index) != stay)) {
+        let before = &previous[index];
+        let budget = best.cost - before.cost;
+        if budget > 0.0
+            && let Some(Transition { cost, sway, is_onward }) = step_from(before.place.as_ref(), budget)
+            && cost < budget
+        {
+            let place = place.map(|place| Placement { sway, ..place });
+            best = State { place, cost: before.cost + cost, back: Some(index as u16), is_onward };
+        }
+    }
+    best
 }
 
-/// The cost of going from one placement to the next, that one with its sway, and whether the step
-/// follows the lane graph.
-fn transition(
-    graph: &LaneGraph,
-    from: Placement,
-    to: Placement,
-    evidence: &Evidence,
-) -> (f64, Option<Placement>, bool) {
-    let (a, b) = (from.location, to.location);
-    let leftward =
-        |place: Placement| if place.is_reversed { -place.location.offset } else { place.location.offset };
-    let shift = leftward(to) - leftward(from);
-    // Student's t, over sensor noise, drift, steering, and the error along a lane that a bend turns sideways.
-    let bend = cross(a.direction, b.direction) * OFFSET_SPREAD;
-    let variance = 0.02 + 0.1 * evidence.seconds + (0.25 * evidence.seconds).powi(2) + bend * bend;
-    let swerve = 1.5 * (shift * shift / (3.0 * variance)).ln_1p();
-    let swaying = Some(Placement { sway: from.sway * evidence.fading + shift, ..to });
-    let progress =
-        |metres: f64| ((metres - evidence.travel).abs() - 0.7).max(0.0) / (1.0 + 0.15 * evidence.travel);
-    if from.lane == to.lane {
-        let metres = if to.is_reversed { a.along - b.along } else { b.along - a.along };
-        return (swerve + progress(metres).min(UNCONNECTED), swaying, false);
-    }
-    let (first, last) = if to.is_reversed { (to, from) } else { (from, to) };
-    let rest = graph.lanes[first.lane].centre.length() - first.location.along;
-    let onward = graph
-        .reach(first.lane, last.lane)
-        .map(|reach| swerve + progress(rest + reach.metres + last.location.along));
-    // A jump from middle to middle, as simulators make, keeps the offset; a real change turns it round.
-    let steering = if from.sway * -shift.signum() > STEERING_METRES { STEERED } else { DRIFTED };
-    let sideways = if shift.abs() < HALF_LANE { swerve } else { steering };
-    let in_junction = graph.lanes[from.lane].is_connector || graph.lanes[to.lane].is_connector;
-    let change = sideways
-        + match dot(a.direction, b.direction) {
-            0.85.. if !in_junction => LANE_CHANGE,
-            0.85.. | ..-0.85 => RARE_CHANGE,
-            _ => UNCONNECTED,
-        };
-    match onward {
-        Some(onward) if onward <= change => (onward, swaying, !to.is_reversed),
-        _ => (change, Some(to), false),
-    }
+/// How far the best state has moved against the middle of its lane. In junctions that says more of the map than of the track.
+fn best_shift(graph: &LaneGraph, previous: &[State], states: &[State]) -> Option<f64> {
+    let best = &states[states.iter().position_min_by(|a, b| a.cost.total_cmp(&b.cost))?];
+    let (from, to) = (previous[usize::from(best.back?)].place?, best.place?);
+    (!graph.lanes[from.lane].is_connector && !graph.lanes[to.lane].is_connector)
+        .then_some(to.location.offset - from.location.offset)
 }
