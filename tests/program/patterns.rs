@@ -79,6 +79,28 @@ fn a_car_that_waits_over_the_line_may_go_on_only_if_it_came_in_time() {
 }
 
 #[test]
+fn a_car_that_slows_to_a_crawl_is_at_risk_only_if_it_picks_up_speed_at_the_line() {
+    let then = |end: [(f64, f64, f64); 2]| {
+        let crawl = [(0.0, -20.0, -2.0), (4.6, -11.4, -2.0)];
+        Scene::crossroads().with("hasState(main, Stop) @ 1").car("c", &[&crawl[..], &end].concat()).folder()
+    };
+    let pattern = "red-light-risk --set early=false";
+    finds(&then([(5.0, -10.4, -2.0), (9.0, 1.6, -2.0)]), pattern, 3, &["c west2 Possible"]);
+    finds(&then([(5.4, -10.4, -2.0), (9.0, -10.4, -2.0)]), pattern, 3, &[]);
+}
+
+#[test]
+fn the_first_moment_of_hard_braking_ends_a_warning() {
+    let at_five = |braked: f64| {
+        let track = [(0.0, -93.0, -2.0), (5.0, -23.0, -2.0), (6.0, -9.0 - braked, -2.0)];
+        let folder = Scene::crossroads().with("hasState(main, Stop) @ 1").car("c", &track).folder();
+        folder.run(&format!("query red-light-risk {SCENE} --at 5 --as-known --format json")).rows()
+    };
+    assert_eq!(at_five(0.0), json!([["c", "west2", "Likely"]]));
+    assert_eq!(at_five(1.2), json!([]));
+}
+
+#[test]
 fn a_car_that_halts_while_it_is_passed_is_still_overtaken() {
     let slow = [(0.0, -142.0, -6.0), (5.0, -122.0, -6.0), (10.0, -122.0, -6.0), (20.0, -82.0, -6.0)];
     let fast = [
