@@ -61,6 +61,7 @@ pub struct Settings {
 pub(super) struct Watchdog<'s> {
     settings: &'s Settings,
     started: Mutex<Instant>,
+    is_abandoned: AtomicBool,
 }
 
 /// A plan whose facts are in memory.
@@ -73,8 +74,8 @@ pub(super) struct Tick<'t> {
     pub time: Time,
     pub rows: Result<Arc<Rows>>,
     pub counts: &'t RowCounts,
-    pub knowledge: &'t Knowledge,
-    pub warnings: &'t mut Vec<Diagnostic>,
+    /// Those that no tick before has given.
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Prepared {
@@ -84,6 +85,31 @@ impl Prepared {
         needs.extend(settings.repair.then(|| knowledge.constrained_facts()).into_iter().flatten());
         needs.extend(settings.retain.map(|_| knowledge.presence_needs()).into_iter().flatten());
         needs
+    }
+
+    /// Answers at each of `times`, which ascend.
+    pub fn each_tick(
+        &self,
+        (knowledge, view): (&Knowledge, &View),
+        times: impl Iterator<Item = Time>,
+        watchdog: &Watchdog,
+        mut visit: impl FnMut(Tick) -> Result<()>,
+    ) -> Result<()> {
+        let (plan, settings) = (&self.plan, watchdog.settings);
+        let is_repeated = times.size_hint().1 != Some(1);
+        let moments = times.map(|time| Moment::new(time, settings.delay));
+        for (stage, moments) in &moments.chunk_by(|moment| view.stage(*moment)) {
+            let snapshot = view.snapshot(stage, knowledge);
+            let (mut reuse, mut commons) = (Reuse::new(plan, &snapshot, is_repeated), Commons::new([plan]));
+            for moment in moments {
+                let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
+                let context = Context::new(&snapshot, &knowledge.names, guard);
+                let (rows, warnings) = Evaluator::new(plan, context, &mut reuse, &mut commons).answer(moment);
+                visit(Tick { time: moment.now, rows, counts: &reuse.counts, warnings })?;
+                watchdog.restart();
+            }
+        }
+        Ok(())
     }
 }
 
@@ -109,18 +135,29 @@ impl Default for Settings {
 
 impl<'s> Watchdog<'s> {
     pub fn new(settings: &'s Settings) -> Self {
-        Self { settings, started: Mutex::new(Instant::now()) }
+        Self { settings, started: Mutex::new(Instant::now()), is_abandoned: AtomicBool::new(false) }
     }
 
     pub fn restart(&self) {
+        self.restart_for(1);
+    }
+
+    /// For a tick that does the work of so many.
+    pub fn restart_for(&self, ticks: u64) {
+        let spare = self.settings.timeout.seconds() * ticks.saturating_sub(1) as f64;
         if let (Ok(mut started), false) = (self.started.lock(), self.settings.is_timed_whole) {
-            *started = Instant::now();
+            *started = Instant::now() + std::time::Duration::from_secs_f64(spare.clamp(0.0, 1e9));
         }
+    }
+
+    /// Cancels this part of a query alone.
+    pub fn abandon(&self) {
+        self.is_abandoned.store(true, Ordering::Relaxed);
     }
 
     pub fn check(&self) -> Result<()> {
         let timeout = self.settings.timeout;
-        if self.settings.cancelled.load(Ordering::Relaxed) {
+        if self.settings.cancelled.load(Ordering::Relaxed) || self.is_abandoned.load(Ordering::Relaxed) {
             Err(Diagnostic::new("the query was cancelled"))
         } else if self
             .started
@@ -148,12 +185,13 @@ impl Engine {
 
     pub(crate) fn answer(&mut self, query: &Query, settings: &Settings) -> Result<Answer> {
         let watchdog = Watchdog::new(settings);
-        let Prepared { plan, nows } = self.prepare_once(query, &watchdog)?;
-        let mut found = Arc::default();
-        self.each_tick(&plan, [nows.start].into_iter(), &watchdog, |tick| {
+        let prepared @ Prepared { plan, nows } = &self.prepare_once(query, &watchdog)?;
+        let (view, mut found) = (self.view(settings), Arc::default());
+        prepared.each_tick((&self.knowledge, &view), [nows.start].into_iter(), &watchdog, |tick| {
+            self.warnings.extend(tick.warnings);
             tick.rows.map(|rows| found = rows)
         })?;
-        Ok(self.knowledge.answer(&plan, nows.start, plan.columns.clone(), Arc::unwrap_or_clone(found)))
+        Ok(self.knowledge.answer(plan, nows.start, plan.columns.clone(), Arc::unwrap_or_clone(found)))
     }
 
     /// Finds the mistakes that no later fact can mend.
@@ -166,21 +204,16 @@ impl Engine {
     /// Runs the query too, to count the rows in each bag.
     pub(crate) fn explain(&mut self, query: &Query, settings: &Settings, on_cluster: bool) -> Result<String> {
         let watchdog = Watchdog::new(settings);
-        let prepared = self.prepare_once(query, &watchdog)?;
-        let (needs, Prepared { plan, nows }) = (prepared.needs(&self.knowledge, settings), prepared);
-        let mut text = String::new();
-        self.each_tick(
-            &plan,
-            [nows.start].into_iter(),
-            &watchdog,
-            |Tick { rows, counts, knowledge, warnings, .. }| {
-                // The plan of a query that was stopped is what its author needs most.
-                warnings.extend(rows.err());
-                text = plan::explain(&plan, &needs, counts, &knowledge.ontology, &knowledge.names);
-                Ok(())
-            },
-        )?;
-        Ok(if on_cluster { text + &super::exchanges::describe(&plan, &self.knowledge)? } else { text })
+        let prepared @ Prepared { plan, nows } = &self.prepare_once(query, &watchdog)?;
+        let (view, mut text) = (self.view(settings), String::new());
+        let (knowledge, needs) = (&self.knowledge, prepared.needs(&self.knowledge, settings));
+        prepared.each_tick((knowledge, &view), [nows.start].into_iter(), &watchdog, |tick| {
+            // The plan of a query that was stopped is what its author needs most.
+            self.warnings.extend(tick.warnings.into_iter().chain(tick.rows.err()));
+            text = plan::explain(plan, &needs, tick.counts, &knowledge.ontology, &knowledge.names);
+            Ok(())
+        })?;
+        Ok(if on_cluster { text + &super::exchanges::describe(plan, &self.knowledge)? } else { text })
     }
 
     pub(super) fn prepare_once(&mut self, query: &Query, watchdog: &Watchdog) -> Result<Prepared> {
@@ -209,32 +242,10 @@ impl Engine {
         Ok(prepared)
     }
 
-    /// Answers at each of `times`, which ascend.
-    pub(super) fn each_tick(
-        &mut self,
-        plan: &Plan,
-        times: impl Iterator<Item = Time>,
-        watchdog: &Watchdog,
-        mut visit: impl FnMut(Tick) -> Result<()>,
-    ) -> Result<()> {
-        let (settings, knowledge, warnings) = (watchdog.settings, &self.knowledge, &mut self.warnings);
-        let view = View::new(knowledge, settings.repair, retention::in_force(settings.retain, None));
-        warnings.extend(view.warning());
-        let is_repeated = times.size_hint().1 != Some(1);
-        let moments = times.map(|time| Moment::new(time, settings.delay));
-        for (stage, moments) in &moments.chunk_by(|moment| view.stage(*moment)) {
-            let snapshot = view.snapshot(stage, knowledge);
-            let (mut reuse, mut commons) = (Reuse::new(plan, &snapshot, is_repeated), Commons::new([plan]));
-            for moment in moments {
-                let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
-                let context = Context::new(&snapshot, &knowledge.names, guard);
-                let (rows, new_warnings) =
-                    Evaluator::new(plan, context, &mut reuse, &mut commons).answer(moment);
-                warnings.extend(new_warnings);
-                visit(Tick { time: moment.now, rows, counts: &reuse.counts, knowledge, warnings })?;
-                watchdog.restart();
-            }
-        }
-        Ok(())
+    /// With its warning given.
+    pub(super) fn view(&mut self, settings: &Settings) -> View {
+        let view = View::new(&self.knowledge, settings.repair, retention::in_force(settings.retain, None));
+        self.warnings.extend(view.warning());
+        view
     }
 }

@@ -23,6 +23,7 @@ mod remote;
 mod replay;
 mod resolve;
 mod retention;
+mod runs;
 mod standing;
 mod view;
 mod why;

@@ -1,18 +1,27 @@
 //! Answering at each tick of a recording.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use indicatif::ProgressBar;
 use itertools::Itertools;
 
 use super::answer::column_named;
-use super::ask::{Prepared, Tick, Watchdog};
+use super::ask::{Prepared, Watchdog};
+use super::runs::Runs;
 use super::{Answer, Engine, Query, Settings};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::eval::Rows;
-use crate::model::{Duration, HashMap, Interval, Time, Value};
+use crate::eval::{Rows, parallel};
+use crate::model::{Duration, Interval, Names, Time, Value};
 use crate::plan::Plan;
 
 /// Four months at one a second.
 const MAX_TICKS: u64 = 10_000_000;
+/// Map matching needs up to two minutes before a stretch.
+const SHORTEST_STRETCH: Duration = Duration::of_seconds(300);
+const FEWEST_TICKS: u64 = 20;
+/// More than one, since traffic is uneven.
+const STRETCHES_A_THREAD: u64 = 4;
 
 /// The multiples of `every`, by default over the whole recording.
 pub struct Ticks {
@@ -54,14 +63,15 @@ impl Engine {
     /// Every tick's rows, with the tick in a first column.
     pub(crate) fn series(&mut self, query: &Query, settings: &Settings, ticks: &Ticks) -> Result<Answer> {
         let prepared = self.prepare_ticks(query, settings, ticks)?;
-        let mut all = Rows::new(prepared.plan.columns.len() + 1);
-        self.replay(&prepared, settings, ticks, |Tick { time, rows, .. }| {
-            rows?
-                .iter()
-                .for_each(|row| all.push([Value::Instant(time)].into_iter().chain(row.iter().cloned())));
-            check_size(all.len(), &prepared.plan, settings)
+        let width = prepared.plan.columns.len() + 1;
+        let parts = self.replay(&prepared, settings, ticks, |all: &mut Vec<Rows>, time, rows, _| {
+            let mut timed = Rows::with_capacity(width, rows.len());
+            rows.iter()
+                .for_each(|row| timed.push([Value::Instant(time)].into_iter().chain(row.iter().cloned())));
+            all.extend((!timed.is_empty()).then_some(timed));
+            rows.len()
         })?;
-        Ok(self.headed(&prepared, &["time"], all))
+        Ok(self.headed(&prepared, &["time"], Rows::concatenate(width, parts.into_iter().flatten().collect())))
     }
 
     /// One row for each run of ticks with the same `key` columns: from its first tick to the first
@@ -81,40 +91,13 @@ impl Engine {
             .try_collect()
             .map_err(|cause: Diagnostic| cause.within("--key"))?;
         let key = if key.is_empty() { (0..columns.len()).collect() } else { named };
-        let (mut open, mut ended) =
-            (HashMap::<Vec<Value>, (Time, Vec<Value>)>::default(), Rows::new(columns.len() + 2));
-        let close = |ended: &mut Rows, (start, row): (Time, Vec<Value>), end| {
-            ended.push([start, end].map(Value::Instant).into_iter().chain(row))
-        };
-        self.replay(&prepared, settings, ticks, |Tick { time, rows, knowledge, .. }| {
-            let rows = rows?;
-            let mut current: HashMap<Vec<Value>, (Time, Vec<Value>)> = HashMap::default();
-            for (identity, members) in rows
-                .iter()
-                .into_group_map_by(|row| key.iter().map(|&column| row[column].clone()).collect_vec())
-            {
-                let order = |a: &&[Value], b: &&[Value]| {
-                    a.iter()
-                        .zip(*b)
-                        .map(|(a, b)| a.total_order(b, &knowledge.names))
-                        .find(|order| order.is_ne())
-                };
-                let first = || {
-                    members
-                        .iter()
-                        .copied()
-                        .min_by(|a, b| order(a, b).unwrap_or(std::cmp::Ordering::Equal))
-                        .unwrap_or_default()
-                        .to_vec()
-                };
-                let run = open.remove(&identity).unwrap_or_else(|| (time, first()));
-                current.insert(identity, run);
-            }
-            std::mem::replace(&mut open, current).into_values().for_each(|run| close(&mut ended, run, time));
-            check_size(ended.len(), &prepared.plan, settings)
+        let parts = self.replay(&prepared, settings, ticks, |runs: &mut Runs, time, rows, names| {
+            runs.add_tick(time, rows, &key, names)
         })?;
-        open.into_values().for_each(|run| close(&mut ended, run, prepared.nows.end.floor(ticks.every)));
-        Ok(self.headed(&prepared, &["start", "end"], ended))
+        let runs =
+            parts.into_iter().reduce(|earlier, later| earlier.followed_by(later, &key)).unwrap_or_default();
+        check_size(runs.ended(), &prepared.plan, settings)?;
+        Ok(self.headed(&prepared, &["start", "end"], runs.into_rows(columns.len())))
     }
 
     fn prepare_ticks(&mut self, query: &Query, settings: &Settings, ticks: &Ticks) -> Result<Prepared> {
@@ -123,21 +106,65 @@ impl Engine {
         Ok(prepared)
     }
 
-    fn replay(
+    /// What `add` makes of each stretch of the ticks, in order. It gives how many rows it has added to the final answer.
+    fn replay<T: Default + Send + Sync>(
         &mut self,
         prepared: &Prepared,
         settings: &Settings,
         ticks: &Ticks,
-        visit: impl FnMut(Tick) -> Result<()>,
-    ) -> Result<()> {
-        let times = prepared.nows.pulses(ticks.every).inspect(|_| ticks.progress.inc(1));
-        self.each_tick(&prepared.plan, times, &Watchdog::new(settings), visit)
+        add: impl Fn(&mut T, Time, &Rows, &Names) -> usize + Sync,
+    ) -> Result<Vec<T>> {
+        let lookback = prepared.plan.lookbacks().into_iter().max().unwrap_or_default();
+        let stretches = stretches(prepared.nows, ticks.every, lookback, parallel::threads());
+        let watchdogs = stretches.iter().map(|_| Watchdog::new(settings)).collect_vec();
+        let (view, knowledge) = (self.view(settings), &self.knowledge);
+        let size = AtomicUsize::new(0);
+        let outcomes = parallel::map(stretches.len(), 1, |index| {
+            let (mut made, mut warnings) = (T::default(), Vec::new());
+            if index > 0 {
+                watchdogs[index]
+                    .restart_for(Interval::new(Time(0), Time(0) + lookback).pulse_count(ticks.every));
+            }
+            let times = stretches[index].pulses(ticks.every);
+            let outcome = prepared.each_tick((knowledge, &view), times, &watchdogs[index], |tick| {
+                warnings.extend(tick.warnings);
+                ticks.progress.inc(1);
+                let added = add(&mut made, tick.time, &*tick.rows?, &knowledge.names);
+                check_size(size.fetch_add(added, Relaxed) + added, &prepared.plan, settings)
+            });
+            if outcome.is_err() {
+                // Only the earliest error is reported.
+                watchdogs[index + 1..].iter().for_each(Watchdog::abandon);
+            }
+            (outcome.map(|()| made), warnings)
+        });
+        let finish = |(outcome, warnings): (Result<T>, Vec<Diagnostic>)| {
+            let unheard =
+                warnings.into_iter().filter(|warning| !self.warnings.contains(warning)).collect_vec();
+            self.warnings.extend(unheard);
+            outcome
+        };
+        outcomes.into_iter().map(finish).collect()
     }
 
     fn headed(&self, Prepared { plan, nows }: &Prepared, first: &[&str], rows: Rows) -> Answer {
         let columns = first.iter().map(ToString::to_string).chain(plan.columns.iter().cloned()).collect();
         self.knowledge.answer(plan, nows.end, columns, rows)
     }
+}
+
+/// Consecutive parts of `all` that threads answer side by side, equally many for each. Every part works out its
+/// `lookback` anew, so a short recording stays whole, and threads share the work of each tick instead.
+fn stretches(all: Interval, every: Duration, lookback: Duration, threads: usize) -> Vec<Interval> {
+    let (count, first) = (all.pulse_count(every), all.start.ceil(every));
+    let least_seconds = SHORTEST_STRETCH.seconds().max(2.0 * lookback.seconds());
+    let least_ticks = ((least_seconds / every.seconds()) as u64).max(FEWEST_TICKS);
+    let parts = (count / least_ticks / threads as u64).min(STRETCHES_A_THREAD) * threads as u64;
+    if parts == 0 || threads == 1 {
+        return vec![all];
+    }
+    let start = |part: u64| first + Duration(every.0 * (count * part / parts) as i64);
+    (0..parts).map(|part| Interval::new(start(part), start(part + 1) - every)).collect()
 }
 
 fn check_size(rows: usize, plan: &Plan, settings: &Settings) -> Result<()> {

@@ -16,7 +16,7 @@ mod head;
 mod join;
 mod memo;
 mod pace;
-mod parallel;
+pub mod parallel;
 mod poses;
 mod probe;
 mod read;

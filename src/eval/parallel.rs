@@ -14,6 +14,10 @@ static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
 /// Whoever finds the helpers busy works alone, and so never waits for another query.
 static IS_BUSY: AtomicBool = AtomicBool::new(false);
 
+pub fn threads() -> usize {
+    HELPERS.as_ref().map_or(1, |helpers| helpers.current_num_threads() + 1)
+}
+
 /// The results of `work` on consecutive stretches of `0..count`, in order. Above `grain`, threads share them.
 pub fn in_stretches<T: Send + Sync>(
     count: usize,
@@ -24,7 +28,7 @@ pub fn in_stretches<T: Send + Sync>(
     let Some(helpers) = helpers.filter(|_| !IS_BUSY.swap(true, Ordering::Acquire)) else {
         return vec![work(0..count)];
     };
-    let threads = helpers.current_num_threads() + 1;
+    let threads = threads();
     let size = count.div_ceil(8 * threads).max(grain / 8 + 1);
     let (results, next): (Vec<OnceLock<T>>, _) =
         ((0..count.div_ceil(size)).map(|_| OnceLock::new()).collect(), AtomicUsize::new(0));

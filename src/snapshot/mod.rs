@@ -8,7 +8,8 @@ use itertools::Either;
 pub use need::{Need, Part};
 
 use crate::model::{
-    Crs, Fact, HashMap, Interval, Name, Predicate, Run, Segment, Side, Time, Validity, Value,
+    Crs, Duration, Fact, HashMap, Interval, Name, Predicate, Run, SEGMENT_LENGTH, Segment, Side, Time,
+    Validity, Value,
 };
 
 /// One consistent state of a store. A copy shares every table.
@@ -27,7 +28,7 @@ pub struct Table {
     pub lasting: Vec<Fact>,
     /// By subject, then time of issue.
     pub forecasts: Vec<Fact>,
-    /// Facts at instants, in time order.
+    /// Facts at instants, in time order. No two start together.
     pub segments: Vec<Arc<Segment>>,
     /// When each name was first and last seen in `segments`, so that no query has to scan the
     /// past to learn it. A database fills it for its whole history, fetched or not.
@@ -54,9 +55,18 @@ impl Table {
     }
 
     pub fn segments_in(&self, window: Interval) -> &[Arc<Segment>] {
-        let first = self.segments.partition_point(|segment| segment.span().end < window.start);
-        let count = self.segments[first..].partition_point(|segment| segment.span().start <= window.end);
-        &self.segments[first..first + count]
+        let first = self.count_starting_before(window.start - SEGMENT_LENGTH + Duration::TICK);
+        &self.segments[first..self.count_starting_before(window.end + Duration::TICK).max(first)]
+    }
+
+    /// Most streams have no gap, and then the time tells the place without a search.
+    #[inline]
+    fn count_starting_before(&self, time: Time) -> usize {
+        let (segments, is_before) = (&self.segments, |segment: &Arc<Segment>| segment.span().start < time);
+        let Some(first) = segments.first().filter(|first| is_before(first)) else { return 0 };
+        let whole = (time - first.span().start).0.unsigned_abs().div_ceil(SEGMENT_LENGTH.0.unsigned_abs());
+        let most = segments.len().min(usize::try_from(whole).unwrap_or(usize::MAX));
+        if is_before(&segments[most - 1]) { most } else { segments[..most].partition_point(is_before) }
     }
 
     /// What `name` had at its last instant in `window`.

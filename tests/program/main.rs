@@ -19,6 +19,7 @@ mod output;
 mod patterns;
 mod readers;
 mod repl;
+mod replay;
 mod scene;
 mod sumo;
 mod tracking;

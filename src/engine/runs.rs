@@ -1,0 +1,79 @@
+//! Runs of consecutive ticks that have a row with the same key.
+
+use std::cmp::Ordering;
+
+use smallvec::SmallVec;
+
+use crate::eval::Rows;
+use crate::model::{HashMap, Names, Time, Value};
+
+type Values = SmallVec<[Value; 4]>;
+
+/// Those of one stretch of ticks.
+#[derive(Default)]
+pub struct Runs {
+    first_tick: Option<Time>,
+    /// By key.
+    open: HashMap<Values, Run>,
+    /// Each with the first tick without it.
+    ended: Vec<(Run, Time)>,
+}
+
+struct Run {
+    start: Time,
+    last_seen: Time,
+    /// The least row with its key at its first tick.
+    row: Values,
+}
+
+fn key_of(row: &[Value], key: &[usize]) -> Values {
+    key.iter().map(|&column| row[column].clone()).collect()
+}
+
+impl Runs {
+    /// Gives how many runs end there.
+    pub fn add_tick(&mut self, time: Time, rows: &Rows, key: &[usize], names: &Names) -> usize {
+        self.first_tick.get_or_insert(time);
+        for row in rows.iter() {
+            let started = || Run { start: time, last_seen: time, row: row.iter().cloned().collect() };
+            let run = self.open.entry(key_of(row, key)).or_insert_with(started);
+            run.last_seen = time;
+            let orders = || row.iter().zip(&run.row).map(|(new, old)| new.total_order(old, names));
+            if run.start == time && orders().find(|order| order.is_ne()) == Some(Ordering::Less) {
+                *run = started();
+            }
+        }
+        let before = self.ended.len();
+        self.ended.extend(self.open.extract_if(|_, run| run.last_seen < time).map(|(_, run)| (run, time)));
+        self.ended.len() - before
+    }
+
+    /// Joins the runs that go on from this stretch's last tick into the first of `later`.
+    pub fn followed_by(mut self, mut later: Self, key: &[usize]) -> Self {
+        let Some(seam) = later.first_tick else { return self };
+        let runs = later.ended.iter_mut().map(|(run, _)| run).chain(later.open.values_mut());
+        for run in runs.filter(|run| run.start == seam) {
+            if let Some(earlier) = self.open.remove(&key_of(&run.row, key)) {
+                *run = Run { last_seen: run.last_seen, ..earlier };
+            }
+        }
+        self.ended.extend(self.open.into_values().map(|run| (run, seam)).chain(later.ended));
+        Self { open: later.open, ..self }
+    }
+
+    pub fn ended(&self) -> usize {
+        self.ended.len()
+    }
+
+    /// Each run's start and end, then its `columns`. One that is still open ends at the last tick.
+    pub fn into_rows(self, columns: usize) -> Rows {
+        let mut rows = Rows::new(columns + 2);
+        let open = self.open.into_values().map(|run| (run.start, run.last_seen, run.row));
+        for (start, end, row) in
+            self.ended.into_iter().map(|(run, end)| (run.start, end, run.row)).chain(open)
+        {
+            rows.push([start, end].map(Value::Instant).into_iter().chain(row));
+        }
+        rows
+    }
+}
