@@ -228,6 +228,18 @@ fn a_sudden_halt_from_a_walking_pace_is_an_accident_only_in_contact() {
 }
 
 #[test]
+fn braking_between_two_sparse_samples_is_no_accident() {
+    let joining = [(-7.0, -17.3, 32), (-2.5, -9.5, 32), (-0.5, -6.0, 16)].into_iter();
+    let samples = joining.chain([(-0.5, -6.0, 0); 6]).enumerate();
+    let scene = samples.fold(Scene::without_map().with("Car(a)\nCar(b)"), |scene, (t, (x, y, kmh))| {
+        scene
+            .with(&format!("pos(a, POINT({x} {y})) @ {t}\nspeed(a, {kmh}) @ {t}\nheading(a, 30) @ {t}"))
+            .with(&format!("pos(b, POINT(0 0)) @ {t}\nspeed(b, 0) @ {t}\nheading(b, 0) @ {t}"))
+    });
+    finds(&scene.folder(), "accident", 2, &[]);
+}
+
+#[test]
 fn a_queue_spills_back_across_an_empty_junction_only_from_a_full_lane() {
     let queues = |tail: i32| {
         let fronts = (tail..200).rev().step_by(15).chain([-11, -18]);
