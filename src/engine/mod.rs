@@ -5,6 +5,7 @@ mod ask;
 mod clashes;
 mod consistency;
 mod deal;
+mod defaults;
 mod describe;
 mod exchanges;
 mod export;

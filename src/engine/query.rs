@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::defaults::Defaults;
 use super::library;
 use crate::diagnostic::{Diagnostic, Result, SourceText};
 use crate::model::Crs;
@@ -21,6 +22,7 @@ pub struct Query {
     parameters: Vec<Parameter>,
     /// The values of `--set`, which beat every `param` line.
     overrides: Vec<Parameter>,
+    defaults: Defaults,
     prefixes: Prefixes,
     /// The heads of the newest entry itself, in order.
     own_heads: Vec<String>,
@@ -35,6 +37,13 @@ enum Origin {
     Foreign,
     File(PathBuf),
     Library(String),
+}
+
+/// A file that has been read, or is being read.
+struct Seen {
+    origin: Origin,
+    defaults: Defaults,
+    has_rules: bool,
 }
 
 impl Query {
@@ -56,20 +65,25 @@ impl Query {
 
     fn with_entry(&self, origin: Origin, text: String) -> Result<Self> {
         let mut entry = Self { prefixes: self.prefixes.clone(), ..Self::default() };
-        entry.read(origin, text, &mut Vec::new(), 0)?;
+        let mut defaults = Defaults::default();
+        // What earlier entries left in dispute has been said.
+        defaults.declare(&self.parameters);
+        defaults.extend(entry.read(origin, text, &mut Vec::new(), 0)?);
         let kept = self.rules.iter().filter(|old| entry.rules.iter().all(|new| new.name != old.name));
         let rules = kept.chain(&entry.rules).cloned().collect();
         let parameters = self.parameters.iter().chain(&entry.parameters).cloned().collect();
-        Ok(Self { rules, parameters, overrides: self.overrides.clone(), ..entry })
+        Ok(Self { rules, parameters, overrides: self.overrides.clone(), defaults, ..entry })
     }
 
-    fn read(&mut self, origin: Origin, text: String, seen: &mut Vec<Origin>, depth: usize) -> Result<()> {
+    /// Adds a text and the files that it uses, each once. Gives the parameters that it would have on its own.
+    fn read(&mut self, origin: Origin, text: String, seen: &mut Vec<Seen>, depth: usize) -> Result<Defaults> {
         let name = match &origin {
             Origin::Typed | Origin::Foreign => "query".into(),
             Origin::File(path) => path.display().to_string(),
             Origin::Library(name) => name.clone(),
         };
-        seen.push(origin.canonical());
+        let (own, mut defaults) = (seen.len(), Defaults::default());
+        seen.push(Seen { origin: origin.canonical(), defaults: Defaults::default(), has_rules: false });
         // A lone carriage return ends a line too, and with it a comment.
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let program = parse_program(
@@ -81,10 +95,17 @@ impl Query {
             if depth == MAX_DEPTH {
                 return Err(place.error(format!("files use each other more than {MAX_DEPTH} deep")));
             }
-            if !seen.contains(&used.canonical()) {
+            let canonical = used.canonical();
+            let index = seen.iter().position(|known| known.origin == canonical).unwrap_or(seen.len());
+            if index == seen.len() {
                 self.read(used, text, seen, depth + 1)?;
             }
+            let Seen { defaults: theirs, has_rules, .. } = &seen[index];
+            // A file without rules is there to override.
+            if *has_rules { defaults.inherit(theirs, place) } else { defaults.extend(theirs.clone()) }
         }
+        defaults.declare(&program.parameters);
+        (seen[own].defaults, seen[own].has_rules) = (defaults.clone(), !program.rules.is_empty());
         if depth == 0 {
             self.own_heads = program.rules.iter().map(|rule| rule.name.clone()).unique().collect();
             self.goal = program.rules.last().map(|rule| rule.name.clone());
@@ -92,7 +113,7 @@ impl Query {
         }
         self.rules.extend(program.rules);
         self.parameters.extend(program.parameters);
-        Ok(())
+        Ok(defaults)
     }
 
     /// Gives a parameter another value.
@@ -146,7 +167,8 @@ impl Query {
                 .hint("a rule is `head : body`, as in `q(x) : Car(x)`")
         })?;
         let parameters = self.parameters.iter().chain(&self.overrides).collect();
-        Ok(Request { rules: &self.rules, goal, also_check: &self.own_heads, parameters, crs })
+        let warnings = self.defaults.warnings(&self.overrides);
+        Ok(Request { rules: &self.rules, goal, also_check: &self.own_heads, parameters, warnings, crs })
     }
 }
 

@@ -61,6 +61,7 @@ fn a_mistake_is_underlined_with_a_way_to_mend_it() {
         ("q(x) : p:Car(x)", "the prefix `p:` is not declared"),
         ("q(x) : Car(x)\nq(x, y) : Car(x), Car(y)", "has 1 argument in an earlier rule"),
         ("q(x) : Car(x), x = $who", "no parameter `who`"),
+        ("q(x) : speed(x, _)[at \"1970-01-01T00:00:03Z\"]", "`at` takes an instant"),
         ("# nothing", "no rule to answer"),
     ] {
         scene().query(query, LOCAL).fails_with(&[message]);
@@ -77,6 +78,28 @@ fn files_share_rules_and_parameters_can_be_set() {
     assert_eq!(run("--set limit=2m/s").rows(), json!([["b1"], ["c1"]]));
     assert_eq!(run("--name fast --set span=0s --at 0").rows(), json!([["c1"]]));
     run("--set limt=3").fails_with(&["no parameter `limt`", "limit, span"]);
+    run("--set limit=fast")
+        .succeeded()
+        .says(&["--set limit=fast: this is not a number", "default is 20km/h"]);
+    run("--set span=5m").fails_with(&["length of time"]);
+    run("--set limit=5m").succeeded().says(&["this is not a speed"]);
+}
+
+#[test]
+fn used_files_that_differ_on_a_parameter_draw_a_warning_until_it_is_chosen() {
+    let folder = scene()
+        .with("base.cq", "param limit = 5\nfast(x) : speed(x, s)[5s], s > $limit")
+        .with("strict.cq", "use \"base.cq\"\nparam limit = 20\nstrict(x) : fast(x)")
+        .with("lenient.cq", "use \"base.cq\"\nlenient(x) : fast(x)")
+        .with("values.cq", "param limit = 20");
+    let run = |uses: [&str; 2], line: &str, flags: &str| {
+        let query = format!("use \"{}.cq\"\nuse \"{}.cq\"\n{line}\nq(x) : fast(x)", uses[0], uses[1]);
+        folder.query(&query, &format!("{LOCAL} {flags}")).succeeded()
+    };
+    run(["strict", "lenient"], "", "").says(&["`limit` is 20 in strict.cq and 5 in base.cq"]);
+    assert_eq!(run(["strict", "lenient"], "param limit = 20", "").stderr, "");
+    assert_eq!(run(["strict", "lenient"], "", "--set limit=20").stderr, "");
+    assert_eq!(run(["lenient", "values"], "", "").stderr, "");
 }
 
 #[test]

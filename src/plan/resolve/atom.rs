@@ -207,7 +207,7 @@ impl RuleResolver<'_, '_> {
         let mut options = Options::default();
         for option in written {
             match (option.word.as_deref(), &option.amount) {
-                (Some("at"), Some(instant)) => options.anchor = Some(self.term(instant)?),
+                (Some("at"), Some(instant)) => options.anchor = Some(self.anchor(instant)?),
                 (word, amount) => {
                     let amount = amount.as_ref().map(|amount| self.duration(amount)).transpose()?;
                     options.add(word, amount).map_err(|cause| cause.at(&self.scope.place(option.span)))?;
@@ -215,6 +215,17 @@ impl RuleResolver<'_, '_> {
             }
         }
         options.finish(place)
+    }
+
+    fn anchor(&mut self, written: &syntax::Expr) -> Result<Term> {
+        match self.term(written)? {
+            Term::Constant(value) if value.instant().is_none() => Err(self
+                .scope
+                .place(written.span)
+                .error("`at` takes an instant")
+                .hint("in a query that is seconds since 1970; the flag --at takes clock times too")),
+            term => Ok(term),
+        }
     }
 
     /// Data reads `17` as a name wherever only a name can stand, so a query does too.

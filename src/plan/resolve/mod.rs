@@ -25,6 +25,8 @@ pub struct Request<'a> {
     pub also_check: &'a [String],
     /// Of two with one name, the later counts.
     pub parameters: Vec<&'a Parameter>,
+    /// Those that reading the query gave.
+    pub warnings: Vec<Diagnostic>,
     pub crs: Crs,
 }
 
@@ -67,7 +69,7 @@ pub fn resolve(request: &Request, ontology: &Ontology, names: &mut Names) -> Res
         return Err(Diagnostic::new(format!("no rule has the head `{}`", request.goal)).hint(hint));
     };
     let mut resolver =
-        Resolver { request, ontology, names, written, heads: Vec::new(), warnings: Vec::new() };
+        Resolver { request, ontology, names, written, heads: Vec::new(), warnings: request.warnings.clone() };
     for head in [request.goal].into_iter().chain(request.also_check.iter().map(String::as_str)) {
         resolver.relation(head);
     }
