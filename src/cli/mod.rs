@@ -128,9 +128,13 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
                 Some(ticks) if events => engine.events(&query, &settings, &ticks, &key),
                 Some(ticks) => engine.series(&query, &settings, &ticks),
             })?;
-            let empty_at = (answer.values().len() == 0).then_some(answer.at);
+            let last_asked = every.map_or(answer.at, |every| answer.at.floor(every));
+            let is_explained = answer.values().len() == 0 && range.from.is_none_or(|from| from <= last_asked);
             show(answer, shared)?;
-            empty_at.into_iter().for_each(|at| note(engine.why_empty(&query, &settings, at)));
+            if is_explained {
+                let lead = if every.is_some() { "No tick has a row. " } else { "" };
+                note(format_args!("{lead}{}", engine.why_empty(&query, &settings, last_asked)));
+            }
             #[cfg(feature = "video")]
             if let Some(target) = annotate {
                 camera::annotate(&mut engine, &query, every, shared, &target)?;

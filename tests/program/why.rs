@@ -94,6 +94,10 @@ fn an_empty_answer_comes_with_its_likely_cause() {
         assert_eq!((outcome.stdout.lines().count(), outcome.stderr.lines().count()), (1, 1), "{outcome:?}");
     }
     assert_eq!(run("query", FAST, &["--format", "csv"]).stderr, "");
+    run("query", "q(v) : Tram(v)", &["--every", "4s", "--to", "10"])
+        .says(&["No tick has a row. No rows at 8:"]);
+    let tickless = run("query", FAST, &["--every", "1h", "--from", "1"]).says(&["no multiple of"]);
+    assert!(!tickless.stderr.contains("No rows"), "{tickless:?}");
 }
 
 #[test]
