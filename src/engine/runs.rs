@@ -1,7 +1,5 @@
 //! Runs of consecutive ticks that have a row with the same key.
 
-use std::cmp::Ordering;
-
 use smallvec::SmallVec;
 
 use crate::eval::Rows;
@@ -38,8 +36,7 @@ impl Runs {
             let started = || Run { start: time, last_seen: time, row: row.iter().cloned().collect() };
             let run = self.open.entry(key_of(row, key)).or_insert_with(started);
             run.last_seen = time;
-            let orders = || row.iter().zip(&run.row).map(|(new, old)| new.total_order(old, names));
-            if run.start == time && orders().find(|order| order.is_ne()) == Some(Ordering::Less) {
+            if run.start == time && Value::row_order(row, &run.row, names).is_lt() {
                 *run = started();
             }
         }

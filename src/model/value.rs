@@ -161,6 +161,12 @@ impl Value {
         self.sort_order(other, |a, b| names.compare(a, b))
     }
 
+    /// Column by column.
+    pub fn row_order(a: &[Self], b: &[Self], names: &Names) -> Ordering {
+        let mut orders = a.iter().zip(b).map(|(a, b)| a.total_order(b, names));
+        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    }
+
     fn rank(&self) -> u8 {
         match self {
             Self::Number(_) | Self::Instant(_) => 0,

@@ -178,7 +178,7 @@ impl<R: BufRead> BufRead for LineCounter<R> {
         if length > 0
             && let Ok(buffered) = self.inner.fill_buf()
         {
-            self.line += buffered[..length].iter().filter(|&&byte| byte == b'\n').count() as u64;
+            self.line += memchr::memchr_iter(b'\n', &buffered[..length]).count() as u64;
         }
         self.taken += length;
         self.inner.consume(length);

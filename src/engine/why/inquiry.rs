@@ -152,8 +152,7 @@ impl Inquiry<'_> {
     }
 
     pub fn order(&self, a: &[Value], b: &[Value]) -> std::cmp::Ordering {
-        let mut orders = a.iter().zip(b).map(|(a, b)| a.total_order(b, self.words.names));
-        orders.find(|order| order.is_ne()).unwrap_or(std::cmp::Ordering::Equal)
+        Value::row_order(a, b, self.words.names)
     }
 
     /// The instants that a windowed atom covers, if its anchor has a value.

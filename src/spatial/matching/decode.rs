@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::Step;
 use super::costs::Placement;
+use super::{Step, cheapest};
 use crate::model::{Duration, Interval, Time};
 use crate::spatial::lane_graph::{LaneGraph, Reach};
 
@@ -45,9 +45,7 @@ impl BestPath {
         let (mut choices, mut items, mut chosen) = (Vec::new(), Vec::new(), None);
         let mut kept = 0;
         for (index, step) in steps.iter().enumerate().rev().take_while(|(_, step)| step.time >= self.start) {
-            let best =
-                || step.states.iter().position_min_by(|a, b| a.cost.total_cmp(&b.cost)).unwrap_or_default();
-            let choice = chosen.unwrap_or_else(|| best() as u16);
+            let choice = chosen.unwrap_or_else(|| cheapest(&step.states) as u16);
             while self.choices.pop_if(|known| known.0 >= step.time && *known != (step.time, choice)).is_some()
             {
             }

@@ -115,6 +115,11 @@ impl Trellis {
     }
 }
 
+/// The index of the best of a step's states, of which there is always one.
+fn cheapest(states: &[State]) -> usize {
+    states.iter().position_min_by(|a, b| a.cost.total_cmp(&b.cost)).unwrap_or_default()
+}
+
 fn next_states(graph: &LaneGraph, previous: &[State], near: Near, evidence: &Evidence) -> Box<[State]> {
     let mut states: SmallVec<[State; 8]> = SmallVec::new();
     let mut cheapest_step = LEAVE_OR_JOIN_MAP;
@@ -133,7 +138,7 @@ fn next_states(graph: &LaneGraph, previous: &[State], near: Near, evidence: &Evi
         Some(Transition::costing(cheapest_step + from.map_or(0.0, |_| LEAVE_OR_JOIN_MAP)))
     });
     states.push(State { cost: off_map.cost + evidence.off_map(), ..off_map });
-    let best = states.iter().map(|state| state.cost).fold(f64::INFINITY, f64::min);
+    let best = states[cheapest(&states)].cost;
     states.retain(|state| state.cost <= best + BEAM);
     states.iter_mut().for_each(|state| state.cost -= best);
     states[..].into()
@@ -166,7 +171,7 @@ fn best_arrival(
 
 /// How far the best state has moved against the middle of its lane. In junctions that says more of the map than of the track.
 fn best_shift(graph: &LaneGraph, previous: &[State], states: &[State]) -> Option<f64> {
-    let best = &states[states.iter().position_min_by(|a, b| a.cost.total_cmp(&b.cost))?];
+    let best = &states[cheapest(states)];
     let (from, to) = (previous[usize::from(best.back?)].place?, best.place?);
     (!graph.lanes[from.lane].is_connector && !graph.lanes[to.lane].is_connector)
         .then_some(to.location.offset - from.location.offset)
