@@ -116,12 +116,14 @@ class Truth:
         return runs(((v,), t) for v, t, w in full if min(s.kmh for s in w) > limit(w[-1]) + 5)
 
     def overtakes(self) -> list[Event]:
-        """Behind a moving vehicle in its lane for 2 s, and within 20 s ahead of it."""
+        """Behind a moving vehicle in its lane for 2 s, and ahead of it within 20 s, or 50 s if that never halts."""
         behind: set[tuple[Key, float]] = set()
         followed: dict[Key, float] = {}
+        halted: dict[str, float] = defaultdict(lambda: -math.inf)
         ahead: list[tuple[Key, float]] = []
         for time, present in sorted(self.ticks.items()):
             moving = {name: sample for name, sample in present.items() if sample.kmh > 5}
+            halted.update(dict.fromkeys(present.keys() - moving.keys(), time))
             by_lane: dict[str, list[str]] = defaultdict(list)
             for name, sample in moving.items():
                 by_lane[sample.lane].append(name)
@@ -130,8 +132,8 @@ class Truth:
                     behind.add(((v, w), time))
                     if ((v, w), time - 1) in behind and ((v, w), time - 2) in behind:
                         followed[v, w] = time
-            followed = {pair: last for pair, last in followed.items() if time - last <= 20}
-            ahead += [(k, time) for k in followed if set(k) <= moving.keys() and leads(moving[k[0]], moving[k[1]])]
+            lately = (k for k, last in followed.items() if time - last <= (50 if time - halted[k[1]] > 50 else 20))
+            ahead += [(k, time) for k in lately if set(k) <= moving.keys() and leads(moving[k[0]], moving[k[1]])]
         return runs(ahead, bridge=6)
 
     def collisions(self) -> list[Event]:

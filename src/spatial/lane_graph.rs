@@ -64,10 +64,13 @@ pub struct LaneGraph {
 }
 
 impl LaneGraph {
-    /// Lanes without a geometry are left out, and their neighbours joined. Ties go to the earlier
+    /// Lanes without a geometry or a length are left out, and their neighbours joined. Ties go to the earlier
     /// lane, so `facts` must be in an order that does not depend on loading.
     pub fn new(crs: Crs, facts: &[LaneFacts]) -> Self {
-        let is_placed = |index: &usize| facts[*index].shape.is_some() || facts[*index].centre.is_some();
+        let is_placed = |index: &usize| {
+            let LaneFacts { centre, shape, .. } = &facts[*index];
+            centre.as_ref().or(shape.as_ref()).is_some_and(|drawn| !drawn.vertices().iter().all_equal())
+        };
         let onward = |index: usize| {
             facts[index].next.iter().flat_map(|next| {
                 if is_placed(next) { std::slice::from_ref(next) } else { &facts[*next].next[..] }

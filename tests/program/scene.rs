@@ -35,9 +35,13 @@ impl Scene {
         self
     }
 
-    /// A car at 5 Hz, at even speed between waypoints of time, x and y.
-    pub fn car(mut self, name: &str, waypoints: &[(f64, f64, f64)]) -> Self {
-        writeln!(self.0, "Car({name})").unwrap();
+    pub fn car(self, name: &str, waypoints: &[(f64, f64, f64)]) -> Self {
+        self.user("Car", name, waypoints)
+    }
+
+    /// At 5 Hz, at even speed between waypoints of time, x and y.
+    pub fn user(mut self, class: &str, name: &str, waypoints: &[(f64, f64, f64)]) -> Self {
+        writeln!(self.0, "{class}({name})").unwrap();
         for leg in waypoints.windows(2) {
             let [(start, x0, y0), (end, x1, y1)] = [leg[0], leg[1]];
             let kmh = (x1 - x0).hypot(y1 - y0) / (end - start) * 3.6;

@@ -1,0 +1,102 @@
+//! Turns, changes of lane and speed, and driving against the rules.
+
+use super::finds;
+use crate::scene::Scene;
+
+#[test]
+fn a_car_that_halts_while_it_is_passed_is_still_overtaken() {
+    let slow = [(0.0, -142.0, -6.0), (5.0, -122.0, -6.0), (10.0, -122.0, -6.0), (20.0, -82.0, -6.0)];
+    let fast = [
+        (0.0, -160.0, -6.0),
+        (4.0, -140.0, -6.0),
+        (6.0, -130.0, -2.0),
+        (8.0, -120.0, -2.0),
+        (9.6, -112.0, -6.0),
+        (20.0, -60.0, -6.0),
+    ];
+    finds(&Scene::crossroads().car("slow", &slow).car("fast", &fast).folder(), "overtake", 2, &["fast slow"]);
+}
+
+#[test]
+fn overtaking_is_two_lane_changes_and_driving_past_is_none() {
+    let overtaking = [
+        (0.0, -190.0, -6.0),
+        (3.0, -154.0, -6.0),
+        (5.0, -130.0, -2.0),
+        (9.0, -82.0, -2.0),
+        (11.0, -58.0, -6.0),
+        (14.0, -22.0, -6.0),
+    ];
+    let scene =
+        Scene::crossroads().car("slow", &[(0.0, -142.0, -6.0), (20.0, -62.0, -6.0)]).car("fast", &overtaking);
+    let folder = scene.car("beside", &[(6.0, -190.0, -2.0), (20.0, -22.0, -2.0)]).folder();
+    finds(&folder, "overtake", 2, &["fast slow"]);
+    finds(&folder, "lane-change", 4, &["fast Left west1 west2", "fast Right west2 west1"]);
+}
+
+#[test]
+fn speed_and_direction_are_held_against_the_lane() {
+    let scene = Scene::crossroads()
+        .with("speedLimit(east, 30)")
+        .car("ghost", &[(0.0, -20.0, -6.0), (10.0, -120.0, -6.0)]);
+    let folder =
+        scene.car("backing", &[(0.0, -150.0, -2.0), (8.0, -158.0, -2.0)]).straight("steady", 0.0).folder();
+    finds(&folder, "wrong-way", 2, &["ghost west1"]);
+    finds(&folder, "speeding", 2, &["steady 30"]);
+}
+
+#[test]
+fn a_junction_without_lanes_still_shows_turns() {
+    let outline =
+        Scene::without_map().with("Intersection(x)\nhasGeo(x, POLYGON((-9 -9, 9 -9, 9 9, -9 9, -9 -9)))");
+    finds(
+        &outline.straight("a", 0.0).turning_left("b", 3.0).folder(),
+        "turn",
+        3,
+        &["a Straight x", "b Left x"],
+    );
+}
+
+#[test]
+fn manoeuvres_that_need_no_map() {
+    let round = [(0.0, 0.0, 0.0), (6.0, 36.0, 0.0), (7.0, 41.0, 3.0), (8.0, 36.0, 6.0), (18.0, -24.0, 6.0)];
+    let block = [(0.0, 0.0, 500.0), (5.0, 50.0, 500.0), (9.0, 50.0, 540.0), (18.0, 41.0, 540.0)];
+    let folder = Scene::without_map().car("round", &round).car("block", &block).folder();
+    finds(&folder, "u-turn", 1, &["round"]);
+    finds(&folder, "speed-change", 2, &["block SlowDown"]);
+    finds(&Scene::without_map().car("block", &block[..3]).folder(), "turn", 2, &["block Left"]);
+}
+
+#[test]
+fn a_turn_that_the_map_does_not_draw_is_counted_from_the_lane_that_it_came_by() {
+    let scene = Scene::crossroads().with(
+        "LaneIn(south)\nhasGeo(south, POLYGON((4 -200, 8 -200, 8 -10, 4 -10, 4 -200)))
+        Connector(up)\nhasGeo(up, POLYGON((4 -10, 8 -10, 8 10, 4 10, 4 -10)))
+        LaneOut(outer)\nhasGeo(outer, POLYGON((4 10, 8 10, 8 200, 4 200, 4 10)))
+        connect(south, up)\nconnect(up, outer)",
+    );
+    let folder = scene.car("wide", &[(0.0, -60.0, -2.0), (11.0, 6.0, -2.0), (21.0, 6.0, 58.0)]).folder();
+    finds(&folder, "turn", 3, &["wide Left west2"]);
+}
+
+#[test]
+fn passing_may_take_long_and_a_cyclist_needs_no_change_of_lane() {
+    let slow = [(0.0, -180.0, -6.0), (40.0, -60.0, -6.0)];
+    let creeping = [(0.0, -196.0, -6.0), (4.0, -184.0, -6.0), (6.0, -177.0, -2.0), (40.0, -52.0, -2.0)];
+    let folder = Scene::crossroads().car("slow", &slow).car("creeper", &creeping).folder();
+    finds(&folder, "overtake", 2, &["creeper slow"]);
+    finds(&folder, "overtake --set longest=21s", 2, &[]);
+
+    let passing = |class: &str| {
+        let scene = Scene::crossroads().user(class, "rider", &[(0.0, 60.0, -3.0), (14.0, 116.0, -3.0)]);
+        scene.car("c", &[(0.0, 15.0, -2.0), (14.0, 155.0, -2.0)]).folder()
+    };
+    finds(&passing("Bicycle"), "overtake", 2, &["c rider"]);
+    finds(&passing("Car"), "overtake", 2, &[]);
+}
+
+#[test]
+fn a_crawl_against_the_lane_is_the_wrong_way_once_it_goes_on() {
+    let folder = Scene::crossroads().car("slow", &[(0.0, 150.0, -2.0), (20.0, 120.0, -2.0)]).folder();
+    finds(&folder, "wrong-way", 2, &["slow east"]);
+}

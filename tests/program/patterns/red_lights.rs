@@ -1,0 +1,85 @@
+//! Violations and risks.
+
+use serde_json::json;
+
+use super::finds;
+use crate::scene::{SCENE, Scene};
+
+#[test]
+fn only_the_car_that_turns_on_the_red_arrow_is_accused() {
+    let waits = [(0.0, -60.0, -2.0), (5.0, -11.0, -2.0), (8.0, -9.5, -2.0), (30.0, -9.5, -2.0)];
+    let folder = Scene::crossroads()
+        .straight("green", 0.0)
+        .turning_left("runner", 3.0)
+        .car("creeper", &waits)
+        .folder();
+    finds(&folder, "red-light-violation", 3, &["runner west2 12.8"]);
+    finds(&folder, "turn", 2, &["green Straight", "runner Left"]);
+    let events =
+        folder.run(&format!("query red-light-violation {SCENE} --every 1s --events --format json")).rows();
+    assert_eq!(events.as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn an_announced_red_puts_the_car_at_risk_that_will_not_be_through() {
+    let scene = Scene::crossroads().with("hasState(main, Stop) @ 12 issued 1\nhasState(main, Stop) @ 12");
+    let folder = scene.straight("through", 0.0).straight("late", 3.0).folder();
+    finds(&folder, "red-light-risk --set early=false", 3, &["late west2 Likely"]);
+    finds(&folder, "red-light-risk", 3, &["late west2 Likely", "late west2 Possible"]);
+    assert_eq!(
+        folder.run(&format!("query red-light-risk {SCENE} --at 10 --as-known --format json")).rows(),
+        json!([["late", "west2", "Possible"]])
+    );
+}
+
+#[test]
+fn a_car_that_waits_over_the_line_may_go_on_only_if_it_came_in_time() {
+    let waits = [
+        (0.0, -49.0, -2.0),
+        (4.0, -11.0, -2.0),
+        (5.0, -9.5, -2.0),
+        (30.0, -9.5, -2.0),
+        (32.0, -3.5, -2.0),
+        (36.0, 30.0, -2.0),
+    ];
+    let red_from = |time: i32| {
+        Scene::crossroads().with(&format!("hasState(main, Stop) @ {time}")).car("c", &waits).folder()
+    };
+    finds(&red_from(1), "red-light-violation", 2, &["c west2"]);
+    finds(&red_from(1), "red-light-risk --set early=false", 3, &["c west2 Possible"]);
+    finds(&red_from(10), "red-light-violation", 2, &[]);
+    finds(&red_from(10), "red-light-risk --set early=false", 3, &[]);
+}
+
+#[test]
+fn a_car_that_slows_to_a_crawl_is_at_risk_only_if_it_picks_up_speed_at_the_line() {
+    let then = |end: [(f64, f64, f64); 2]| {
+        let crawl = [(0.0, -20.0, -2.0), (4.6, -11.4, -2.0)];
+        Scene::crossroads().with("hasState(main, Stop) @ 1").car("c", &[&crawl[..], &end].concat()).folder()
+    };
+    let pattern = "red-light-risk --set early=false";
+    finds(&then([(5.0, -10.4, -2.0), (9.0, 1.6, -2.0)]), pattern, 3, &["c west2 Possible"]);
+    finds(&then([(5.4, -10.4, -2.0), (9.0, -10.4, -2.0)]), pattern, 3, &[]);
+}
+
+#[test]
+fn the_first_moment_of_hard_braking_ends_a_warning() {
+    let at_five = |braked: f64| {
+        let track = [(0.0, -93.0, -2.0), (5.0, -23.0, -2.0), (6.0, -9.0 - braked, -2.0)];
+        let folder = Scene::crossroads().with("hasState(main, Stop) @ 1").car("c", &track).folder();
+        folder.run(&format!("query red-light-risk {SCENE} --at 5 --as-known --format json")).rows()
+    };
+    assert_eq!(at_five(0.0), json!([["c", "west2", "Likely"]]));
+    assert_eq!(at_five(1.2), json!([]));
+}
+
+#[test]
+fn a_car_that_runs_the_arrow_is_accused_however_long_it_waits_in_the_junction() {
+    let then_to = |x: f64, y: f64| {
+        let waits =
+            [(0.0, -60.0, -2.0), (5.6, -4.0, -2.0), (30.0, -4.0, -2.0), (31.0, 2.0, -2.0), (40.0, x, y)];
+        Scene::crossroads().car("c", &waits).folder()
+    };
+    finds(&then_to(2.0, 70.0), "red-light-violation", 3, &["c west2 5"]);
+    finds(&then_to(74.0, -2.0), "red-light-violation", 3, &[]);
+}
