@@ -128,7 +128,7 @@ class Truth:
             for name, sample in moving.items():
                 by_lane[sample.lane].append(name)
             for v, w in (pair for together in by_lane.values() for pair in permutations(together, 2)):
-                if 0 < moving[w].metres - moving[v].metres <= 50:
+                if 0 < moving[w].metres - moving[v].metres <= 50 * max(1, moving[v].kmh / 60) ** 2:
                     behind.add(((v, w), time))
                     if ((v, w), time - 1) in behind and ((v, w), time - 2) in behind:
                         followed[v, w] = time

@@ -1,12 +1,13 @@
 //! The rules and parameters of a query, with all that it `use`s.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::defaults::Defaults;
 use super::library;
+use super::parameters::{Parameters, Part};
 use crate::diagnostic::{Diagnostic, Result, SourceText};
 use crate::model::Crs;
 use crate::plan::Request;
@@ -19,10 +20,9 @@ const MAX_DEPTH: usize = 32;
 #[derive(Clone, Default)]
 pub struct Query {
     rules: Vec<Rule>,
-    parameters: Vec<Parameter>,
-    /// The values of `--set`, which beat every `param` line.
-    overrides: Vec<Parameter>,
-    defaults: Defaults,
+    parameters: Parameters,
+    /// Whether any rule is not the library's.
+    has_own_rules: bool,
     prefixes: Prefixes,
     /// The heads of the newest entry itself, in order.
     own_heads: Vec<String>,
@@ -39,11 +39,12 @@ enum Origin {
     Library(String),
 }
 
-/// A file that has been read, or is being read.
-struct Seen {
-    origin: Origin,
-    defaults: Defaults,
-    has_rules: bool,
+/// How far the reading of one entry has come.
+#[derive(Default)]
+struct Progress {
+    /// A text's position is its number.
+    begun: Vec<Origin>,
+    read: Vec<Part>,
 }
 
 impl Query {
@@ -65,25 +66,23 @@ impl Query {
 
     fn with_entry(&self, origin: Origin, text: String) -> Result<Self> {
         let mut entry = Self { prefixes: self.prefixes.clone(), ..Self::default() };
-        let mut defaults = Defaults::default();
-        // What earlier entries left in dispute has been said.
-        defaults.declare(&self.parameters);
-        defaults.extend(entry.read(origin, text, &mut Vec::new(), 0)?);
+        let mut progress = Progress::default();
+        entry.read(origin, text, &mut progress, 0)?;
         let kept = self.rules.iter().filter(|old| entry.rules.iter().all(|new| new.name != old.name));
         let rules = kept.chain(&entry.rules).cloned().collect();
-        let parameters = self.parameters.iter().chain(&entry.parameters).cloned().collect();
-        Ok(Self { rules, parameters, overrides: self.overrides.clone(), defaults, ..entry })
+        let has_own_rules = self.has_own_rules || entry.has_own_rules;
+        Ok(Self { rules, parameters: self.parameters.with(&progress.read), has_own_rules, ..entry })
     }
 
-    /// Adds a text and the files that it uses, each once. Gives the parameters that it would have on its own.
-    fn read(&mut self, origin: Origin, text: String, seen: &mut Vec<Seen>, depth: usize) -> Result<Defaults> {
+    fn read(&mut self, origin: Origin, text: String, progress: &mut Progress, depth: usize) -> Result<()> {
         let name = match &origin {
             Origin::Typed | Origin::Foreign => "query".into(),
             Origin::File(path) => path.display().to_string(),
             Origin::Library(name) => name.clone(),
         };
-        let (own, mut defaults) = (seen.len(), Defaults::default());
-        seen.push(Seen { origin: origin.canonical(), defaults: Defaults::default(), has_rules: false });
+        let number = progress.begun.len();
+        let mut reach = BTreeSet::from([number]);
+        progress.begun.push(origin.canonical());
         // A lone carriage return ends a line too, and with it a comment.
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let program = parse_program(
@@ -95,42 +94,47 @@ impl Query {
             if depth == MAX_DEPTH {
                 return Err(place.error(format!("files use each other more than {MAX_DEPTH} deep")));
             }
-            let canonical = used.canonical();
-            let index = seen.iter().position(|known| known.origin == canonical).unwrap_or(seen.len());
-            if index == seen.len() {
-                self.read(used, text, seen, depth + 1)?;
+            let (canonical, next) = (used.canonical(), progress.begun.len());
+            let theirs = progress.begun.iter().position(|known| *known == canonical).unwrap_or(next);
+            if theirs == next {
+                self.read(used, text, progress, depth + 1)?;
             }
-            let Seen { defaults: theirs, has_rules, .. } = &seen[index];
-            // A file without rules is there to override.
-            if *has_rules { defaults.inherit(theirs, place) } else { defaults.extend(theirs.clone()) }
+            reach.extend(
+                progress.read.iter().filter(|part| part.number == theirs).flat_map(|part| &part.reach),
+            );
         }
-        defaults.declare(&program.parameters);
-        (seen[own].defaults, seen[own].has_rules) = (defaults.clone(), !program.rules.is_empty());
         if depth == 0 {
             self.own_heads = program.rules.iter().map(|rule| rule.name.clone()).unique().collect();
             self.goal = program.rules.last().map(|rule| rule.name.clone());
             self.prefixes = program.prefixes;
         }
+        let source = program.rules.first().map(|rule| rule.scope.source.clone());
+        self.has_own_rules |= source.is_some() && !matches!(origin, Origin::Library(_));
+        progress.read.push(Part { number, reach, source, parameters: program.parameters });
         self.rules.extend(program.rules);
-        self.parameters.extend(program.parameters);
-        Ok(defaults)
+        Ok(())
     }
 
     /// Gives a parameter another value.
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
         let constant = parse_constant(value).map_err(|cause| cause.within(format_args!("--set {name}")))?;
         let source = Arc::new(SourceText { name: "--set".into(), text: format!("{name}={value}") });
-        self.overrides.push(Parameter::of_constant(name, constant, source, self.prefixes.clone()));
+        self.parameters.set(Parameter::of_constant(name, constant, source, self.prefixes.clone()));
         Ok(())
     }
 
     /// Refuses a `--set` for which there is no `param` line in any of the queries.
     pub fn check_overrides(all: &[&Self]) -> Result<()> {
         let declared = || {
-            all.iter().flat_map(|query| &query.parameters).map(|parameter| parameter.name.as_str()).unique()
+            all.iter()
+                .flat_map(|query| query.parameters.declared())
+                .map(|parameter| parameter.name.as_str())
+                .unique()
         };
-        let Some(stray) =
-            all.iter().flat_map(|query| &query.overrides).find(|set| !declared().contains(set.name.as_str()))
+        let Some(stray) = all
+            .iter()
+            .flat_map(|query| query.parameters.overrides())
+            .find(|set| !declared().contains(set.name.as_str()))
         else {
             return Ok(());
         };
@@ -152,7 +156,7 @@ impl Query {
 
     /// All that it was made from.
     pub fn texts(&self) -> Vec<&str> {
-        let parameters = self.parameters.iter().chain(&self.overrides).map(|parameter| &parameter.scope);
+        let parameters = self.parameters.all().map(|parameter| &parameter.scope);
         let scopes = self.rules.iter().map(|rule| &rule.scope).chain(parameters);
         scopes.map(|scope| scope.source.text.trim()).unique().chain(self.goal.as_deref()).collect()
     }
@@ -166,9 +170,16 @@ impl Query {
             Diagnostic::new("there is no rule to answer")
                 .hint("a rule is `head : body`, as in `q(x) : Car(x)`")
         })?;
-        let parameters = self.parameters.iter().chain(&self.overrides).collect();
-        let warnings = self.defaults.warnings(&self.overrides);
-        Ok(Request { rules: &self.rules, goal, also_check: &self.own_heads, parameters, warnings, crs })
+        Ok(Request {
+            rules: &self.rules,
+            goal,
+            also_check: &self.own_heads,
+            parameters: self.parameters.all().collect(),
+            exceptions: self.parameters.exceptions(),
+            has_own_rules: self.has_own_rules,
+            warnings: self.parameters.warnings(),
+            crs,
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use geo_types::Coord;
 use itertools::Itertools;
 
-use super::scan::{item_order, series, subjects_in, tables};
+use super::scan::{item_order, names, series, subjects_in, tables};
 use super::{Context, Moment};
 use crate::model::{Duration, HashMap, Interval, Name, Time, Value};
 use crate::plan::{BuiltinSources, Members, POSE_MEMORY};
@@ -14,14 +14,15 @@ use crate::spatial::{Frame, HEADING_BASE, Pose, direction_of, norm};
 
 /// A road user whose last position is older is no longer there.
 const FRESH: Duration = Duration::of_seconds(2);
-/// Metres, for a road user of no stated size.
-const CAR_LENGTH: f64 = 4.5;
-const CAR_WIDTH: f64 = 1.8;
+/// Length and width in metres, where neither facts nor a class give them.
+const CAR_SIZE: [f64; 2] = [4.5, 1.8];
 
 /// Each is worked out when it is first asked for.
 #[derive(Default)]
 pub struct Poses {
     own: OnceLock<HashMap<Name, OnceLock<Option<Whereabouts>>>>,
+    /// Of the road users whose class gives one.
+    usual_sizes: OnceLock<HashMap<Name, [f64; 2]>>,
     /// From other processes of a cluster.
     pub guests: HashMap<Name, Option<Whereabouts>>,
 }
@@ -54,7 +55,19 @@ impl Poses {
                 .map(|name| (name, OnceLock::new()))
                 .collect()
         });
-        *present.get(&name)?.get_or_init(|| Reader { name, context, moment }.whereabouts(sources))
+        let usual_size = || {
+            let sizes = self.usual_sizes.get_or_init(|| {
+                let wanted = present.keys().copied().sorted_unstable().collect_vec();
+                let members =
+                    |class: &Members| names(&class.tables, context.snapshot, moment.past(), Some(&wanted));
+                let classes = sources.sized_classes.iter();
+                classes
+                    .flat_map(|(class, size)| members(class).into_iter().map(|name| (name, *size)))
+                    .collect()
+            });
+            sizes.get(&name).copied().unwrap_or(CAR_SIZE)
+        };
+        *present.get(&name)?.get_or_init(|| Reader { name, context, moment }.whereabouts(sources, usual_size))
     }
 }
 
@@ -90,7 +103,11 @@ impl Reader<'_> {
         self.latest(members, age)?.1.number()
     }
 
-    fn whereabouts(&self, sources: &BuiltinSources) -> Option<Whereabouts> {
+    fn whereabouts(
+        &self,
+        sources: &BuiltinSources,
+        usual_size: impl Fn() -> [f64; 2],
+    ) -> Option<Whereabouts> {
         let (time, Value::Point(position)) = self.latest(&sources.pos, FRESH)? else { return None };
         let frame = Frame::at(self.context.crs(), position);
         // Seconds before the last position, and the way from there to it; the latest first.
@@ -137,8 +154,8 @@ impl Reader<'_> {
                 front,
                 facing,
                 speed,
-                length: length.unwrap_or(CAR_LENGTH),
-                width: width.unwrap_or(CAR_WIDTH),
+                length: length.unwrap_or_else(|| usual_size()[0]),
+                width: width.unwrap_or_else(|| usual_size()[1]),
             }
         });
         Some(Whereabouts { position: pose.map_or(position, |pose| pose.front), pose })

@@ -67,6 +67,7 @@ impl Collector<'_> {
             if rule.uses(Uses::Poses) {
                 let recent = Interval::new(nows.start - POSE_MEMORY, nows.end);
                 plan.sources.of(Uses::Poses).into_iter().for_each(|members| self.tracks(members, recent));
+                plan.sources.sized_classes.iter().for_each(|(class, _)| self.presence(&class.tables, nows));
             }
         }
     }

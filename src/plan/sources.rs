@@ -31,6 +31,10 @@ pub fn matching_start(first: Time) -> Time {
 pub const MAP_WORDS: [&str; 8] =
     ["hasGeo", "hasGeometry", "asWKT", "Lane", "Connector", "connect", "centreLine", "stopLine"];
 
+/// Length and width in metres, for classes that are far from a car's size.
+const USUAL_SIZES: [(&str, [f64; 2]); 3] =
+    [("Pedestrian", [0.5, 0.5]), ("Bicycle", [1.8, 0.6]), ("Bus", [12.0, 2.5])];
+
 /// Found by their local names, so that built-ins work with any ontology that has them.
 pub struct BuiltinSources {
     pub has_geo: Members,
@@ -46,6 +50,8 @@ pub struct BuiltinSources {
     pub speed: Members,
     pub length: Members,
     pub width: Members,
+    /// Those of `USUAL_SIZES`, each with its size.
+    pub sized_classes: [(Members, [f64; 2]); 3],
     pub seen_by: Members,
     pub rough_pos: Members,
     pub columns_per_metre: Members,
@@ -90,6 +96,7 @@ impl BuiltinSources {
             speed: property("speed"),
             length: property("vehicleLength"),
             width: property("vehicleWidth"),
+            sized_classes: USUAL_SIZES.map(|(word, size)| (class(word), size)),
             seen_by: property("seenBy"),
             rough_pos: property("roughPos"),
             columns_per_metre: property("columnsPerMetre"),
@@ -108,7 +115,10 @@ impl BuiltinSources {
             Uses::Lanes => {
                 vec![&self.lane, &self.connector, &self.connect, &self.centre_line, &self.stop_line]
             }
-            Uses::Poses => vec![&self.pos, &self.heading, &self.speed, &self.length, &self.width],
+            Uses::Poses => {
+                let streams = [&self.pos, &self.heading, &self.speed, &self.length, &self.width];
+                streams.into_iter().chain(self.sized_classes.iter().map(|(class, _)| class)).collect()
+            }
         }
     }
 }

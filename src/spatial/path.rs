@@ -18,8 +18,9 @@ pub fn convex_hull(points: Vec<Coord>) -> Option<Value> {
     if hull.unsigned_area() > 0.0 { Value::from_geometry(hull.into()) } else { Value::path(vec![low, high]) }
 }
 
-/// The Euclidean minimum spanning tree, by Prim's method; a point if there is only one.
-pub fn spanning_tree(crs: Crs, points: Vec<Coord>) -> Option<Value> {
+/// The Euclidean minimum spanning tree, by Prim's method; a point if there is only one. It takes time in
+/// the square of the points, so it asks now and then whether to give up.
+pub fn spanning_tree(crs: Crs, points: Vec<Coord>, is_stopped: impl Fn() -> bool) -> Option<Value> {
     struct Outside {
         place: Coord,
         metres: Coord,
@@ -41,6 +42,9 @@ pub fn spanning_tree(crs: Crs, points: Vec<Coord>) -> Option<Value> {
         .collect();
     let (mut place, mut metres, mut edges) = (root, Coord::zero(), Vec::new());
     loop {
+        if edges.len() % 256 == 255 && is_stopped() {
+            return None;
+        }
         for other in &mut outside {
             let squared_distance = dot(other.metres - metres, other.metres - metres);
             if squared_distance < other.squared_distance {
@@ -79,7 +83,15 @@ mod tests {
 
     #[test]
     fn the_tree_is_shorter_than_the_path() {
-        let tree = spanning_tree(Crs::Local, points("LINESTRING(0 0, 10 0, 1 0, 1 2, 0 0)")).unwrap();
+        let tree =
+            spanning_tree(Crs::Local, points("LINESTRING(0 0, 10 0, 1 0, 1 2, 0 0)"), || false).unwrap();
         assert_eq!(length(Crs::Local, &tree), Some(12.0));
+    }
+
+    #[test]
+    fn a_large_tree_can_be_stopped() {
+        let row = || (0..1000).map(|x| Coord { x: x.into(), y: 0.0 }).collect_vec();
+        assert!(spanning_tree(Crs::Local, row(), || false).is_some());
+        assert!(spanning_tree(Crs::Local, row(), || true).is_none());
     }
 }

@@ -96,10 +96,26 @@ fn used_files_that_differ_on_a_parameter_draw_a_warning_until_it_is_chosen() {
         let query = format!("use \"{}.cq\"\nuse \"{}.cq\"\n{line}\nq(x) : fast(x)", uses[0], uses[1]);
         folder.query(&query, &format!("{LOCAL} {flags}")).succeeded()
     };
-    run(["strict", "lenient"], "", "").says(&["`limit` is 20 in strict.cq and 5 in base.cq"]);
+    run(["strict", "lenient"], "", "").says(&["this changes `limit` for lenient.cq too, where it is 5"]);
     assert_eq!(run(["strict", "lenient"], "param limit = 20", "").stderr, "");
     assert_eq!(run(["strict", "lenient"], "", "--set limit=20").stderr, "");
     assert_eq!(run(["lenient", "values"], "", "").stderr, "");
+}
+
+#[test]
+fn unrelated_files_keep_their_own_values_of_a_parameter() {
+    let folder = Folder::new()
+        .with("a.cq", "param size = 1\na(x) : x = $size")
+        .with("b.cq", "param size = 2\nb(x) : x = $size")
+        .with("values.cq", "param size = 3");
+    let both = |line: &str, flags: &str| {
+        let query = format!("use \"a.cq\"\nuse \"b.cq\"\n{line}\nq(x, y) : a(x), b(y)");
+        folder.query(&query, &format!("--data demo {flags}")).rows()
+    };
+    assert_eq!(both("", ""), json!([[1, 2]]));
+    assert_eq!(both("use \"values.cq\"", ""), json!([[3, 3]]));
+    assert_eq!(both("param size = 4", ""), json!([[4, 4]]));
+    assert_eq!(both("", "--set size=5"), json!([[5, 5]]));
 }
 
 #[test]

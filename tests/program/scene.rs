@@ -62,6 +62,21 @@ impl Scene {
         self
     }
 
+    /// Samples once a second from `start` on, each with x, y and km/h.
+    pub fn sparse(
+        mut self,
+        start: f64,
+        name: &str,
+        heading: i32,
+        samples: impl IntoIterator<Item = (f64, f64, i32)>,
+    ) -> Self {
+        for (time, (x, y, kmh)) in (0..).map(|second| start + f64::from(second)).zip(samples) {
+            writeln!(self.0, "pos({name}, POINT({x} {y})) @ {time}\nspeed({name}, {kmh}) @ {time}").unwrap();
+            writeln!(self.0, "heading({name}, {heading}) @ {time}").unwrap();
+        }
+        self
+    }
+
     pub fn straight(self, name: &str, start: f64) -> Self {
         self.car(name, &[(start, -110.0, -2.0), (start + 20.0, 90.0, -2.0)])
     }

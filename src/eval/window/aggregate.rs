@@ -48,7 +48,8 @@ pub fn apply(aggregate: Aggregate, bag: &Bag, reading: &Reading, context: &Conte
         // Its boxes are read now, while they are in the cache.
         Aggregate::Line => path().inspect(|path| _ = (!context.reads_only_tails).then(|| path.bounds())),
         Aggregate::Hull => convex_hull(vertices()),
-        Aggregate::Tree => spanning_tree(context.crs(), vertices()),
+        // The next look at the limits gives the error.
+        Aggregate::Tree => spanning_tree(context.crs(), vertices(), || context.guard.check(0).is_err()),
         Aggregate::Angle => Value::finite(turn_angle(context.crs(), &path()?)?),
     }
 }

@@ -4,12 +4,14 @@ mod atom;
 mod head;
 mod term;
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 pub use self::term::fresh;
 use super::builtin::BuiltinAtom;
 use super::{Atom, Condition, Definition, RelationId, Rule, Variable};
-use crate::diagnostic::{Diagnostic, Place, Result, closest, counted};
+use crate::diagnostic::{Diagnostic, Place, Result, SourceText, closest, counted};
 use crate::model::{Crs, HashMap, Names};
 use crate::ontology::{Ontology, Usage};
 use crate::syntax::{self, Parameter, Scope};
@@ -25,6 +27,10 @@ pub struct Request<'a> {
     pub also_check: &'a [String],
     /// Of two with one name, the later counts.
     pub parameters: Vec<&'a Parameter>,
+    /// Texts for which another parameter of that name counts.
+    pub exceptions: Vec<&'a (Arc<SourceText>, Parameter)>,
+    /// False for a bundled query alone, which means its rules even where the data has their names.
+    pub has_own_rules: bool,
     /// Those that reading the query gave.
     pub warnings: Vec<Diagnostic>,
     pub crs: Crs,
@@ -113,7 +119,7 @@ impl<'a> Resolver<'a> {
         let is_builtin = BuiltinAtom::named(head).is_some_and(|(builtin, form)| {
             !matches!(builtin, BuiltinAtom::Operator(_)) || form.len() == arity
         });
-        if is_a(Usage::Property) || is_builtin {
+        if is_a(Usage::Property) && self.request.has_own_rules || is_builtin {
             let hidden = if is_a(Usage::Property) { "property" } else { "built-in" };
             self.warnings.push(place.error(format!("this rule hides the {hidden} `{head}`")));
         }

@@ -1,8 +1,10 @@
 //! Variables, constants, parameters and expressions.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
-use super::{RuleResolver, check_arity};
+use super::{Request, RuleResolver, check_arity};
 use crate::diagnostic::{Diagnostic, Place, Result, closest};
 use crate::model::{Duration, Name, Value};
 use crate::ontology::Usage;
@@ -82,7 +84,9 @@ impl<'a> RuleResolver<'_, 'a> {
                     .meanings(name, Usage::Property, self.program.names)
                     .is_empty();
             let hint = if find(&HeadAggregate::NAMED, name).is_some() {
-                format!("an aggregate stands in a head, or in a window as in `speed(x, s)[{name}, 10s]`")
+                format!(
+                    "an aggregate stands in a head as a whole column, or in a window as in `speed(x, s)[{name}, 10s]`"
+                )
             } else if is_atom {
                 format!("`{name}` is an atom: give it a variable for its value, and compare that")
             } else {
@@ -123,8 +127,10 @@ impl<'a> RuleResolver<'_, 'a> {
     }
 
     fn parameter(&self, name: &str, place: &Place) -> Result<(&'a Constant<'static>, &'a Parameter)> {
-        let parameters = &self.program.request.parameters;
-        let parameter = parameters.iter().rfind(|parameter| parameter.name == name).ok_or_else(|| {
+        let Request { parameters, exceptions, .. } = self.program.request;
+        let own = exceptions.iter().filter(|(source, _)| Arc::ptr_eq(source, &self.scope.source));
+        let mut known = parameters.iter().copied().chain(own.map(|(_, parameter)| parameter));
+        let parameter = known.rfind(|parameter| parameter.name == name).ok_or_else(|| {
             let likely = closest(name, parameters.iter().map(|parameter| parameter.name.as_str()));
             let hint = likely.map_or_else(
                 || format!("declare it with `param {name} = …`"),

@@ -34,8 +34,8 @@ fn a_sudden_halt_from_a_walking_pace_is_an_accident_only_in_contact() {
 #[test]
 fn braking_between_two_sparse_samples_is_no_accident() {
     let joining = [(-7.0, -17.3, 32), (-2.5, -9.5, 32), (-0.5, -6.0, 16)].into_iter();
-    let scene = sparse(Scene::without_map(), "a", 30, joining.chain([(-0.5, -6.0, 0); 6]));
-    let scene = sparse(scene, "b", 0, [(0.0, 0.0, 0); 9]);
+    let scene = Scene::without_map().sparse(0.0, "a", 30, joining.chain([(-0.5, -6.0, 0); 6]));
+    let scene = scene.sparse(0.0, "b", 0, [(0.0, 0.0, 0); 9]);
     finds(&scene.folder(), "accident", 2, &[]);
 }
 
@@ -79,26 +79,12 @@ fn crossing_paths_can_be_hidden_and_close_in_time() {
     finds(&crossing(5.0), "obstructed-view", 3, &[]);
 }
 
-/// Samples once a second from 0 on, each with x, y and km/h.
-fn sparse(
-    scene: Scene,
-    name: &str,
-    heading: i32,
-    samples: impl IntoIterator<Item = (f64, f64, i32)>,
-) -> Scene {
-    samples.into_iter().enumerate().fold(scene, |scene, (t, (x, y, kmh))| {
-        scene.with(&format!(
-            "pos({name}, POINT({x} {y})) @ {t}\nspeed({name}, {kmh}) @ {t}\nheading({name}, {heading}) @ {t}"
-        ))
-    })
-}
-
 #[test]
 fn a_sparse_track_that_stops_short_of_another_at_an_angle_has_not_hit_it() {
     let ends_at = |x: f64| {
         let approach = [(x - 10.0, -2.0, 18), (x - 5.0, -2.0, 18), (x, -2.0, 18)].into_iter();
-        let scene = sparse(Scene::without_map(), "a", 90, approach.chain([(x, -2.0, 0); 9]));
-        sparse(scene, "b", 0, [(0.0, 0.0, 0); 12]).folder()
+        let scene = Scene::without_map().sparse(0.0, "a", 90, approach.chain([(x, -2.0, 0); 9]));
+        scene.sparse(0.0, "b", 0, [(0.0, 0.0, 0); 12]).folder()
     };
     finds(&ends_at(-1.0), "accident", 2, &["a b", "b a"]);
     finds(&ends_at(-2.2), "accident", 2, &[]);
@@ -109,9 +95,9 @@ fn sparse_samples_show_an_accident_only_where_no_brakes_could_have_helped() {
     let from = |x: f64| {
         let approach = [(x - 24.0, 0.0, 43), (x - 12.0, 0.0, 43), (x, 0.0, 43), (x + 7.0, 0.0, 7)];
         let scene =
-            sparse(Scene::without_map(), "a", 90, approach.into_iter().chain([(x + 8.0, 0.0, 0); 10]));
+            Scene::without_map().sparse(0.0, "a", 90, approach.into_iter().chain([(x + 8.0, 0.0, 0); 10]));
         let shoved = [(0.0, 0.0, 0); 3].into_iter().chain([(3.0, 0.0, 15)]).chain([(6.0, 0.0, 0); 10]);
-        sparse(scene, "b", 90, shoved).folder()
+        scene.sparse(0.0, "b", 90, shoved).folder()
     };
     finds(&from(-6.0), "accident", 2, &["a b", "b a"]);
     finds(&from(-16.0), "accident", 2, &[]);
@@ -157,4 +143,21 @@ fn a_lorry_hides_oncoming_traffic_from_the_car_that_turns_across_it() {
         json!([["c", "oncoming", "lorry"], ["oncoming", "c", "lorry"]])
     );
     assert_eq!(at_ten(Scene::crossroads().straight("c", -0.2)), json!([]));
+}
+
+#[test]
+fn a_crash_is_found_between_samples_that_miss_the_ticks() {
+    let approach = [(-34.5, 0.0, 43), (-22.5, 0.0, 43), (-10.5, 0.0, 43)].into_iter();
+    let scene = Scene::without_map().sparse(0.4, "a", 90, approach.chain([(-4.5, 0.0, 0); 8]));
+    finds(&scene.sparse(0.0, "b", 90, [(0.0, 0.0, 0); 11]).folder(), "accident", 2, &["a b", "b a"]);
+}
+
+#[test]
+fn cyclists_are_narrow_enough_to_pass_where_cars_would_collide() {
+    let meeting = |class: &str| {
+        let scene = Scene::without_map().user(class, "a", &[(0.0, -30.0, 0.0), (10.0, 30.0, 0.0)]);
+        scene.user(class, "b", &[(0.0, 30.0, 1.4), (10.0, -30.0, 1.4)]).folder()
+    };
+    finds(&meeting("Bicycle"), "near-miss", 2, &[]);
+    finds(&meeting("Car"), "near-miss", 2, &["a b", "b a"]);
 }

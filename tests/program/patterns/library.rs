@@ -62,3 +62,15 @@ fn no_pattern_changes_the_rules_of_another_that_is_used_with_it() {
     }
     assert!(owners.contains_key("violation") && owners.contains_key("moved"));
 }
+
+#[test]
+fn a_pattern_is_silent_about_data_with_the_name_of_one_of_its_rules() {
+    let folder = Scene::crossroads().straight("c", 0.0).with("present(c, 1)").folder();
+    assert_eq!(
+        folder.run(&format!("query lane-density {SCENE} --at 5 --format json")).succeeded().stderr,
+        ""
+    );
+    folder
+        .query("use \"lane-density.cq\"\nq(n) : present(_, n)", SCENE)
+        .says(&["hides the property `present`"]);
+}

@@ -100,3 +100,25 @@ fn a_crawl_against_the_lane_is_the_wrong_way_once_it_goes_on() {
     let folder = Scene::crossroads().car("slow", &[(0.0, 150.0, -2.0), (20.0, 120.0, -2.0)]).folder();
     finds(&folder, "wrong-way", 2, &["slow east"]);
 }
+
+#[test]
+fn on_a_motorway_an_overtaker_pulls_out_far_behind() {
+    let fast = [(0.0, -170.0, 0.0), (4.0, -38.0, 0.0), (6.0, 28.0, 3.5), (20.0, 490.0, 3.5)];
+    let scene = Scene::without_map().car("lorry", &[(0.0, 0.0, 0.0), (20.0, 440.0, 0.0)]);
+    finds(&scene.car("fast", &fast).folder(), "overtake", 2, &["fast lorry"]);
+}
+
+#[test]
+fn an_id_that_starts_again_elsewhere_makes_no_manoeuvre() {
+    let scene = Scene::crossroads().car("id", &[(0.0, -80.0, -6.0), (6.0, -20.0, -6.0)]);
+    let folder = scene.car("id", &[(6.0, -190.0, -2.0), (16.0, -90.0, -2.0)]).folder();
+    for pattern in ["wrong-way", "lane-change", "u-turn"] {
+        finds(&folder, pattern, 1, &[]);
+    }
+}
+
+#[test]
+fn a_change_of_speed_is_found_between_samples_that_miss_the_ticks() {
+    let samples = [(0.0, 0.0, 20), (6.0, 0.0, 26), (14.0, 0.0, 32), (24.0, 0.0, 38), (34.0, 0.0, 38)];
+    finds(&Scene::without_map().sparse(0.4, "c", 90, samples).folder(), "speed-change", 2, &["c SpeedUp"]);
+}

@@ -83,3 +83,36 @@ fn a_car_that_runs_the_arrow_is_accused_however_long_it_waits_in_the_junction() 
     finds(&then_to(2.0, 70.0), "red-light-violation", 3, &["c west2 5"]);
     finds(&then_to(74.0, -2.0), "red-light-violation", 3, &[]);
 }
+
+#[test]
+fn a_signal_that_has_long_been_silent_accuses_nobody() {
+    let left_at = |start: f64| Scene::crossroads().turning_left("c", start).folder();
+    let found = |start: f64| {
+        let flags = format!("{SCENE} --every 1s --events --from {start} --format json");
+        left_at(start).run(&format!("query red-light-violation {flags}")).rows().as_array().unwrap().len()
+    };
+    assert_eq!((found(500.0), found(700.0)), (1, 0));
+}
+
+#[test]
+fn a_violation_in_a_gap_of_the_track_is_one_event() {
+    let scene = Scene::crossroads().with("hasState(main, Stop) @ 1");
+    let scene = scene.car("c", &[(0.0, -99.6, -2.0), (7.6, -23.6, -2.0)]);
+    let folder = scene.car("c", &[(10.6, 6.4, -2.0), (20.0, 100.4, -2.0)]).folder();
+    let events =
+        folder.run(&format!("query red-light-violation {SCENE} --every 1s --events --format json")).rows();
+    assert_eq!(events.as_array().unwrap().len(), 1, "{events}");
+}
+
+#[test]
+fn one_sample_a_second_is_enough_for_a_warning_though_it_misses_the_ticks() {
+    let under = |state: &str| {
+        let samples = (0..9).map(|second| (f64::from(second) * 12.0 - 100.0, -2.0, 43));
+        Scene::crossroads()
+            .with(&format!("hasState(main, {state}) @ 1"))
+            .sparse(0.4, "c", 90, samples)
+            .folder()
+    };
+    finds(&under("Stop"), "red-light-risk", 2, &["c west2"]);
+    finds(&under("Go"), "red-light-risk", 2, &[]);
+}

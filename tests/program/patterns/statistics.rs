@@ -81,3 +81,10 @@ fn a_rate_is_for_the_time_that_was_counted() {
         scene.folder().run(&format!("query lane-flow {SCENE} --set period=15s --at 40 --format json")).rows();
     assert_eq!(rows[1], json!(["west2", 4, 720]));
 }
+
+#[test]
+fn a_vehicle_that_comes_round_again_is_counted_again() {
+    let folder = Scene::crossroads().straight("bus", 0.0).straight("bus", 80.0).folder();
+    let rows = folder.run(&format!("query lane-flow {SCENE} --at 110 --format json")).rows();
+    assert_eq!(rows[1], json!(["west2", 2, 24]));
+}
