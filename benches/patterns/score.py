@@ -137,7 +137,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("binary")
     parser.add_argument("--bologna", type=Path, help="the folder of DLR's Bologna scenario `acosta`")
-    parser.add_argument("--seed", type=int, default=4)
+    parser.add_argument("--seed", type=int, default=5)
     parser.add_argument("--side", type=int, default=5, help="junctions along the grid's side")
     parser.add_argument("--block", type=int, default=150, help="metres between them")
     parser.add_argument("--only", nargs="+", default=[""], help="the patterns whose names start so")

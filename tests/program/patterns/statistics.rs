@@ -85,6 +85,10 @@ fn a_rate_is_for_the_time_that_was_counted() {
 #[test]
 fn a_vehicle_that_comes_round_again_is_counted_again() {
     let folder = Scene::crossroads().straight("bus", 0.0).straight("bus", 80.0).folder();
-    let rows = folder.run(&format!("query lane-flow {SCENE} --at 110 --format json")).rows();
-    assert_eq!(rows[1], json!(["west2", 2, 24]));
+    let rows = |pattern: &str| folder.run(&format!("query {pattern} {SCENE} --at 130 --format json")).rows();
+    assert_eq!(rows("lane-flow")[1], json!(["west2", 2, 24]));
+    assert_eq!(rows("turn-counts"), json!([["x", "west2", "Straight", 2]]));
+    assert_eq!(rows("arrivals-on-green"), json!([["x", "west2", 1, 2]]));
+    assert_eq!(rows("origin-destination"), json!([["west2", "east", 2]]));
+    assert_eq!(rows("travel-times")[0][5], 2);
 }
