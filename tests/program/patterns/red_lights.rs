@@ -52,6 +52,26 @@ fn a_car_that_waits_over_the_line_may_go_on_only_if_it_came_in_time() {
 }
 
 #[test]
+fn a_car_that_overruns_the_line_on_red_is_accused_only_if_it_goes_on_before_the_green() {
+    let goes_on = |time: f64, green: i32| {
+        let halts = [(0.0, -49.0, -2.0), (4.0, -11.0, -2.0), (5.0, -8.0, -2.0), (time, -8.0, -2.0)];
+        let scene =
+            Scene::crossroads().with(&format!("hasState(main, Stop) @ 1\nhasState(main, Go) @ {green}"));
+        scene.car("c", &[&halts[..], &[(time + 10.0, 42.0, -2.0)]].concat()).folder()
+    };
+    finds(&goes_on(8.0, 60), "red-light-violation", 3, &["c west2 8"]);
+    finds(&goes_on(50.0, 60), "red-light-violation", 3, &["c west2 50"]);
+    finds(&goes_on(50.0, 49), "red-light-violation", 3, &[]);
+}
+
+#[test]
+fn a_car_that_creeps_over_the_line_and_then_drives_off_is_accused_once() {
+    let track = [(0.0, -10.5, -2.0), (5.0, -10.5, -2.0), (7.0, -9.5, -2.0), (17.0, 40.5, -2.0)];
+    let folder = Scene::crossroads().with("hasState(main, Stop) @ 1").car("c", &track).folder();
+    finds(&folder, "red-light-violation", 3, &["c west2 7"]);
+}
+
+#[test]
 fn a_car_that_slows_to_a_crawl_is_at_risk_only_if_it_picks_up_speed_at_the_line() {
     let then = |end: [(f64, f64, f64); 2]| {
         let crawl = [(0.0, -20.0, -2.0), (4.6, -11.4, -2.0)];
