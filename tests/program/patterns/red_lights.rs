@@ -72,6 +72,17 @@ fn a_car_that_creeps_over_the_line_and_then_drives_off_is_accused_once() {
 }
 
 #[test]
+fn a_green_just_after_the_crossing_excuses_unless_the_red_was_heard_in_between() {
+    let last_red = |time: f64| {
+        let states =
+            format!("hasState(main, Stop) @ 1\nhasState(main, Stop) @ {time}\nhasState(main, Go) @ 10.6");
+        Scene::crossroads().with(&states).straight("c", 0.0).folder()
+    };
+    finds(&last_red(9.6), "red-light-violation", 2, &[]);
+    finds(&last_red(10.4), "red-light-violation", 2, &["c west2"]);
+}
+
+#[test]
 fn a_car_that_slows_to_a_crawl_is_at_risk_only_if_it_picks_up_speed_at_the_line() {
     let then = |end: [(f64, f64, f64); 2]| {
         let crawl = [(0.0, -20.0, -2.0), (4.6, -11.4, -2.0)];
