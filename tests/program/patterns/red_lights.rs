@@ -72,6 +72,13 @@ fn a_car_that_creeps_over_the_line_and_then_drives_off_is_accused_once() {
 }
 
 #[test]
+fn a_car_that_starts_just_before_the_line_is_accused_of_the_crossing_alone() {
+    let track = [(0.0, -11.0, -2.0), (5.0, -11.0, -2.0), (25.0, 29.0, -2.0)];
+    let folder = Scene::crossroads().with("hasState(main, Stop) @ 1").car("c", &track).folder();
+    finds(&folder, "red-light-violation", 3, &["c west2 5.5"]);
+}
+
+#[test]
 fn a_green_just_after_the_crossing_excuses_unless_the_red_was_heard_in_between() {
     let last_red = |time: f64| {
         let states =
