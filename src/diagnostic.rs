@@ -20,7 +20,7 @@ struct Details {
     /// Nothing is wrong: it only reports.
     is_note: bool,
     /// It may end by itself: a server comes back, or the data brings a name.
-    is_passing: bool,
+    is_transient: bool,
 }
 
 /// A query text and the name that messages give it.
@@ -44,7 +44,7 @@ impl Diagnostic {
             hint: None,
             place: None,
             is_note: false,
-            is_passing: false,
+            is_transient: false,
         }))
     }
 
@@ -64,13 +64,13 @@ impl Diagnostic {
         self
     }
 
-    pub(crate) fn passing(mut self) -> Self {
-        self.0.is_passing = true;
+    pub(crate) fn transient(mut self) -> Self {
+        self.0.is_transient = true;
         self
     }
 
-    pub(crate) fn is_passing(&self) -> bool {
-        self.0.is_passing
+    pub(crate) fn is_transient(&self) -> bool {
+        self.0.is_transient
     }
 
     pub(crate) fn place(&self) -> Option<&Place> {
@@ -168,6 +168,13 @@ pub(crate) fn excerpt(text: &str) -> String {
         shown.push('…');
     }
     shown
+}
+
+/// The text with its control characters escaped, since they would act on a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
 }
 
 /// "1 row", "2 rows".

@@ -16,9 +16,10 @@ pub fn bridge(sightings: &[Sighting], frames: &[f64], examined: &[usize]) -> Vec
         sightings.iter().map(|seen| (frames[seen.frame], Vector4::from(seen.rect.measures()))).collect_vec();
     let smooth = |seen: &Sighting| {
         let time = frames[seen.frame];
-        let pace = fit::<2, 4>(&samples, time, SMOOTHING[1])
+        let change_rate = fit::<2, 4>(&samples, time, SMOOTHING[1])
             .map_or(0.0, |fit| fit.rate.xy().norm() / seen.rect.size() + fit.rate.z.abs());
-        let fitted = fit::<3, 4>(&samples, time, (SMOOTHING_SIZES / pace).clamp(SMOOTHING[0], SMOOTHING[1]));
+        let fitted =
+            fit::<3, 4>(&samples, time, (SMOOTHING_SIZES / change_rate).clamp(SMOOTHING[0], SMOOTHING[1]));
         Sighting { rect: fitted.map_or(seen.rect, |fit| Rect::from_measures(fit.value.into())), ..*seen }
     };
     let known = sightings.iter().map(smooth).collect_vec();

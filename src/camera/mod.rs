@@ -4,9 +4,11 @@ mod border;
 mod bridge;
 mod calibration;
 mod facts;
+mod feed;
 mod ground;
 mod linking;
 mod motion;
+mod options;
 mod perspective;
 mod rect;
 mod smoothing;
@@ -17,6 +19,8 @@ use std::sync::Arc;
 
 pub use self::calibration::{Calibration, PointPair};
 pub use self::facts::Camera;
+pub use self::feed::{Feed, Filmed};
+pub use self::options::{CameraOptions, ForCamera, frame_rate};
 pub use self::rect::Rect;
 pub use self::tracker::Tracker;
 

@@ -7,8 +7,9 @@ use itertools::Itertools;
 use super::args::Shared;
 use super::console::{self, note};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::{Engine, Query, Ticks};
+use crate::kb::KnowledgeBase;
 use crate::model::{Duration, Interval, Value};
+use crate::query::{self, Query, Ticks};
 use crate::video::{self, Caption};
 
 const TICK: Duration = Duration(200_000);
@@ -31,13 +32,13 @@ pub fn check_annotation(target: &Path, shared: &Shared) -> Result<()> {
 }
 
 pub fn annotate(
-    engine: &mut Engine,
+    kb: &mut KnowledgeBase,
     query: &Query,
     every: Option<Duration>,
     shared: &Shared,
     target: &Path,
 ) -> Result<()> {
-    let recordings = std::mem::take(&mut engine.recordings);
+    let recordings = std::mem::take(&mut kb.recordings);
     let clips = recordings.iter().filter_map(|recording| Some((recording.clip.as_ref()?, &recording.camera)));
     let Ok((clip, camera)) = clips.exactly_one() else {
         return Err(Diagnostic::new("--annotate needs exactly one video file in --data"));
@@ -45,7 +46,8 @@ pub fn annotate(
     let every = every.unwrap_or(TICK);
     let span = Interval::new(camera.time_of(0).floor(every), camera.time_of(camera.footage.frames.len() - 1));
     let progress = console::progress("Answering", "{human_pos} of {human_len} ticks");
-    let answer = engine.series(
+    let answer = query::series(
+        kb,
         query,
         &shared.settings(),
         &Ticks { every, from: Some(span.start), to: Some(span.end), progress },

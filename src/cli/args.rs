@@ -9,12 +9,14 @@ use super::cluster::ClusterOptions;
 use super::live::LiveOptions;
 use super::serve::{self, Serve};
 use super::watch::Watch;
+use crate::camera::CameraOptions;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::{Arrangement, Query, Settings, Sources};
+use crate::kb::Sources;
 use crate::model::{Crs, Duration, Time};
 use crate::output::{Format, Printer};
 use crate::plan::FRAME_PERIOD;
-use crate::source::{CameraOptions, ColumnChoice, Placement, ReadOptions};
+use crate::query::{Arrangement, Query, Settings};
+use crate::source::{ColumnChoice, Placement, ReadOptions};
 use crate::syntax::parse_duration;
 
 /// Answers questions about traffic that mix an ontology, time windows and geometry.
@@ -268,7 +270,7 @@ impl Shared {
                 zone: self.tz.clone(),
                 strict: self.strict,
                 cameras: self.cameras.clone(),
-                share: None,
+                subjects: None,
             },
         }
     }

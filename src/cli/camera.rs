@@ -6,9 +6,10 @@ use std::sync::atomic::Ordering;
 use super::args::Shared;
 use super::console::{self, note, print, warn};
 use super::interrupt;
+use crate::camera::Feed;
 use crate::diagnostic::Result;
-use crate::engine::Sources;
-use crate::source::{self, Feed};
+use crate::kb::Sources;
+use crate::source;
 
 #[cfg(feature = "video")]
 pub use super::annotation::{annotate, check_annotation};

@@ -8,7 +8,7 @@ use super::console::note;
 use super::live::tell;
 use crate::cluster::{self, Hosts};
 use crate::diagnostic::Result;
-use crate::model::Seat;
+use crate::model::Partition;
 use crate::peers::Peers;
 
 #[derive(Args)]
@@ -39,8 +39,8 @@ impl ClusterOptions {
         };
         let (peers, traffic) = cluster::join(&Hosts::read(hosts)?, process, tell)?;
         // Machines that hash a name differently would disagree on whose it is.
-        let build = (env!("CARGO_PKG_VERSION").to_owned(), Seat::hash_probe());
-        peers.leave(peers.insist("builds of Wayside", build).and_then(|()| work(Some(&peers))))?;
+        let build = (env!("CARGO_PKG_VERSION").to_owned(), Partition::hash_probe());
+        peers.leave(peers.require_equal("builds of Wayside", build).and_then(|()| work(Some(&peers))))?;
         note(format_args!("Process {process} has sent {} bytes to the others.", traffic.bytes_sent()));
         Ok(())
     }

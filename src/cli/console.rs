@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use miette::Severity;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::{Engine, Sources};
+use crate::kb::{KnowledgeBase, Sources};
 use crate::live::Endpoint;
 
 /// Gives `write` the standard output. A reader that has gone, as `head` does, ends the program quietly.
@@ -49,7 +49,7 @@ pub fn reading_progress() -> ProgressBar {
     progress("Reading", "{bytes} of {total_bytes}")
 }
 
-pub fn open(sources: &Sources) -> Result<Engine> {
+pub fn open(sources: &Sources) -> Result<KnowledgeBase> {
     let mut sources = sources.clone();
     for path in &mut sources.data {
         match Endpoint::parse(path).transpose()? {
@@ -61,22 +61,22 @@ pub fn open(sources: &Sources) -> Result<Engine> {
             None => {}
         }
     }
-    let mut engine =
-        super::camera::while_reading(&sources, || Engine::open_showing(&sources, &reading_progress()))?;
-    after_loading(&mut engine);
-    Ok(engine)
+    let mut kb =
+        super::camera::while_reading(&sources, || KnowledgeBase::open(&sources, &reading_progress()))?;
+    after_loading(&mut kb);
+    Ok(kb)
 }
 
-pub fn after_loading(engine: &mut Engine) {
-    warn(engine.take_warnings());
+pub fn after_loading(kb: &mut KnowledgeBase) {
+    warn(kb.take_warnings());
     // The allocator would keep the readers' buffers for as long as nothing else is allocated.
     rayon::broadcast(|_| mimalloc::collect(true));
     mimalloc::collect(true);
 }
 
 /// Prints the warnings that `work` raises, whether or not it succeeds.
-pub fn warned<T>(engine: &mut Engine, work: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
-    let outcome = work(engine);
-    warn(engine.take_warnings());
+pub fn warned<T>(kb: &mut KnowledgeBase, work: impl FnOnce(&mut KnowledgeBase) -> Result<T>) -> Result<T> {
+    let outcome = work(kb);
+    warn(kb.take_warnings());
     outcome
 }

@@ -7,20 +7,21 @@ use clap::Parser;
 use super::args::{Arguments, Command, Shared};
 use super::console::{note, open, warned};
 use crate::diagnostic::Result;
-use crate::engine::{Settings, Sources, library};
+use crate::kb::Sources;
 use crate::model::{Duration, Time};
+use crate::query::{self, Settings, library};
 
 /// Each bundled query that is shown, with the second at which it is asked.
 const TOUR: [(&str, i64); 3] = [("papers/q1", 20), ("papers/q2", 40), ("papers/example-1", 29)];
 
 pub fn run(shared: &Shared) -> Result<()> {
-    let mut engine = open(&Sources::new().data("demo"))?;
+    let mut kb = open(&Sources::new().data("demo"))?;
     note("The scene: two signalled junctions, with two minutes of traffic at five samples a second.");
     for (name, second) in TOUR {
         note(format_args!("\n$ wayside query {name} --data demo --at {second}\n\n{}", library::named(name)?));
         let query = shared.empty_query()?.with_file(Path::new(name))?;
         let settings = Settings { at: Some(Time(0) + Duration::of_seconds(second)), ..shared.settings() };
-        super::show(warned(&mut engine, |engine| engine.answer(&query, &settings))?, shared)?;
+        super::show(warned(&mut kb, |kb| query::answer(kb, &query, &settings))?, shared)?;
     }
     // `cargo run` sets this, and its user has no `wayside` on the path yet.
     let program = if std::env::var_os("CARGO").is_some() { "cargo run --release --" } else { "wayside" };

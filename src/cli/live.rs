@@ -8,9 +8,11 @@ use miette::Severity;
 
 use super::args::{Shared, period};
 use super::console::{self, note, open, warn};
+use crate::cluster;
 use crate::diagnostic::{Diagnostic, Result, counted};
-use crate::engine::{self, Engine, Feeder, Selection, Sources};
-use crate::live::{self, Endpoint, Hub, Ledger, Session, SharedEngine, Timing, Writer};
+use crate::inspect::{self, Selection};
+use crate::kb::{self, Sources, StreamWriter};
+use crate::live::{self, Endpoint, Hub, IngestMetrics, Process, Session, SharedProcess, Timing, Writer};
 use crate::model::{Duration, Interval};
 use crate::peers::Peers;
 use crate::store::Database;
@@ -70,18 +72,18 @@ impl Feeds {
             }
             _ => None,
         };
-        let all = peers.poll(self.live.iter().filter_map(identity).collect::<Vec<_>>())?;
+        let all = peers.all_gather_plain(self.live.iter().filter_map(identity).collect::<Vec<_>>())?;
         self.live.retain(|endpoint| {
             let reader =
                 identity(endpoint).and_then(|own| all.iter().position(|theirs| theirs.contains(&own)));
-            let other = reader.filter(|reader| *reader != peers.seat.index);
+            let other = reader.filter(|reader| *reader != peers.partition.rank);
             other.inspect(|other| note(format_args!("process {other} reads {endpoint} for all"))).is_none()
         });
         for endpoint in &mut self.live {
             if let Endpoint::Mqtt(broker) = endpoint
                 && broker.is_shared()
             {
-                broker.member = peers.seat.index;
+                broker.member = peers.partition.rank;
             }
         }
         self.peers = Some(peers.clone());
@@ -90,37 +92,37 @@ impl Feeds {
 
     /// Whether this process prints and records.
     pub fn is_first(&self) -> bool {
-        self.peers.as_ref().is_none_or(|peers| peers.seat.is_first())
+        self.peers.as_ref().is_none_or(|peers| peers.partition.is_first())
     }
 
     pub fn anywhere(&self, holds_here: bool) -> Result<bool> {
         self.peers.as_ref().map_or(Ok(holds_here), |peers| peers.any(holds_here))
     }
 
-    /// An engine on the files and the database. If it `writes` there, that first gets the ontologies.
-    pub fn open(&self, writes: bool) -> Result<Engine> {
+    /// A process on the files and the database. If it `writes` there, that first gets the ontologies.
+    pub fn open(&self, writes: bool) -> Result<Process> {
         if let Some(peers) = self.peers.as_ref().filter(|_| writes) {
             // Before the first writes its own.
-            engine::compare_ontologies(&self.stored, peers)?;
+            cluster::compare_ontologies(&self.stored, peers)?;
         }
         match &self.stored.database {
             Some(url) if writes && self.is_first() => {
                 let (ontologies, mut warnings) =
                     (Sources { data: Vec::new(), ..self.stored.clone() }, Vec::new());
                 let hidden = [indicatif::ProgressBar::hidden(), indicatif::ProgressBar::hidden()];
-                let outcome = engine::ingest(url, &ontologies, &hidden, &mut warnings);
+                let outcome = kb::ingest(url, &ontologies, &hidden, &mut warnings);
                 warn(warnings);
                 outcome?;
             }
             _ => {}
         }
-        let Some(peers) = &self.peers else { return open(&self.stored) };
-        let mut engine = Engine::join(&self.stored, peers, &console::reading_progress())?;
-        console::after_loading(&mut engine);
+        let Some(peers) = &self.peers else { return Process::new(open(&self.stored)?, None) };
+        let mut kb = cluster::load(&self.stored, peers, &console::reading_progress())?;
+        console::after_loading(&mut kb);
         if self.ignores_commits {
-            engine.stop_following();
+            kb.stop_following();
         }
-        Ok(engine)
+        Process::new(kb, Some(peers.clone()))
     }
 
     /// Whoever follows a database may be there before its first writer.
@@ -140,29 +142,32 @@ impl Feeds {
     pub fn session(
         &self,
         role: &str,
-        engine: Option<&SharedEngine>,
+        process: Option<&SharedProcess>,
         writes: bool,
         options: &LiveOptions,
         hub: Hub,
     ) -> Result<Session> {
         let (mut hub, url) = (hub, self.stored.database.as_deref());
-        let own = engine.and_then(|engine| engine.lock().own_commits());
-        let feeder = url.filter(|_| writes).map(|url| Feeder::open(url, own)).transpose()?;
-        let lasting = feeder.as_ref().map(|feeder| format!("{role} {}", feeder.database_name()));
+        let own = process.and_then(|process| process.lock().kb.own_commits());
+        let stream_writer = url.filter(|_| writes).map(|url| StreamWriter::open(url, own)).transpose()?;
+        let lasting =
+            stream_writer.as_ref().map(|stream_writer| format!("{role} {}", stream_writer.database_name()));
         self.live.iter().try_for_each(|endpoint| hub.add(endpoint.clone(), lasting.as_deref()))?;
-        url.filter(|_| engine.is_some() && !self.ignores_commits).into_iter().for_each(|url| hub.follow(url));
-        let crs = engine
-            .and_then(|engine| engine.lock().crs())
-            .or(feeder.as_ref().and_then(|feeder| feeder.state.crs));
+        url.filter(|_| process.is_some() && !self.ignores_commits)
+            .into_iter()
+            .for_each(|url| hub.follow(url));
+        let crs = process
+            .and_then(|process| process.lock().kb.crs())
+            .or(stream_writer.as_ref().and_then(|stream_writer| stream_writer.state.crs));
         let timing = Timing {
             lateness: options.lateness.unwrap_or(LATENESS),
             idle: options.idle,
             max_ahead: options.max_ahead,
         };
-        let ledger = Ledger::new(options.set_aside.as_deref(), feeder.is_some(), tell)?;
-        let writer = feeder.map(|feeder| Writer::start(feeder, hub.inlet.clone()));
-        let mut session = Session::new(hub, timing, &self.stored.options, crs, ledger)?;
-        (session.engine, session.writer) = (engine.cloned(), writer);
+        let metrics = IngestMetrics::new(options.set_aside.as_deref(), stream_writer.is_some(), tell)?;
+        let writer = stream_writer.map(|stream_writer| Writer::start(stream_writer, hub.inlet.clone()));
+        let mut session = Session::new(hub, timing, &self.stored.options, crs, metrics)?;
+        (session.process, session.writer) = (process.cloned(), writer);
         match &self.peers {
             Some(peers) => session.among(peers),
             None => Ok(session),
@@ -198,8 +203,9 @@ pub fn replay(files: Vec<PathBuf>, to: &Path, speed: f64, shared: &Shared) -> Re
             "replay needs a file, or --db URL",
         );
     }
-    let mut engine = open(&sources)?;
-    let export = engine.export(
+    let mut kb = open(&sources)?;
+    let export = inspect::export(
+        &mut kb,
         &Selection { span: Interval::ALL, predicates: Vec::new(), query: None },
         &shared.settings(),
     )?;

@@ -26,11 +26,15 @@ use miette::Severity;
 use self::args::{Arguments, Command, Shared, TickRange};
 use self::console::{note, open, print, print_lines, warn, warned};
 use self::live::{Feeds, LiveOptions};
+use crate::camera::Feed;
 use crate::diagnostic::{Diagnostic, Result, counted, without_passwords};
-use crate::engine::{self, Answer, Engine, Selection, Sources, Ticks, library};
+use crate::explain;
+use crate::inspect::{self, Selection};
+use crate::kb::{self, KnowledgeBase, Sources};
 use crate::model::{Duration, Interval, Time};
 use crate::output::{Format, write_dot, write_export, write_graph_json};
-use crate::source::{Feed, is_ontology};
+use crate::query::{self, Answer, Ticks, Watchdog, library};
+use crate::source::is_ontology;
 
 /// The `wayside` program. Its status is 0, 1 for a failure, or 2 for wrong usage.
 pub fn main() -> ExitCode {
@@ -82,16 +86,18 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
         Command::Repl { live } => repl::run(shared, &live),
         Command::Watch { watch, cluster } => watch.run(shared, &cluster),
         Command::Replay { files, to, speed } => live::replay(files, &to, speed, shared),
-        Command::Why(inquiry) => why::run(&inquiry, shared, Engine::why),
-        Command::WhyNot(inquiry) => why::run(&inquiry, shared, Engine::why_not),
+        Command::Why(inquiry) => why::run(&inquiry, shared, explain::why),
+        Command::WhyNot(inquiry) => why::run(&inquiry, shared, explain::why_not),
         Command::Check => check(shared),
         Command::Ingest { files, live } => ingest(shared, files, &live),
         Command::Patterns { name } => patterns(name),
         Command::Explain { query, cluster } => {
             let (query, on_cluster) = (query.read(shared)?, cluster.is_given()?);
-            let text = warned(&mut open(&shared.sources())?, |engine| {
-                engine.explain(&query, &settings, on_cluster)
-            })?;
+            let mut kb = open(&shared.sources())?;
+            let (plan, mut text) = warned(&mut kb, |kb| query::describe_plan(kb, &query, &settings))?;
+            if on_cluster {
+                text += &crate::cluster::describe_exchanges(&plan, &kb.knowledge)?;
+            }
             print(|out| out.write_all(text.as_bytes()))
         }
         Command::Inspect { files } => inspect(shared, files),
@@ -102,15 +108,16 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
                 predicates: only,
                 query,
             };
-            warned(&mut open_with_facts(shared)?, |engine| {
-                let export = engine.export(&selection, &settings)?;
+            warned(&mut open_with_facts(shared)?, |kb| {
+                let export = inspect::export(kb, &selection, &settings)?;
                 print(|out| write_export(&export, shared.printer().format, out))
             })
         }
         Command::Track { detections } => camera::track(&detections, shared),
         Command::Graph { window, every } => {
-            let drawing =
-                warned(&mut open_with_facts(shared)?, |engine| engine.event_graph(window, every, &settings))?;
+            let drawing = warned(&mut open_with_facts(shared)?, |kb| {
+                inspect::event_graph(kb, window, every, &settings)
+            })?;
             print(|out| {
                 if shared.printer().format == Format::Json {
                     write_graph_json(&drawing, out)
@@ -122,22 +129,22 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
         Command::Query { query, every, range, events, key, annotate } => {
             let query = query.read(shared)?;
             annotate.iter().try_for_each(|target| camera::check_annotation(target, shared))?;
-            let mut engine = open_with_facts(shared)?;
-            let answer = warned(&mut engine, |engine| match every.map(|every| ticks(every, &range)) {
-                None => engine.answer(&query, &settings),
-                Some(ticks) if events => engine.events(&query, &settings, &ticks, &key),
-                Some(ticks) => engine.series(&query, &settings, &ticks),
+            let mut kb = open_with_facts(shared)?;
+            let answer = warned(&mut kb, |kb| match every.map(|every| ticks(every, &range)) {
+                None => query::answer(kb, &query, &settings),
+                Some(ticks) if events => query::runs(kb, &query, &settings, &ticks, &key),
+                Some(ticks) => query::series(kb, &query, &settings, &ticks),
             })?;
             let last_asked = every.map_or(answer.at, |every| answer.at.floor(every));
             let is_explained = answer.values().len() == 0 && range.from.is_none_or(|from| from <= last_asked);
             show(answer, shared)?;
             if is_explained {
                 let lead = if every.is_some() { "No tick has a row. " } else { "" };
-                note(format_args!("{lead}{}", engine.why_empty(&query, &settings, last_asked)));
+                note(format_args!("{lead}{}", explain::why_empty(&mut kb, &query, &settings, last_asked)));
             }
             #[cfg(feature = "video")]
             if let Some(target) = annotate {
-                camera::annotate(&mut engine, &query, every, shared, &target)?;
+                camera::annotate(&mut kb, &query, every, shared, &target)?;
             }
             Ok(())
         }
@@ -150,7 +157,7 @@ fn note_if_no_data(sources: &Sources) {
     }
 }
 
-fn open_with_facts(shared: &Shared) -> Result<Engine> {
+fn open_with_facts(shared: &Shared) -> Result<KnowledgeBase> {
     note_if_no_data(&shared.sources());
     open(&shared.sources())
 }
@@ -189,9 +196,13 @@ fn summary(answer: &Answer, total: usize) -> String {
 }
 
 fn check(shared: &Shared) -> Result<()> {
-    let mut engine = open(&shared.sources())?;
-    let (report, clashes) = engine.consistency(&shared.settings())?;
-    print_lines(engine.profile().into_iter().chain(engine.overview()).chain(report))?;
+    let mut kb = open(&shared.sources())?;
+    let settings = shared.settings();
+    let watchdog = Watchdog::new(&settings);
+    let (report, clashes) = kb::consistency(&mut kb, &|| watchdog.check())?;
+    print_lines(
+        inspect::profile(&kb.knowledge).into_iter().chain(inspect::overview(&kb.knowledge)).chain(report),
+    )?;
     match clashes {
         0 => Ok(()),
         _ => Err(Diagnostic::new("the data contradicts the ontology")
@@ -208,7 +219,7 @@ fn inspect(shared: &Shared, mut files: Vec<PathBuf>) -> Result<()> {
     }
     for file in &files {
         let mut warnings = Vec::new();
-        let outcome = engine::inspect(file, &sources, &console::reading_progress(), &mut warnings);
+        let outcome = inspect::contents(file, &sources, &console::reading_progress(), &mut warnings);
         warn(warnings);
         match outcome {
             Ok(contents) => print(|out| {
@@ -245,7 +256,7 @@ fn ingest(shared: &Shared, files: Vec<PathBuf>, options: &LiveOptions) -> Result
     let mut warnings = Vec::new();
     let progress =
         [console::reading_progress(), console::progress("Writing", "{human_pos} of {human_len} facts")];
-    let outcome = camera::while_reading(sources, || engine::ingest(url, sources, &progress, &mut warnings));
+    let outcome = camera::while_reading(sources, || kb::ingest(url, sources, &progress, &mut warnings));
     warn(warnings);
     let report = outcome?;
     report.replaced.iter().for_each(|origin| note(format_args!("Replaced the earlier version of {origin}.")));

@@ -10,7 +10,7 @@ use super::console::note;
 use super::live::{Feeds, hub};
 use super::watch::Watch;
 use crate::diagnostic::Result;
-use crate::live::{Endpoint, SharedEngine};
+use crate::live::{Endpoint, SharedProcess};
 use crate::serve::{self, Access, Intake, Pulls, Server, Service};
 
 pub const ADDRESS: &str = "127.0.0.1:7878";
@@ -45,26 +45,26 @@ impl Serve {
         let (listener, mut feeds) = (serve::bind(self.listen, &access)?, Feeds::of(shared.sources())?);
         feeds.live.extend((!self.read_only).then_some(Endpoint::Posted));
         let (queries, mut sinks) = (self.watch.queries(shared, &feeds)?, self.watch.sinks(shared, &feeds)?);
-        let mut engine = self.watch.open(&feeds, shared, true)?;
-        engine.watcher.has_pulls = true;
-        let (engine, hub) = (SharedEngine::new(engine), hub()?);
+        let mut process = self.watch.open(&feeds, shared, true)?;
+        process.watcher.has_pulls = true;
+        let (process, hub) = (SharedProcess::new(process), hub()?);
         let intake = (!self.read_only).then(|| Intake {
             inlet: hub.inlet.clone(),
             source: feeds.live.len() - 1,
             options: feeds.stored.options.clone(),
         });
-        let mut session = self.watch.session("serve", &engine, queries, &feeds, hub)?;
+        let mut session = self.watch.session("serve", &process, queries, &feeds, hub)?;
         session.outlives_sources = true;
-        let pulls = Pulls::new(engine, feeds.stored.clone(), shared.empty_query()?, shared.settings());
+        let pulls = Pulls::new(process, feeds.stored.clone(), shared.empty_query()?, shared.settings());
         let service = Service {
             pulls,
-            counts: session.ledger.counts.clone(),
+            counts: session.metrics.counts.clone(),
             intake,
             subscriptions: Default::default(),
         };
         let address = listener.local_addr()?;
         let _server = Server::start(listener, access, service)?;
         note(format_args!("listening on http://{address}/{view}"));
-        session.run(&mut |change| sinks.send(change)).map(drop).and(sinks.finish())
+        session.run(&mut |update| sinks.send(update)).map(drop).and(sinks.finish())
     }
 }

@@ -6,18 +6,16 @@ use std::sync::mpsc::sync_channel;
 use itertools::Itertools;
 
 use super::console::{print, warn};
+use crate::cluster::MergeKeys;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::{Answer, Change, Leads};
-use crate::live::Publisher;
+use crate::live::{Publisher, Report, Update};
 use crate::model::{Names, Texts};
 use crate::output::{Format, Printer};
 use crate::peers::{Peers, Plain};
+use crate::query::Answer;
 
 /// Changes that may wait to be written.
 const QUEUE: usize = 4;
-
-/// Takes a change, with the warnings that came before it.
-type Report<'r> = &'r mut dyn FnMut(Change, Vec<Diagnostic>) -> Result<()>;
 
 pub struct Sinks {
     printer: Printer,
@@ -25,7 +23,7 @@ pub struct Sinks {
     publisher: Option<Publisher>,
     peers: Option<Peers>,
     /// This process's shares, until `flush`: each with its heading, and its removed and added rows.
-    held: Vec<(Answer, [(Leads, Texts); 2])>,
+    held: Vec<(Answer, [(MergeKeys, Texts); 2])>,
 }
 
 impl Sinks {
@@ -37,33 +35,30 @@ impl Sinks {
         self.publisher.map_or(Ok(()), Publisher::finish)
     }
 
-    pub fn send(&mut self, change: Change) -> Result<()> {
-        self.take(change, Vec::new()).and_then(|()| self.flush())
+    pub fn send(&mut self, update: Update) -> Result<()> {
+        self.take(update).and_then(|()| self.flush())
     }
 
     /// Sends what so many calls of `tick` report. Outside a cluster, a change is written while the next is worked out.
     pub fn send_ticks(&mut self, count: usize, mut tick: impl FnMut(Report) -> Result<()>) -> Result<()> {
         if self.peers.is_some() {
-            return (0..count).try_for_each(|_| {
-                tick(&mut |change, warnings| self.take(change, warnings)).and_then(|()| self.flush())
-            });
+            return (0..count)
+                .try_for_each(|_| tick(&mut |update| self.take(update)).and_then(|()| self.flush()));
         }
         let (queue, waiting) = sync_channel(QUEUE);
         std::thread::scope(|scope| {
-            let writer = scope
-                .spawn(|| waiting.into_iter().try_for_each(|(change, warnings)| self.take(change, warnings)));
-            let mut report = move |change, warnings| {
-                queue.send((change, warnings)).map_err(|_| Diagnostic::new("the output has failed"))
-            };
+            let writer = scope.spawn(|| waiting.into_iter().try_for_each(|update| self.take(update)));
+            let mut report =
+                move |update| queue.send(update).map_err(|_| Diagnostic::new("the output has failed"));
             let ticked = (0..count).try_for_each(move |_| tick(&mut report));
             writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(ticked)
         })
     }
 
     /// A process's share waits for `flush`, so that several take one round.
-    fn take(&mut self, mut change: Change, warnings: Vec<Diagnostic>) -> Result<()> {
+    fn take(&mut self, Update { change, merge_keys, warnings }: Update) -> Result<()> {
         warn(warnings);
-        if let Some([removed, added]) = change.leads.take() {
+        if let Some([removed, added]) = merge_keys {
             let [went, came] = self.printer.changed_rows(&change)?;
             self.held.push((change.added, [(removed, went), (added, came)]));
             return Ok(());
@@ -83,7 +78,7 @@ impl Sinks {
         for (place, heading) in headings.iter().enumerate() {
             let sides = [0, 1].map(|side| {
                 let shares = all.iter().map(|Plain(shares)| &shares[place][side]).collect_vec();
-                let order = Leads::interleave(shares.iter().map(|(leads, _)| leads));
+                let order = MergeKeys::interleave(shares.iter().map(|(keys, _)| keys));
                 order.map(|(process, row)| shares[process].1.get(row)).collect_vec()
             });
             if sides.iter().any(|rows| !rows.is_empty()) {

@@ -15,11 +15,13 @@ use super::live::{Feeds, LiveOptions, endpoint, hub, tell};
 use super::sinks::Sinks;
 use super::{note_if_no_data, wrong_usage};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::{Arrangement, Engine, Feeder, Order, Parcel, Query, Settings, Ticks};
-use crate::live::{Endpoint, Hub, Publisher, Session, SharedEngine};
+use crate::kb::{StreamWriter, WriteBatch};
+use crate::live::{Endpoint, Hub, Process, Publisher, Session, SharedProcess};
 use crate::model::{Duration, Time};
 use crate::output::{Format, Printer};
 use crate::peers::Peers;
+use crate::query::{Arrangement, Query, Settings, Ticks};
+use crate::standing::QuerySpec;
 use crate::syntax::parse_duration;
 
 /// Of a recording's ticks, in one commit.
@@ -71,7 +73,7 @@ impl Watch {
     }
 
     fn compare(&self, queries: &[(String, Query)], shared: &Shared, peers: &Peers) -> Result<()> {
-        peers.insist(
+        peers.require_equal(
             "queries or parameters",
             queries.iter().map(|(name, query)| format!("{name} {:?}", query.texts())).collect_vec(),
         )?;
@@ -86,7 +88,7 @@ impl Watch {
         ];
         let mut terms =
             own.map(|(flag, value)| (flag, format!("{value:?}"))).into_iter().chain(shared.terms());
-        terms.try_for_each(|(flag, value)| peers.insist(flag, value))
+        terms.try_for_each(|(flag, value)| peers.require_equal(flag, value))
     }
 
     fn answer(&self, queries: Vec<(String, Query)>, shared: &Shared, mut feeds: Feeds) -> Result<()> {
@@ -102,13 +104,13 @@ impl Watch {
         }
         // Each process would read all that the others write, and has had it from them already.
         feeds.ignores_commits = feeds.peers.is_some() && has_live && !self.follow;
-        let mut engine = self.open(&feeds, shared, is_live)?;
-        engine.watcher.reports_shares = self.can_format_apart(shared, &feeds)?;
+        let mut process = self.open(&feeds, shared, is_live)?;
+        process.watcher.reports_shares = self.can_format_apart(shared, &feeds)?;
         let outcome = if is_live {
-            let session = self.session("watch", &SharedEngine::new(engine), queries, &feeds, hub()?)?;
-            session.run(&mut |change| sinks.send(change)).map(drop)
+            let session = self.session("watch", &SharedProcess::new(process), queries, &feeds, hub()?)?;
+            session.run(&mut |update| sinks.send(update)).map(drop)
         } else {
-            self.run_through(engine, queries, &feeds, &mut sinks)
+            self.run_through(process, queries, &feeds, &mut sinks)
         };
         outcome.and(sinks.finish())
     }
@@ -124,22 +126,22 @@ impl Watch {
             zone.iana_name().map(str::to_owned),
             zone.to_offset(Timestamp::UNIX_EPOCH).seconds(),
         );
-        Ok(peers.poll((needs_rows, style))?.iter().all_equal() && !needs_rows)
+        Ok(peers.all_gather_plain((needs_rows, style))?.iter().all_equal() && !needs_rows)
     }
 
     fn writes(&self, feeds: &Feeds) -> bool {
         self.record && feeds.is_first() || !feeds.live.is_empty()
     }
 
-    pub fn open(&self, feeds: &Feeds, shared: &Shared, is_live: bool) -> Result<Engine> {
+    pub fn open(&self, feeds: &Feeds, shared: &Shared, is_live: bool) -> Result<Process> {
         let has_live = feeds.anywhere(!feeds.live.is_empty())?;
         if is_live && !has_live {
             feeds.await_database()?;
         }
-        let mut engine = feeds.open(self.record || has_live)?;
-        engine.watcher.settings = Settings { delay: self.delay, ..shared.settings() };
-        (engine.watcher.arrangement, engine.watcher.is_live) = (shared.arrangement(), is_live);
-        Ok(engine)
+        let mut process = feeds.open(self.record || has_live)?;
+        process.watcher.settings = Settings { delay: self.delay, ..shared.settings() };
+        (process.watcher.arrangement, process.watcher.is_live) = (shared.arrangement(), is_live);
+        Ok(process)
     }
 
     /// Each with its head for a name. Where heads are the same, files go by their own.
@@ -194,42 +196,41 @@ impl Watch {
         Ok(Sinks::new(shared.printer(), publisher, feeds.peers.clone()))
     }
 
-    fn order(
+    fn register(
         &self,
-        engine: &mut Engine,
+        process: &mut Process,
         queries: Vec<(String, Query)>,
         from: Option<Time>,
         to: Time,
     ) -> Result<()> {
-        let mut orders = queries.into_iter().map(|(name, query)| Order {
+        let mut specs = queries.into_iter().map(|(name, query)| QuerySpec {
             name,
-            query,
-            every: self.every,
             from,
             to,
             records: self.record,
+            ..QuerySpec::new(query, self.every)
         });
-        let outcome = orders.try_for_each(|order| engine.watch(order).map(drop));
-        warn(engine.take_warnings());
+        let outcome = specs.try_for_each(|spec| process.watch(spec).map(drop));
+        warn(process.kb.take_warnings());
         outcome
     }
 
     pub fn session(
         &self,
         command: &str,
-        engine: &SharedEngine,
+        process: &SharedProcess,
         queries: Vec<(String, Query)>,
         feeds: &Feeds,
         hub: Hub,
     ) -> Result<Session> {
         let role = format!("{command} {}", queries.iter().map(|(name, _)| name).join(" "));
-        self.order(&mut engine.lock(), queries, self.range.from, self.range.to.unwrap_or(Time::MAX))?;
-        feeds.session(&role, Some(engine), self.writes(feeds), &self.live, hub)
+        self.register(&mut process.lock(), queries, self.range.from, self.range.to.unwrap_or(Time::MAX))?;
+        feeds.session(&role, Some(process), self.writes(feeds), &self.live, hub)
     }
 
     fn run_through(
         &self,
-        mut engine: Engine,
+        mut process: Process,
         queries: Vec<(String, Query)>,
         feeds: &Feeds,
         sinks: &mut Sinks,
@@ -240,23 +241,28 @@ impl Watch {
             to: self.range.to,
             progress: indicatif::ProgressBar::hidden(),
         };
-        let range = ticks.range(engine.extent());
-        self.order(&mut engine, queries, Some(range.start), range.end)?;
+        let range = ticks.range(process.kb.extent());
+        self.register(&mut process, queries, Some(range.start), range.end)?;
         warn(Vec::from_iter(ticks.check(range)?));
-        let mut feeder = feeds
+        let mut stream_writer = feeds
             .stored
             .database
             .as_ref()
             .filter(|_| self.writes(feeds))
-            .map(|url| Feeder::open(url, None))
+            .map(|url| StreamWriter::open(url, None))
             .transpose()?;
-        while engine.next_tick().is_some() {
-            let mut parcel = Parcel { crs: engine.crs(), ..Parcel::default() };
+        while process.watcher.next_tick().is_some() {
+            let mut write_batch = WriteBatch { crs: process.kb.crs(), ..WriteBatch::default() };
             let outcome = sinks.send_ticks(TICKS_A_COMMIT, |report| {
-                engine.tick(report).map(|recorded| parcel.absorb(Parcel { recorded, ..Parcel::default() }))
+                process
+                    .tick(report)
+                    .map(|recorded| write_batch.absorb(WriteBatch { recorded, ..WriteBatch::default() }))
             });
-            warn(engine.take_warnings());
-            feeder.iter_mut().try_for_each(|feeder| feeder.write(&parcel).map(drop)).and(outcome)?;
+            warn(process.kb.take_warnings());
+            stream_writer
+                .iter_mut()
+                .try_for_each(|stream_writer| stream_writer.write(&write_batch).map(drop))
+                .and(outcome)?;
         }
         Ok(())
     }

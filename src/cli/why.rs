@@ -3,18 +3,16 @@
 use super::args::{Inquiry, Shared};
 use super::console::{print, warned};
 use crate::diagnostic::Result;
-use crate::engine::{Engine, Explanation, Query, RowPattern, Settings};
+use crate::explain::{Explain, Explanation, RowPattern};
 use crate::output::write_explanation;
 
 /// Of one step's facts or cases in the table format, unless `--limit` says otherwise.
 const SHOWN: usize = 4;
 
-pub type Inquire = fn(&mut Engine, &Query, &Settings, &RowPattern) -> Result<Explanation>;
-
-pub fn run(inquiry: &Inquiry, shared: &Shared, inquire: Inquire) -> Result<()> {
+pub fn run(inquiry: &Inquiry, shared: &Shared, inquire: Explain) -> Result<()> {
     let (query, pattern) = (inquiry.query.read(shared)?, RowPattern::parse(&inquiry.row)?);
-    let mut engine = super::open_with_facts(shared)?;
-    show(&warned(&mut engine, |engine| inquire(engine, &query, &shared.settings(), &pattern))?, shared)
+    let mut kb = super::open_with_facts(shared)?;
+    show(&warned(&mut kb, |kb| inquire(kb, &query, &shared.settings(), &pattern))?, shared)
 }
 
 pub fn show(explanation: &Explanation, shared: &Shared) -> Result<()> {

@@ -19,7 +19,7 @@ use timely::worker::{Config as WorkerConfig, ProgressMode, Worker};
 
 use super::line::{Line, Traffic};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::Seat;
+use crate::model::Partition;
 use crate::peers::{End, Transport};
 
 /// How long a process that ends waits for the others to end too.
@@ -47,14 +47,14 @@ pub struct Dataflow {
 
 impl Dataflow {
     pub fn start(
-        seat: Seat,
+        partition: Partition,
         lines: Vec<Option<Line>>,
         traffic: Traffic,
         (news, inbox): (mpsc::Sender<News>, mpsc::Receiver<News>),
     ) -> Result<Self> {
         let hooks = Hooks::default();
         let local = ProcessBuilder::new_typed_vector(1, hooks.refill.clone(), None);
-        let (builders, network) = initialize_networking_from_sockets(local, lines, seat.index, 1, hooks)?;
+        let (builders, network) = initialize_networking_from_sockets(local, lines, partition.rank, 1, hooks)?;
         let builders = builders.into_iter().map(AllocatorBuilder::Tcp).collect();
         let (outbox, rounds) = mpsc::channel();
         let (rounds, results) = (Mutex::new(rounds), news.clone());

@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::Hosts;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::Seat;
+use crate::model::Partition;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const TELL_AFTER: Duration = Duration::from_secs(2);
@@ -20,17 +20,17 @@ const PAUSE: Duration = Duration::from_millis(10);
 const MAGIC: &[u8; 8] = b"wayside\n";
 
 /// By process, with none for this one. Each calls those before it.
-pub fn connect(hosts: &Hosts, seat: Seat, tell: fn(Diagnostic)) -> Result<Vec<Option<TcpStream>>> {
-    let listener = TcpListener::bind(&hosts.addresses[seat.index]).map_err(|error| {
-        Diagnostic::new(format!("{} cannot listen there: {error}", hosts.name(seat.index)))
+pub fn connect(hosts: &Hosts, partition: Partition, tell: fn(Diagnostic)) -> Result<Vec<Option<TcpStream>>> {
+    let listener = TcpListener::bind(&hosts.addresses[partition.rank]).map_err(|error| {
+        Diagnostic::new(format!("{} cannot listen there: {error}", hosts.name(partition.rank)))
             .hint("its line must name this machine, and a port that is free")
     })?;
     listener.set_nonblocking(true)?;
-    let mut sockets: Vec<Option<TcpStream>> = (0..seat.count).map(|_| None).collect();
+    let mut sockets: Vec<Option<TcpStream>> = (0..partition.count).map(|_| None).collect();
     let (started, mut has_told) = (Instant::now(), false);
     loop {
         let missing =
-            sockets.iter().positions(Option::is_none).filter(|other| *other != seat.index).collect_vec();
+            sockets.iter().positions(Option::is_none).filter(|other| *other != partition.rank).collect_vec();
         let names = || missing.iter().map(|other| hosts.name(*other)).join(", ");
         if missing.is_empty() {
             return Ok(sockets);
@@ -41,23 +41,23 @@ pub fn connect(hosts: &Hosts, seat: Seat, tell: fn(Diagnostic)) -> Result<Vec<Op
             tell(Diagnostic::note(format!("waiting for {}", names())));
         }
         // A caller waits for its greeting, so one that is not there yet must be done with before any is taken.
-        let found = match missing.first().filter(|other| **other < seat.index) {
+        let found = match missing.first().filter(|other| **other < partition.rank) {
             Some(other) => call(&hosts.addresses[*other]),
             None => listener.accept().ok().map(|(socket, _)| socket),
         };
-        match found.and_then(|mut socket| Some((greet(&mut socket, seat).ok()?, socket))) {
-            Some((other, socket)) if other.count == seat.count && missing.contains(&other.index) => {
-                sockets[other.index] = Some(socket);
+        match found.and_then(|mut socket| Some((greet(&mut socket, partition).ok()?, socket))) {
+            Some((other, socket)) if other.count == partition.count && missing.contains(&other.rank) => {
+                sockets[other.rank] = Some(socket);
             }
-            Some((other, _)) if other.count != seat.count => {
+            Some((other, _)) if other.count != partition.count => {
                 let cause = format!(
                     "process {} counts {} processes, and this one {}",
-                    other.index, other.count, seat.count
+                    other.rank, other.count, partition.count
                 );
                 return Err(Diagnostic::new(cause).hint("give all the same --hosts"));
             }
             Some((other, _)) => {
-                return Err(Diagnostic::new(format!("two processes have the number {}", other.index)));
+                return Err(Diagnostic::new(format!("two processes have the number {}", other.rank)));
             }
             None => std::thread::sleep(PAUSE),
         }
@@ -68,16 +68,16 @@ fn call(address: &str) -> Option<TcpStream> {
     address.to_socket_addrs().ok()?.find_map(|address| TcpStream::connect_timeout(&address, TIMEOUT).ok())
 }
 
-/// Gives the other's seat. Whatever is no Wayside is an error.
-fn greet(socket: &mut TcpStream, seat: Seat) -> io::Result<Seat> {
+/// Gives the other's partition. Whatever is no Wayside is an error.
+fn greet(socket: &mut TcpStream, partition: Partition) -> io::Result<Partition> {
     socket.set_nonblocking(false)?;
     socket.set_read_timeout(Some(TIMEOUT))?;
     let mut magic = [0; MAGIC.len()];
-    let mut numbers = [seat.index, seat.count].map(|number| (number as u16).to_be_bytes());
+    let mut numbers = [partition.rank, partition.count].map(|number| (number as u16).to_be_bytes());
     socket.write_all(&[MAGIC, numbers.as_flattened()].concat())?;
     socket.read_exact(&mut magic)?;
     socket.read_exact(numbers.as_flattened_mut())?;
     socket.set_read_timeout(None)?;
-    let [index, count] = numbers.map(|bytes| usize::from(u16::from_be_bytes(bytes)));
-    if magic == *MAGIC { Ok(Seat { index, count }) } else { Err(io::ErrorKind::InvalidData.into()) }
+    let [rank, count] = numbers.map(|bytes| usize::from(u16::from_be_bytes(bytes)));
+    if magic == *MAGIC { Ok(Partition { rank, count }) } else { Err(io::ErrorKind::InvalidData.into()) }
 }

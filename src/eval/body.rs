@@ -1,5 +1,5 @@
-//! Evaluates a body along its hypertree, after Yannakakis: read the atoms, reduce each bag by its
-//! children from the leaves up, then join just the bags that hold variables of the head.
+//! Evaluates a body along its hypertree, after Yannakakis: read the atoms, reduce each node by its
+//! children from the leaves up, then join just the nodes that hold variables of the head.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -9,18 +9,18 @@ use itertools::Itertools;
 
 use super::bindings::Bindings;
 use super::cost::Cost;
+use super::distributed::Placement;
 use super::domains::Domains;
 use super::expression::Scope;
 use super::join::{Pairing, join, join_lookups, join_where};
+use super::map_context::MapContext;
 use super::poses::Poses;
 use super::spatial_join::spatial_join;
-use super::spread::Placement;
-use super::surroundings::Surroundings;
 use super::{Evaluator, Moment, Round, Rows, parallel};
 use crate::diagnostic::Result;
 use crate::model::{HashMap, Value};
 use crate::plan::{
-    Bag, BagSource, Condition, ConditionKind, RelationId, Rule, Source, Step, Term, Variables,
+    Condition, ConditionKind, Node, NodeSource, RelationId, Rule, Source, Step, Term, Variables,
 };
 
 /// Passes over the atoms read so far, to narrow them before the next window is read.
@@ -32,25 +32,25 @@ const MANY_TRACKS: usize = 512;
 pub(super) struct Body<'e, 'a> {
     pub evaluator: &'e mut Evaluator<'a>,
     pub moment: Moment,
-    surroundings: Arc<Surroundings>,
+    map_context: Arc<MapContext>,
     pub poses: Poses,
     pub domains: Domains,
     pub rule: &'e Rule,
-    /// Of the atoms that are being read, where the body is spread over a cluster.
+    /// Of the atoms that are being read, where the body is distributed over a cluster.
     pub rows_are_at: Option<Placement>,
-    /// By bag: at first the atoms as read, in the end every bag reduced.
-    pub bags: HashMap<usize, Bindings>,
-    /// The atoms' bags that hold exactly the names in their variables' domains, with their rows then.
+    /// By node: at first the atoms as read, in the end every node reduced.
+    pub nodes: HashMap<usize, Bindings>,
+    /// The atoms' nodes that hold exactly the names in their variables' domains, with their rows then.
     exact: HashMap<usize, usize>,
 }
 
-/// The leading steps of a bag that read no data, and so can run as soon as it has rows, if those are `at` that.
+/// The leading steps of a node that read no data, and so can run as soon as it has rows, if those are `at` that.
 pub(super) fn immediate_steps<'r>(
-    bag: &Bag,
+    node: &Node,
     rule: &'r Rule,
     at: Option<Placement>,
 ) -> impl Iterator<Item = &'r Condition> {
-    bag.steps.iter().map_while(move |step| match step {
+    node.steps.iter().map_while(move |step| match step {
         Step::Condition(index) => Some(&rule.conditions[*index]).filter(|condition| {
             condition.atom().is_none() && at.is_none_or(|at| at.has_poses_for(condition))
         }),
@@ -59,29 +59,29 @@ pub(super) fn immediate_steps<'r>(
 }
 
 /// The steps that a join tests as it makes each row.
-pub(super) fn join_tests<'r>(bag: &Bag, rule: &'r Rule) -> Vec<&'r Condition> {
-    immediate_steps(bag, rule, None)
+pub(super) fn join_tests<'r>(node: &Node, rule: &'r Rule) -> Vec<&'r Condition> {
+    immediate_steps(node, rule, None)
         .take_while(|condition| matches!(condition.kind, ConditionKind::Test { .. }))
         .collect()
 }
 
-/// The children below which there are `wanted` variables that the bag lacks.
-pub(super) fn contributing<'b>(bag: &'b Bag, wanted: &Variables) -> Vec<&'b Bag> {
-    let is_lacking = |variable| wanted.contains(variable) && !bag.variables.contains(variable);
+/// The children below which there are `wanted` variables that the node lacks.
+pub(super) fn contributing<'b>(node: &'b Node, wanted: &Variables) -> Vec<&'b Node> {
+    let is_lacking = |variable| wanted.contains(variable) && !node.variables.contains(variable);
     let contributes =
-        |child: &&'b Bag| child.descendants().into_iter().flat_map(|below| &below.variables).any(is_lacking);
-    bag.children().filter(contributes).collect()
+        |child: &&'b Node| child.descendants().into_iter().flat_map(|below| &below.variables).any(is_lacking);
+    node.children().filter(contributes).collect()
 }
 
 impl<'e, 'a> Body<'e, 'a> {
     pub fn new(evaluator: &'e mut Evaluator<'a>, rule: &'e Rule, moment: Moment) -> Self {
-        let (surroundings, domains) = (evaluator.surroundings(moment), Domains::default());
-        let (poses, rows_are_at, bags, exact) = Default::default();
-        Self { evaluator, moment, surroundings, poses, domains, rule, rows_are_at, bags, exact }
+        let (map_context, domains) = (evaluator.map_context(moment), Domains::default());
+        let (poses, rows_are_at, nodes, exact) = Default::default();
+        Self { evaluator, moment, map_context, poses, domains, rule, rows_are_at, nodes, exact }
     }
 
     /// The distinct bindings of the rule's outputs.
-    pub fn solve(&mut self, tree: &Bag, round: Option<&Round>) -> Result<Bindings> {
+    pub fn solve(&mut self, tree: &Node, round: Option<&Round>) -> Result<Bindings> {
         let outputs = self.rule.outputs();
         let is_satisfiable = self.read_atoms(&tree.descendants(), round)? && self.reduce(tree)?;
         self.warn_if_unplaced();
@@ -89,28 +89,28 @@ impl<'e, 'a> Body<'e, 'a> {
         let has_many_tracks = |Bindings { rows, .. }: &Bindings| {
             rows.len() > MANY_TRACKS && rows.row(0).iter().any(|value| value.as_track().is_some())
         };
-        if self.bags.values().any(has_many_tracks) {
-            parallel::discard(std::mem::take(&mut self.bags));
+        if self.nodes.values().any(has_many_tracks) {
+            parallel::discard(std::mem::take(&mut self.nodes));
         }
         Ok(bindings)
     }
 
     pub fn warn_if_unplaced(&self) {
-        if self.surroundings.geometries.found_none() {
+        if self.map_context.geometries.found_none() {
             self.evaluator.context.warn(&self.rule.place, "no individual in this rule's spatial atoms has a hasGeo; for a road user, use its position from `pos`");
         }
     }
 
     pub fn scope(&self) -> Scope<'_, 'a> {
-        Scope::new(&self.evaluator.context, &self.surroundings, &self.poses, self.moment)
+        Scope::new(&self.evaluator.context, &self.map_context, &self.poses, self.moment)
     }
 
     /// Reads the cheapest atoms first, each for the subjects still in play. False if one has no rows.
-    pub fn read_atoms(&mut self, bags: &[&Bag], round: Option<&Round>) -> Result<bool> {
+    pub fn read_atoms(&mut self, nodes: &[&Node], round: Option<&Round>) -> Result<bool> {
         let rule = self.rule;
         let mut leaves = Vec::new();
-        for &bag in bags {
-            let BagSource::Atom(index) = bag.source else { continue };
+        for &node in nodes {
+            let NodeSource::Atom(index) = node.source else { continue };
             let atom = &rule.atoms[index];
             let ready = match (&atom.source, &atom.window) {
                 (Source::Derived(id), None) => {
@@ -125,15 +125,15 @@ impl<'e, 'a> Body<'e, 'a> {
                 || Cost::of(atom, self.evaluator.context.snapshot, self.moment),
                 |rows| Cost::fixed(rows.len()),
             );
-            leaves.push((cost, bag, atom, ready));
+            leaves.push((cost, node, atom, ready));
         }
-        let mut read: Vec<(&Bag, Bindings, usize)> = Vec::new();
+        let mut read: Vec<(&Node, Bindings, usize)> = Vec::new();
         loop {
-            let costs = leaves.iter().map(|(cost, bag, atom, _)| {
-                cost.within(atom, &self.domains) / if bag.steps.is_empty() { 1.0 } else { 2.0 }
+            let costs = leaves.iter().map(|(cost, node, atom, _)| {
+                cost.within(atom, &self.domains) / if node.steps.is_empty() { 1.0 } else { 2.0 }
             });
             let Some(cheapest) = costs.position_min_by(f64::total_cmp) else { break };
-            let (_, bag, atom, ready) = leaves.remove(cheapest);
+            let (_, node, atom, ready) = leaves.remove(cheapest);
             if atom.window.is_some() {
                 self.narrow(&mut read);
             }
@@ -145,8 +145,8 @@ impl<'e, 'a> Body<'e, 'a> {
                 None => self.read(atom, &Bindings::unit())?,
             };
             self.domains.filter(&mut bindings, 0);
-            self.evaluator.reuse.counts.entry(bag.id).or_default().0 += bindings.rows.len();
-            for condition in immediate_steps(bag, rule, self.rows_are_at) {
+            self.evaluator.cache.counts.entry(node.id).or_default().0 += bindings.rows.len();
+            for condition in immediate_steps(node, rule, self.rows_are_at) {
                 bindings = self.apply(condition, bindings)?;
             }
             if bindings.rows.is_empty() {
@@ -156,16 +156,16 @@ impl<'e, 'a> Body<'e, 'a> {
                 self.domains.filter(&mut bindings, 0);
             }
             self.domains.learn(&bindings, self.evaluator.context.names.len());
-            read.push((bag, bindings, self.domains.version()));
+            read.push((node, bindings, self.domains.version()));
         }
         self.narrow(&mut read);
         let settled = read.iter().filter(|(.., version)| *version == self.domains.version());
-        self.exact.extend(settled.map(|(bag, bindings, _)| (bag.id, bindings.rows.len())));
-        self.bags.extend(read.into_iter().map(|(bag, bindings, _)| (bag.id, bindings)));
+        self.exact.extend(settled.map(|(node, bindings, _)| (node.id, bindings.rows.len())));
+        self.nodes.extend(read.into_iter().map(|(node, bindings, _)| (node.id, bindings)));
         Ok(true)
     }
 
-    fn narrow(&mut self, read: &mut [(&Bag, Bindings, usize)]) {
+    fn narrow(&mut self, read: &mut [(&Node, Bindings, usize)]) {
         for _ in 0..REDUCTION_PASSES {
             for (_, bindings, version) in read.iter_mut().rev() {
                 if *version < self.domains.version() {
@@ -180,66 +180,70 @@ impl<'e, 'a> Body<'e, 'a> {
         }
     }
 
-    /// Computes a bag from its children. False if it has no rows, and so the body has none.
-    fn reduce(&mut self, bag: &Bag) -> Result<bool> {
-        for child in bag.children() {
+    /// Computes a node from its children. False if it has no rows, and so the body has none.
+    fn reduce(&mut self, node: &Node) -> Result<bool> {
+        for child in node.children() {
             if !self.reduce(child)? {
                 return Ok(false);
             }
         }
-        let (mut bindings, done) = match &bag.source {
-            BagSource::Atom(_) => {
-                (self.bags.remove(&bag.id).unwrap_or_default(), immediate_steps(bag, self.rule, None).count())
-            }
-            BagSource::Join(pair, spatial) => {
-                let children = pair.each_ref().map(|child| self.bags.remove(&child.id).unwrap_or_default());
+        let (mut bindings, done) = match &node.source {
+            NodeSource::Atom(_) => (
+                self.nodes.remove(&node.id).unwrap_or_default(),
+                immediate_steps(node, self.rule, None).count(),
+            ),
+            NodeSource::Join(pair, spatial) => {
+                let children = pair.each_ref().map(|child| self.nodes.remove(&child.id).unwrap_or_default());
                 let [left, right] = [0, 1].map(|side| children[side].project(&pair[side].shared));
-                let joined = self.join_sides(bag, [&left, &right], *spatial, None)?;
-                self.bags.extend(pair.iter().map(|child| child.id).zip(children));
+                let joined = self.join_sides(node, [&left, &right], *spatial, None)?;
+                self.nodes.extend(pair.iter().map(|child| child.id).zip(children));
                 joined
             }
-            BagSource::Unit => (Bindings::unit(), 0),
+            NodeSource::Unit => (Bindings::unit(), 0),
         };
-        if !matches!(bag.source, BagSource::Atom(_)) {
-            self.evaluator.reuse.counts.entry(bag.id).or_default().0 += bindings.rows.len();
+        if !matches!(node.source, NodeSource::Atom(_)) {
+            self.evaluator.cache.counts.entry(node.id).or_default().0 += bindings.rows.len();
         }
-        for step in &bag.steps[done..] {
+        for step in &node.steps[done..] {
             match step {
-                Step::Ear(ear) if self.is_reduced_by(bag, ear) => {}
-                Step::Ear(ear) => bindings.keep_partnered(&self.bags[&ear.id], true),
+                Step::Ear(ear) if self.is_reduced_by(node, ear) => {}
+                Step::Ear(ear) => bindings.keep_partnered(&self.nodes[&ear.id], true),
                 Step::Condition(index) => bindings = self.apply(&self.rule.conditions[*index], bindings)?,
             }
         }
-        self.evaluator.reuse.counts.entry(bag.id).or_default().1 += bindings.rows.len();
+        self.evaluator.cache.counts.entry(node.id).or_default().1 += bindings.rows.len();
         let has_rows = !bindings.rows.is_empty();
-        self.bags.insert(bag.id, bindings);
+        self.nodes.insert(node.id, bindings);
         Ok(has_rows)
     }
 
     /// Whether narrowing has done the work of a semijoin already.
-    fn is_reduced_by(&self, bag: &Bag, ear: &Bag) -> bool {
-        let (BagSource::Atom(own), BagSource::Atom(other)) = (&bag.source, &ear.source) else { return false };
+    fn is_reduced_by(&self, node: &Node, ear: &Node) -> bool {
+        let (NodeSource::Atom(own), NodeSource::Atom(other)) = (&node.source, &ear.source) else {
+            return false;
+        };
         let Ok(key) = ear.shared.iter().exactly_one().map(|variable| Term::Variable(*variable)) else {
             return false;
         };
-        self.exact.contains_key(&bag.id)
-            && self.exact.get(&ear.id) == Some(&self.bags[&ear.id].rows.len())
+        self.exact.contains_key(&node.id)
+            && self.exact.get(&ear.id) == Some(&self.nodes[&ear.id].rows.len())
             && self.domains.of(&key).is_some()
             && [own, other].into_iter().all(|atom| self.rule.atoms[*atom].terms().contains(&key))
     }
 
-    /// Gives the joined rows, and how many of the bag's steps were tested on the way. `corner` is that of
+    /// Gives the joined rows, and how many of the node's steps were tested on the way. `corner` is that of
     /// this process's map tile.
     pub fn join_sides(
         &mut self,
-        bag: &Bag,
+        node: &Node,
         [left, right]: [&Bindings; 2],
         spatial: Option<usize>,
         corner: Option<Coord>,
     ) -> Result<(Bindings, usize)> {
-        let (mut contacts, tests) = (self.evaluator.reuse.take_contacts(bag.id), join_tests(bag, self.rule));
+        let (mut contacts, tests) =
+            (self.evaluator.cache.take_contacts(node.id), join_tests(node, self.rule));
         let pairing = match spatial {
-            Some(_) => Pairing::keeping([left, right], &self.read_after_join(bag)),
+            Some(_) => Pairing::keeping([left, right], &self.read_after_join(node)),
             None => Pairing::new(left, right),
         };
         let scope = self.scope().with_columns(&pairing.variables);
@@ -250,31 +254,31 @@ impl<'e, 'a> Body<'e, 'a> {
             }
             None => join_where(left, right, &pairing, keep, &scope.context.guard),
         }?;
-        self.evaluator.reuse.keep_contacts(bag.id, contacts);
+        self.evaluator.cache.keep_contacts(node.id, contacts);
         Ok((joined, tests.len()))
     }
 
-    /// The variables of a bag that its steps, its parent or the head read, or that lead to a child's part of the head.
-    pub fn read_after_join(&self, bag: &Bag) -> Variables {
+    /// The variables of a node that its steps, its parent or the head read, or that lead to a child's part of the head.
+    pub fn read_after_join(&self, node: &Node) -> Variables {
         let outputs = self.rule.outputs();
-        let by_steps = bag.steps.iter().flat_map(|step| match step {
+        let by_steps = node.steps.iter().flat_map(|step| match step {
             Step::Condition(index) => self.rule.conditions[*index].variables(),
             Step::Ear(ear) => ear.shared.clone(),
         });
-        let by_children = contributing(bag, &outputs).into_iter().flat_map(|child| child.shared.clone());
-        by_steps.chain(by_children).chain(&outputs | &bag.shared).collect()
+        let by_children = contributing(node, &outputs).into_iter().flat_map(|child| child.shared.clone());
+        by_steps.chain(by_children).chain(&outputs | &node.shared).collect()
     }
 
-    /// The bindings of `wanted` in this subtree, whose bags are reduced from below.
-    fn assemble(&mut self, bag: &Bag, wanted: &Variables) -> Result<Bindings> {
-        let contributing = contributing(bag, wanted);
+    /// The bindings of `wanted` in this subtree, whose nodes are reduced from below.
+    fn assemble(&mut self, node: &Node, wanted: &Variables) -> Result<Bindings> {
+        let contributing = contributing(node, wanted);
         let needed =
-            |rest: &[&Bag]| rest.iter().fold(wanted.clone(), |needed, child| &needed | &child.shared);
+            |rest: &[&Node]| rest.iter().fold(wanted.clone(), |needed, child| &needed | &child.shared);
         let mut bindings =
-            self.bags.remove(&bag.id).unwrap_or_default().into_projection(&needed(&contributing));
+            self.nodes.remove(&node.id).unwrap_or_default().into_projection(&needed(&contributing));
         let mut additions = Vec::new();
         for child in &contributing {
-            if let Some(rows) = self.bags.get_mut(&child.id).filter(|_| child.children().next().is_some()) {
+            if let Some(rows) = self.nodes.get_mut(&child.id).filter(|_| child.children().next().is_some()) {
                 rows.keep_partnered(&bindings, true);
             }
             additions.push(self.assemble(child, &(wanted | &child.shared))?);

@@ -1,4 +1,4 @@
-//! Applies one condition to the rows of a bag.
+//! Applies one condition to the rows of a node.
 
 use super::bindings::Bindings;
 use super::body::Body;

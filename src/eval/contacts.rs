@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::Guard;
 use super::parallel::{self, in_stretches};
 use crate::diagnostic::Result;
-use crate::model::{Bounds, HashMap, Interval, Name, Predicate, Shape, Time, Value};
+use crate::model::{Bounds, HashMap, HoldsNames, Interval, Name, Predicate, Shape, Time, Value};
 use crate::spatial::{MAX_CHAIN, SpatialIndex, contact_until, tail_contact_until};
 
 const GRAIN: usize = 512;
@@ -288,5 +288,18 @@ impl<F: Fn([u32; 2]) -> bool> Probing<'_, F> {
                 found.push(Contact::new(self.side, own, (partner, until)));
             }
         });
+    }
+}
+
+impl HoldsNames for Contacts {
+    fn each_name(&self, visit: &mut dyn FnMut(Name)) {
+        let Self { sides, pairs: _ } = self;
+        for Member { identity, span: _, _shape } in
+            sides.iter().flat_map(|Side { members, index: _ }| members)
+        {
+            if let Some(Identity::Track(_, subject)) = identity {
+                visit(*subject);
+            }
+        }
     }
 }

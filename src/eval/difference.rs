@@ -13,12 +13,12 @@ use crate::model::{Name, Value};
 const LOOKAHEAD: usize = 24;
 
 /// Some of a list of rows.
-pub struct Part {
+pub struct RowSubset {
     pub of: Arc<Rows>,
     pub indices: Vec<u32>,
 }
 
-impl Part {
+impl RowSubset {
     pub fn whole(rows: Rows) -> Self {
         Self { indices: (0..rows.len() as u32).collect(), of: Arc::new(rows) }
     }
@@ -29,10 +29,10 @@ impl Part {
 }
 
 /// The rows that were added, and those that were removed. Neither list has a row twice.
-pub fn difference(later: Arc<Rows>, earlier: Arc<Rows>) -> [Part; 2] {
+pub fn difference(later: Arc<Rows>, earlier: Arc<Rows>) -> [RowSubset; 2] {
     let sides = [&*later, &*earlier];
     let [added, removed] = if sides.into_iter().all(is_keyed) { by_key(sides) } else { by_hash(sides) };
-    [Part { of: later, indices: added }, Part { of: earlier, indices: removed }]
+    [RowSubset { of: later, indices: added }, RowSubset { of: earlier, indices: removed }]
 }
 
 fn key(row: &[Value]) -> Option<Name> {

@@ -2,8 +2,8 @@
 
 use std::borrow::{Borrow, Cow};
 
-use super::poses::{Poses, Whereabouts};
-use super::surroundings::Surroundings;
+use super::map_context::MapContext;
+use super::poses::{Location, Poses};
 use super::{Context, Moment};
 use crate::model::{Duration, Value};
 use crate::plan::{Allen, Condition, ConditionKind, Expr, Term, Test, Variable};
@@ -12,7 +12,7 @@ use crate::syntax::{Arithmetic, Comparison};
 
 pub struct Scope<'s, 'a> {
     pub context: &'s Context<'a>,
-    pub surroundings: &'s Surroundings,
+    pub map_context: &'s MapContext,
     poses: &'s Poses,
     pub moment: Moment,
     /// Each variable's column in the rows.
@@ -22,11 +22,11 @@ pub struct Scope<'s, 'a> {
 impl<'s, 'a> Scope<'s, 'a> {
     pub fn new(
         context: &'s Context<'a>,
-        surroundings: &'s Surroundings,
+        map_context: &'s MapContext,
         poses: &'s Poses,
         moment: Moment,
     ) -> Self {
-        Self { context, surroundings, poses, moment, columns: Vec::new() }
+        Self { context, map_context, poses, moment, columns: Vec::new() }
     }
 
     pub fn with_columns(&self, variables: &[Variable]) -> Self {
@@ -40,12 +40,12 @@ impl<'s, 'a> Scope<'s, 'a> {
     pub fn geometry<'v>(&'v self, value: &'v Value) -> Option<&'v Value> {
         match value {
             Value::Point(_) | Value::Shape(_) => Some(value),
-            _ => self.surroundings.geometries.of(value.name()?, self.context).map(|found| &found.whole),
+            _ => self.map_context.geometries.of(value.name()?, self.context).map(|found| &found.whole),
         }
     }
 
-    pub fn whereabouts(&self, value: &Value) -> Option<Whereabouts> {
-        self.poses.of(value.name()?, &self.surroundings.sources, self.context, self.moment)
+    pub fn location(&self, value: &Value) -> Option<Location> {
+        self.poses.of(value.name()?, &self.map_context.sources, self.context, self.moment)
     }
 
     /// Whether `test` holds for some geometry of `a` and some of `b`.
@@ -54,7 +54,7 @@ impl<'s, 'a> Scope<'s, 'a> {
             &Value::Point(_) | &Value::Shape(_) => std::slice::from_ref(value),
             _ => value
                 .name()
-                .and_then(|name| self.surroundings.geometries.of(name, self.context))
+                .and_then(|name| self.map_context.geometries.of(name, self.context))
                 .map_or(&[][..], |found| &found.parts),
         };
         parts(a).iter().any(|a| parts(b).iter().any(|b| test(a, b)))

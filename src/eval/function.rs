@@ -66,7 +66,7 @@ impl Scope<'_, '_> {
             Function::Centre => Value::path(course()?.vertices().to_vec()),
             Function::LaneEnd => self.lane(&*argument(0)?)?.end_line(crs),
 
-            Function::Position => Some(Value::Point(self.whereabouts(&*argument(0)?)?.position)),
+            Function::Position => Some(Value::Point(self.location(&*argument(0)?)?.position)),
             Function::HeadingOf => Value::finite(bearing_of(pose(0)?.facing)),
             Function::Footprint => pose(0)?.footprint(crs),
             Function::Rectangle => Pose {
@@ -95,12 +95,12 @@ impl Scope<'_, '_> {
     }
 
     pub(super) fn pose(&self, value: &Value) -> Option<Pose> {
-        self.whereabouts(value)?.pose
+        self.location(value)?.pose
     }
 
     /// A road user's position, or the centroid of anything else.
     pub(super) fn point(&self, value: &Value) -> Option<Coord> {
-        self.whereabouts(value).map(|found| found.position).or_else(|| self.centroid(value))
+        self.location(value).map(|found| found.position).or_else(|| self.centroid(value))
     }
 
     fn centroid(&self, value: &Value) -> Option<Coord> {
@@ -111,7 +111,7 @@ impl Scope<'_, '_> {
     }
 
     fn lane(&self, value: &Value) -> Option<&Lane> {
-        value.name().and_then(|name| self.surroundings.lanes(self.context).lane(name))
+        value.name().and_then(|name| self.map_context.lanes(self.context).lane(name))
     }
 
     /// A lane's centre line, or any other line. Maps often leave some lanes undrawn, so that draws no warning.
@@ -119,7 +119,7 @@ impl Scope<'_, '_> {
         if let Some(lane) = self.lane(value) {
             return Some(Cow::Borrowed(&lane.centre));
         }
-        let named = value.name().and_then(|name| self.surroundings.geometries.all(self.context).get(&name));
+        let named = value.name().and_then(|name| self.map_context.geometries.all(self.context).get(&name));
         match named.map_or(value, |placed| &placed.whole) {
             Value::Shape(line) if line.structure().is_none() => {
                 Course::new(self.context.crs(), line.vertices().iter().copied()).map(Cow::Owned)

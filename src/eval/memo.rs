@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use super::pace::{Pace, map_is_timeless};
+use super::change_rate::{ChangeRate, map_is_timeless};
 use super::{Moment, Rows};
-use crate::model::{Duration, HashSet, Time, Value};
+use crate::model::{Duration, HashSet, HoldsNames, Name, Time, Value};
 use crate::plan::{Plan, RelationId, Source};
 use crate::snapshot::Snapshot;
 
@@ -26,7 +26,7 @@ pub struct Memo {
 }
 
 struct Shelf {
-    pace: Pace,
+    change_rate: ChangeRate,
     /// How long before `now` it may be asked for.
     reach: Duration,
     is_windowed: bool,
@@ -43,14 +43,14 @@ impl Memo {
                 _ => None,
             })
             .collect();
-        let shelf = |(index, (pace, reach))| Shelf {
-            pace,
+        let shelf = |(index, (change_rate, reach))| Shelf {
+            change_rate,
             reach,
             is_windowed: windowed.contains(&RelationId(index)),
             answers: BTreeMap::new(),
         };
         Self {
-            shelves: Pace::all(plan, snapshot)
+            shelves: ChangeRate::all(plan, snapshot)
                 .into_iter()
                 .zip(plan.lookbacks())
                 .enumerate()
@@ -80,7 +80,7 @@ impl Memo {
         }
         let (key, added) = (shelf.key(moment), rows.values().len() + 16);
         if shelf.answers.insert(key, rows).is_some()
-            || shelf.pace.is_timeless()
+            || shelf.change_rate.is_timeless()
             || shelf.is_windowed
             || self.is_in_step
         {
@@ -101,13 +101,9 @@ impl Memo {
         self.shelves.iter_mut().for_each(|shelf| shelf.answers.retain(|(_, known), _| *known < time));
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = &Rows> {
-        self.shelves.iter().flat_map(|shelf| shelf.answers.values()).map(|rows| &**rows)
-    }
-
     /// Drops the answers that nothing asks for from `now` on.
     pub fn forget_before(&mut self, now: Time) {
-        for shelf in self.shelves.iter_mut().filter(|shelf| !shelf.pace.is_timeless()) {
+        for shelf in self.shelves.iter_mut().filter(|shelf| !shelf.change_rate.is_timeless()) {
             let reach = if self.is_in_step && !shelf.is_windowed { Duration::ZERO } else { shelf.reach };
             let (oldest, _) = shelf.key(Moment::new(now - reach, Duration::ZERO));
             shelf.answers = shelf.answers.split_off(&(oldest, Time::MIN));
@@ -122,7 +118,16 @@ impl Memo {
 
 impl Shelf {
     fn key(&self, moment: Moment) -> Key {
-        let Moment { now, known, .. } = self.pace.representative(moment);
+        let Moment { now, known, .. } = self.change_rate.representative(moment);
         (now, known)
+    }
+}
+
+impl HoldsNames for Memo {
+    fn each_name(&self, visit: &mut dyn FnMut(Name)) {
+        let Self { shelves, map_is_timeless: _, recent: _, recent_values: _, is_in_step: _ } = self;
+        for Shelf { answers, change_rate: _, reach: _, is_windowed: _ } in shelves {
+            answers.values().for_each(|rows| rows.each_name(visit));
+        }
     }
 }

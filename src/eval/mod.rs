@@ -2,11 +2,14 @@
 
 mod bindings;
 mod body;
+mod cache;
+mod change_rate;
 mod condition;
 mod contacts;
 mod context;
 mod cost;
 mod difference;
+mod distributed;
 mod domains;
 mod expression;
 mod function;
@@ -14,34 +17,31 @@ mod geometries;
 mod groups;
 mod head;
 mod join;
+mod map_context;
 mod memo;
-mod pace;
 pub mod parallel;
 mod poses;
 mod probe;
 mod read;
-mod reuse;
 mod rows;
 mod scan;
 mod spatial_join;
-mod spread;
 mod statistics;
-mod surroundings;
 mod window;
 
 use std::sync::Arc;
 
+pub use cache::{PlanCache, SharedCache};
 pub use context::{Context, Guard, Moment, NameAccess};
-pub use difference::{Part, difference};
-pub use reuse::{Commons, Reuse};
+pub use difference::{RowSubset, difference};
 pub use rows::Rows;
 pub use window::{EventGraph, GraphWindow};
 
 use self::body::Body;
+use self::distributed::Cluster;
 use self::rows::RowSet;
-use self::spread::Cluster;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::plan::{Bag, Plan, RelationId, Rule, Source};
+use crate::plan::{Node, Plan, RelationId, Rule, Source};
 
 /// A recursion that is still growing after this many rounds is inventing values.
 const MAX_ROUNDS: usize = 100_000;
@@ -50,8 +50,8 @@ const MAX_ROUNDS: usize = 100_000;
 pub struct Evaluator<'a> {
     context: Context<'a>,
     plan: &'a Plan,
-    reuse: &'a mut Reuse,
-    commons: &'a mut Commons,
+    cache: &'a mut PlanCache,
+    shared: &'a mut SharedCache,
     /// The last ones built, the newest first.
     graphs: Vec<Arc<EventGraph>>,
     cluster: Option<Cluster<'a>>,
@@ -66,33 +66,33 @@ struct Round<'r> {
 }
 
 impl<'a> Evaluator<'a> {
-    /// `reuse` must have been made for this plan.
+    /// `cache` must have been made for this plan.
     pub fn new(
         plan: &'a Plan,
         mut context: Context<'a>,
-        reuse: &'a mut Reuse,
-        commons: &'a mut Commons,
+        cache: &'a mut PlanCache,
+        shared: &'a mut SharedCache,
     ) -> Self {
-        context.reads_only_tails = reuse.reads_only_tails();
-        Self { context, plan, reuse, commons, graphs: Vec::new(), cluster: None }
+        context.reads_only_tails = cache.reads_only_tails();
+        Self { context, plan, cache, shared, graphs: Vec::new(), cluster: None }
     }
 
     /// With the warnings that this plan has not given before. On a cluster, this process's share.
     pub fn answer(mut self, moment: Moment) -> (Result<Arc<Rows>>, Vec<Diagnostic>) {
-        self.reuse.memo.forget_before(moment.now);
-        self.commons.move_to(moment);
+        self.cache.memo.forget_before(moment.now);
+        self.shared.move_to(moment);
         let mut rows = self.relation(self.plan.goal, moment);
         if let Some(rows) =
-            rows.as_mut().ok().filter(|_| self.cluster.is_some() && !self.is_spread(self.plan.goal))
+            rows.as_mut().ok().filter(|_| self.cluster.is_some() && !self.is_distributed(self.plan.goal))
         {
             let column = (rows.width() > 0).then_some(0);
             self.keep_share(Arc::make_mut(rows), column);
         }
-        (rows, self.reuse.unheard(self.context.take_warnings()))
+        (rows, self.cache.unheard(self.context.take_warnings()))
     }
 
     pub fn relation(&mut self, id: RelationId, moment: Moment) -> Result<Arc<Rows>> {
-        if let Some(known) = self.reuse.memo.get(id, moment) {
+        if let Some(known) = self.cache.memo.get(id, moment) {
             return Ok(known);
         }
         let relation = self.plan.relation(id);
@@ -106,7 +106,7 @@ impl<'a> Evaluator<'a> {
             rows.append(self.rule(id, rule, tree, moment, None)?);
         }
         let rows = Arc::new(if relation.rules.len() > 1 { rows.distinct() } else { rows });
-        self.reuse.memo.insert(id, moment, rows.clone());
+        self.cache.memo.insert(id, moment, rows.clone());
         Ok(rows)
     }
 
@@ -158,14 +158,14 @@ impl<'a> Evaluator<'a> {
                 .check(size)
                 .map_err(|cause| self.blame(cause, wanted, &plan.relation(wanted).rules[0].0))?;
             has_grown = news.iter().map(|new| !new.is_empty()).collect();
-            if self.is_spread(wanted) {
+            if self.is_distributed(wanted) {
                 has_grown = self.anywhere(has_grown)?;
             }
             if !has_grown.contains(&true) {
                 members
                     .iter()
                     .zip(&totals)
-                    .for_each(|(id, total)| self.reuse.memo.insert(*id, moment, total.shared()));
+                    .for_each(|(id, total)| self.cache.memo.insert(*id, moment, total.shared()));
                 return Ok(totals[position(wanted).unwrap_or_default()].shared());
             }
         }
@@ -183,13 +183,13 @@ impl<'a> Evaluator<'a> {
         &mut self,
         id: RelationId,
         rule: &Rule,
-        tree: &Bag,
+        tree: &Node,
         moment: Moment,
         round: Option<&Round>,
     ) -> Result<Rows> {
         let rows = self.context.guard.check(0).and_then(|()| {
-            if self.is_spread(id) {
-                return self.spread_rule(rule, tree, moment, round);
+            if self.is_distributed(id) {
+                return self.distributed_rule(rule, tree, moment, round);
             }
             let bindings = Body::new(self, rule, moment).solve(tree, round)?;
             Ok(head::rows(rule, bindings, &self.context))

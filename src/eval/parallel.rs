@@ -14,6 +14,21 @@ static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
 /// Whoever finds the helpers busy works alone, and so never waits for another query.
 static IS_BUSY: AtomicBool = AtomicBool::new(false);
 
+/// The sole use of the helpers. Dropping it frees them, also when the work panics.
+struct Reservation;
+
+impl Reservation {
+    fn take() -> Option<Self> {
+        (!IS_BUSY.swap(true, Ordering::Acquire)).then(|| Self)
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        IS_BUSY.store(false, Ordering::Release);
+    }
+}
+
 pub fn threads() -> usize {
     HELPERS.as_ref().map_or(1, |helpers| helpers.current_num_threads() + 1)
 }
@@ -25,7 +40,8 @@ pub fn in_stretches<T: Send + Sync>(
     work: &(dyn Fn(Range<usize>) -> T + Sync),
 ) -> Vec<T> {
     let helpers = (count > grain).then(|| HELPERS.as_ref()).flatten();
-    let Some(helpers) = helpers.filter(|_| !IS_BUSY.swap(true, Ordering::Acquire)) else {
+    let Some((helpers, _reservation)) = helpers.and_then(|helpers| Some((helpers, Reservation::take()?)))
+    else {
         return vec![work(0..count)];
     };
     let threads = threads();
@@ -42,7 +58,6 @@ pub fn in_stretches<T: Send + Sync>(
         (1..threads.min(results.len())).for_each(|_| scope.spawn(|_| take_turns()));
         take_turns();
     });
-    IS_BUSY.store(false, Ordering::Release);
     results.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
@@ -58,5 +73,21 @@ pub fn map<T: Send + Sync>(count: usize, grain: usize, work: impl Fn(usize) -> T
 pub fn discard(garbage: impl Send + 'static) {
     if HELPERS.is_some() {
         rayon::spawn(|| drop(garbage));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_leaves_the_helpers_free() {
+        assert!(std::panic::catch_unwind(|| map(1000, 1, |_| panic!("in the work"))).is_err());
+        // Another test may have the helpers for a moment.
+        let is_split = (0..1000).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+            in_stretches(1000, 1, &|_| ()).len() > 1
+        });
+        assert_eq!(is_split, threads() > 1);
     }
 }

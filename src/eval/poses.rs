@@ -20,15 +20,15 @@ const CAR_SIZE: [f64; 2] = [4.5, 1.8];
 /// Each is worked out when it is first asked for.
 #[derive(Default)]
 pub struct Poses {
-    own: OnceLock<HashMap<Name, OnceLock<Option<Whereabouts>>>>,
+    own: OnceLock<HashMap<Name, OnceLock<Option<Location>>>>,
     /// Of the road users whose class gives one.
     usual_sizes: OnceLock<HashMap<Name, [f64; 2]>>,
     /// From other processes of a cluster.
-    pub guests: HashMap<Name, Option<Whereabouts>>,
+    pub replicas: HashMap<Name, Option<Location>>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Whereabouts {
+pub struct Location {
     pub position: Coord,
     /// `None` if it reports no heading and has not moved.
     pub pose: Option<Pose>,
@@ -41,8 +41,8 @@ impl Poses {
         sources: &BuiltinSources,
         context: &Context,
         moment: Moment,
-    ) -> Option<Whereabouts> {
-        if let Some(known) = self.guests.get(&name) {
+    ) -> Option<Location> {
+        if let Some(known) = self.replicas.get(&name) {
             return *known;
         }
         let recent = Interval::new(moment.now - FRESH, moment.past());
@@ -67,7 +67,7 @@ impl Poses {
             });
             sizes.get(&name).copied().unwrap_or(CAR_SIZE)
         };
-        *present.get(&name)?.get_or_init(|| Reader { name, context, moment }.whereabouts(sources, usual_size))
+        *present.get(&name)?.get_or_init(|| Reader { name, context, moment }.location(sources, usual_size))
     }
 }
 
@@ -103,11 +103,7 @@ impl Reader<'_> {
         self.latest(members, age)?.1.number()
     }
 
-    fn whereabouts(
-        &self,
-        sources: &BuiltinSources,
-        usual_size: impl Fn() -> [f64; 2],
-    ) -> Option<Whereabouts> {
+    fn location(&self, sources: &BuiltinSources, usual_size: impl Fn() -> [f64; 2]) -> Option<Location> {
         let (time, Value::Point(position)) = self.latest(&sources.pos, FRESH)? else { return None };
         let frame = Frame::at(self.context.crs(), position);
         // Seconds before the last position, and the way from there to it; the latest first.
@@ -116,7 +112,10 @@ impl Reader<'_> {
                 &sources.pos,
                 self.context,
                 self.name,
-                Interval::new((time - length).max(self.moment.now - POSE_MEMORY), time - Duration::TICK),
+                Interval::new(
+                    (time - length).max(self.moment.now - POSE_MEMORY),
+                    time - Duration::MICROSECOND,
+                ),
             );
             items
                 .into_iter()
@@ -158,6 +157,6 @@ impl Reader<'_> {
                 width: width.unwrap_or_else(|| usual_size()[1]),
             }
         });
-        Some(Whereabouts { position: pose.map_or(position, |pose| pose.front), pose })
+        Some(Location { position: pose.map_or(position, |pose| pose.front), pose })
     }
 }

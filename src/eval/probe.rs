@@ -10,7 +10,7 @@ use crate::plan::{Expr, Rule, Variable, decompose};
 impl Evaluator<'_> {
     /// The rows of a rule that is not in the plan, but uses the plan's relations.
     pub fn solve(&mut self, rule: &Rule, moment: Moment) -> Result<Rows> {
-        self.commons.move_to(moment);
+        self.shared.move_to(moment);
         self.rule(self.plan.goal, rule, &decompose(rule, &mut 0), moment, None)
     }
 
@@ -22,8 +22,8 @@ impl Evaluator<'_> {
         as_geometry: bool,
         moment: Moment,
     ) -> Vec<Option<Value>> {
-        let (surroundings, poses) = (self.surroundings(moment), Poses::default());
-        let scope = Scope::new(&self.context, &surroundings, &poses, moment).with_columns(variables);
+        let (map_context, poses) = (self.map_context(moment), Poses::default());
+        let scope = Scope::new(&self.context, &map_context, &poses, moment).with_columns(variables);
         let value = |row: &[Value]| {
             let value = scope.value(expression, row)?;
             if as_geometry { scope.geometry(&value).cloned() } else { Some(value.into_owned()) }

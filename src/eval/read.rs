@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use super::bindings::Bindings;
 use super::body::Body;
+use super::distributed::Placement;
 use super::domains::Domain;
 use super::groups::Groups;
-use super::spread::Placement;
-use super::window::{self, Reading};
+use super::window::{self, WindowRead};
 use super::{Rows, scan};
 use crate::diagnostic::Result;
 use crate::model::{Name, Time, Value};
@@ -57,13 +57,13 @@ impl Body<'_, '_> {
         Ok(Bindings::matching(&terms, Cow::Owned(all.unwrap_or_else(|| Rows::new(terms.len())))))
     }
 
-    fn is_spread(&self, atom: &Atom) -> bool {
+    fn is_distributed(&self, atom: &Atom) -> bool {
         self.evaluator.placement(atom).is_some_and(|at| at != Placement::Everywhere)
     }
 
     /// A process also holds some facts of subjects that are not its own, and those would give wrong rows.
     fn has_foreign_rows(&self, atom: &Atom) -> bool {
-        self.is_spread(atom) && atom.source.members().is_some() && atom.subject().is_some()
+        self.is_distributed(atom) && atom.source.members().is_some() && atom.subject().is_some()
     }
 
     /// A column for each argument, and one for the time if the atom asks for it.
@@ -81,7 +81,7 @@ impl Body<'_, '_> {
             };
         };
         let span = options.span(origin, self.evaluator.context.snapshot.extent.map(|extent| extent.start));
-        let reading = Reading { atom, window: options, origin, span, moment: self.moment, wanted };
+        let reading = WindowRead { atom, window: options, origin, span, moment: self.moment, wanted };
         match &atom.source {
             Source::Derived(id) => self.evaluator.rule_window(*id, &reading),
             Source::Passes(tracks) => window::passes(&reading, tracks, places, &self.scope()),
@@ -92,11 +92,11 @@ impl Body<'_, '_> {
             {
                 window::routes(&reading, members, ahead, &self.scope())
             }
-            Source::Concepts(_, members) if options.has_result() && self.is_spread(atom) => {
+            Source::Concepts(_, members) if options.has_result() && self.is_distributed(atom) => {
                 self.evaluator.gathered_members(&reading, members)
             }
             Source::Concepts(_, members) | Source::Role(_, members) => {
-                self.evaluator.commons.windows.read(&reading, members, &self.evaluator.context)
+                self.evaluator.shared.windows.read(&reading, members, &self.evaluator.context)
             }
             Source::Constant(_) => unreachable!("a constant has no window"),
         }

@@ -9,7 +9,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::groups::Groups;
-use crate::model::Value;
+use crate::model::{HoldsNames, Name, Value};
 
 #[derive(Clone, Debug, Default)]
 pub struct Rows {
@@ -139,7 +139,7 @@ impl Rows {
     }
 
     /// Into `count` parts, each row to the one that `part_of` gives. Those of the part `own` stay in place.
-    pub fn deal(mut self, count: usize, own: usize, part_of: impl Fn(&[Value]) -> usize) -> Vec<Self> {
+    pub fn shuffle(mut self, count: usize, own: usize, part_of: impl Fn(&[Value]) -> usize) -> Vec<Self> {
         let mut parts = vec![Self::new(self.width); count];
         self.retain(|row| {
             let part = part_of(row);
@@ -235,5 +235,11 @@ impl RowSet {
             }
         }
         new
+    }
+}
+
+impl HoldsNames for Rows {
+    fn each_name(&self, visit: &mut dyn FnMut(Name)) {
+        self.values.iter().filter_map(Value::name).for_each(visit);
     }
 }

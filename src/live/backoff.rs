@@ -22,7 +22,8 @@ impl Backoff {
     /// How long to wait before the next try.
     pub fn failed(&mut self, cause: Diagnostic) -> Duration {
         if self.pause.is_none() {
-            (self.tell)(cause.hint("trying again until it is back"));
+            // Whoever waits for the words "is back" must not find them here.
+            (self.tell)(cause.hint("trying again until it answers"));
         }
         *self.pause.insert(self.pause.map_or(FIRST, |pause| LONGEST.min(2 * pause)))
     }

@@ -58,7 +58,7 @@ pub fn connect(options: &MqttOptions) -> (AsyncClient, EventLoop) {
     (client, events)
 }
 
-/// It is passing unless trying again cannot help.
+/// The failure is transient unless trying again cannot help.
 pub fn failure(broker: &Broker, error: &ConnectionError) -> Diagnostic {
     let cause = |text: &dyn std::fmt::Display| Diagnostic::new(format!("{broker}: {text}"));
     match error {
@@ -69,7 +69,7 @@ pub fn failure(broker: &Broker, error: &ConnectionError) -> Diagnostic {
         ConnectionError::Tls(_) if error.to_string().contains("certificate") => {
             cause(error).hint("set SSL_CERT_FILE to the certificate of the broker's authority")
         }
-        _ => cause(error).passing(),
+        _ => cause(error).transient(),
     }
 }
 
@@ -146,7 +146,7 @@ impl Subscription {
                 never = async { let _ = acknowledge.await; std::future::pending().await } => never,
             };
             match outcome {
-                Err(cause) if !cause.is_passing() && !has_connected => {
+                Err(cause) if !cause.is_transient() && !has_connected => {
                     inlet.send(Event::Failed(cause));
                     return;
                 }

@@ -103,7 +103,7 @@ async fn publish(
             Ok(()) = send => return Ok(()),
             cause = confirm => cause,
         };
-        if !cause.is_passing() || waiting.is_closed() && confirmed.elapsed() > PATIENCE {
+        if !cause.is_transient() || waiting.is_closed() && confirmed.elapsed() > PATIENCE {
             return Err(cause);
         }
         tokio::time::sleep(backoff.failed(cause)).await;

@@ -8,9 +8,9 @@ use itertools::Itertools;
 
 use super::{Endpoint, Publisher, Tell};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::Export;
+use crate::inspect::Export;
+use crate::kb::write_fact;
 use crate::model::{Fact, Time, Validity};
-use crate::output::write_fact;
 
 /// A message takes no more facts once it is this long, so that most fit into one Ethernet frame.
 const MESSAGE_BYTES: usize = 1200;

@@ -1,16 +1,15 @@
 //! The loop of live operation: take in what has come, hand it to memory and to the writer, fire the ticks that are due.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use super::backoff::Backoff;
 use super::clock::{StreamClock, Timing};
 use super::hub::{Event, MAX_PAYLOAD};
-use super::screen::{Passed, Screen};
-use super::stance::Stance;
-use super::{Endpoint, Hub, Ledger, Writer};
+use super::progress::Progress;
+use super::timestamp_filter::{Passed, TimestampFilter};
+use super::{Endpoint, Hub, IngestMetrics, Process, Report, SharedProcess, Writer};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::{Change, Engine, Parcel};
+use crate::kb::WriteBatch;
 use crate::model::{Crs, Duration, Interval, Time};
 use crate::output::batch_text;
 use crate::peers::Peers;
@@ -26,17 +25,14 @@ const LONGEST_GAP: Duration = Duration::of_seconds(3600);
 /// How long before the newest fact following a database starts.
 const LEAD_IN: Duration = Duration::of_seconds(60);
 
-#[derive(Clone)]
-pub struct SharedEngine(Arc<Mutex<Engine>>);
-
 pub struct Session {
     hub: Hub,
     decoders: Vec<Decoder>,
-    screen: Screen,
+    timestamp_filter: TimestampFilter,
     crs: Option<Crs>,
     is_strict: bool,
-    pub ledger: Ledger,
-    pub engine: Option<SharedEngine>,
+    pub metrics: IngestMetrics,
+    pub process: Option<SharedProcess>,
     pub writer: Option<Writer>,
     /// Whether it goes on after its sources have ended.
     pub outlives_sources: bool,
@@ -56,35 +52,23 @@ pub struct Session {
     open_sources: usize,
 }
 
-pub type Report<'r> = &'r mut dyn FnMut(Change) -> Result<()>;
-
-impl SharedEngine {
-    pub fn new(engine: Engine) -> Self {
-        Self(Arc::new(Mutex::new(engine)))
-    }
-
-    pub fn lock(&self) -> MutexGuard<'_, Engine> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl Session {
     pub fn new(
         hub: Hub,
         timing: Timing,
         options: &ReadOptions,
         crs: Option<Crs>,
-        ledger: Ledger,
+        metrics: IngestMetrics,
     ) -> Result<Self> {
         let decoders =
             hub.sources.iter().map(|source| Decoder::new(options, matches!(source, Endpoint::Standard)));
         Ok(Self {
             decoders: decoders.collect::<Result<_>>()?,
-            screen: Screen::new(StreamClock::new(timing)),
+            timestamp_filter: TimestampFilter::new(StreamClock::new(timing)),
             crs,
             is_strict: options.strict,
-            ledger,
-            engine: None,
+            metrics,
+            process: None,
             writer: None,
             outlives_sources: false,
             has_sources: hub.sources.iter().any(|source| !matches!(source, Endpoint::Posted)),
@@ -113,7 +97,7 @@ impl Session {
         let outcome = self.rounds(report);
         self.hub.inlet.stop_taking();
         let written = self.writer.take().map(Writer::finish).transpose();
-        self.ledger.sum_up(true);
+        self.metrics.sum_up(true);
         self.hub.close();
         outcome.and(written)
     }
@@ -124,25 +108,26 @@ impl Session {
             let (is_drained, failure) = self.take_in()?;
             let has_ended = self.open_sources == 0 && self.has_sources && !self.outlives_sources;
             let is_last = has_ended || failure.is_some() || is_stopping && is_drained;
-            let passed = self.screen.take(Instant::now(), is_last);
+            let passed = self.timestamp_filter.take(Instant::now(), is_last);
             self.hand_on(passed)?;
             failure.map_or(Ok(()), Err)?;
-            let stance = self.stance(is_drained.then_some(started), has_ended, is_last)?;
-            if let Some(engine) = self.engine.clone() {
-                self.fire(&engine, &stance, is_drained, report)?;
-                let mut engine = engine.lock();
-                self.ledger.count(|counts| counts.late = engine.late_facts());
-                if stance.has_ended && !engine.watcher.has_pulls {
-                    engine.catch_up_with_peers()?;
-                    return engine.unanswered().map_or(Ok(()), Err);
-                } else if engine.has_ticked_out() && !engine.watcher.has_pulls {
+            let progress = self.progress(is_drained.then_some(started), has_ended, is_last)?;
+            if let Some(process) = self.process.clone() {
+                self.fire(&process, &progress, is_drained, report)?;
+                let mut process = process.lock();
+                self.metrics.count(|counts| counts.late = process.kb.knowledge.store.log.late);
+                if progress.has_ended && !process.watcher.has_pulls {
+                    process.catch_up_with_peers()?;
+                    let Process { kb, watcher } = &mut *process;
+                    return watcher.unanswered(kb).map_or(Ok(()), Err);
+                } else if process.watcher.is_finished() && !process.watcher.has_pulls {
                     return Ok(());
                 }
             }
-            if stance.is_last {
+            if progress.is_last {
                 return Ok(());
             }
-            self.ledger.sum_up(false);
+            self.metrics.sum_up(false);
             if is_drained {
                 std::thread::sleep(SHORTEST_ROUND.saturating_sub(started.elapsed()));
             }
@@ -190,7 +175,7 @@ impl Session {
             if let Some((_, cause)) = faults.first().filter(|_| self.is_strict) {
                 return Err(cause.clone().within(origin));
             }
-            self.ledger.count(|counts| {
+            self.metrics.count(|counts| {
                 (counts.messages, counts.unreadable) =
                     (counts.messages + count, counts.unreadable + faults.len());
                 std::mem::take(&mut decoded.batch.skipped)
@@ -203,10 +188,10 @@ impl Session {
                 content,
             }));
             decoded.batch.origin = origin;
-            self.screen.add(decoded, now);
+            self.timestamp_filter.add(decoded, now);
         }
         self.set_aside(aside)?;
-        receipts.into_iter().for_each(|receipt| self.screen.add_receipt(receipt, now));
+        receipts.into_iter().for_each(|receipt| self.timestamp_filter.add_receipt(receipt, now));
         if has_commit {
             self.follow()?;
         }
@@ -214,40 +199,42 @@ impl Session {
     }
 
     fn set_aside(&mut self, aside: Vec<Aside>) -> Result<()> {
-        aside.iter().try_for_each(|input| self.ledger.set_aside(input))?;
+        aside.iter().try_for_each(|input| self.metrics.set_aside(input))?;
         if let Some(writer) = self.writer.as_ref().filter(|_| !aside.is_empty()) {
-            writer.send(Parcel { aside, ..Parcel::default() }, Vec::new());
+            writer.send(WriteBatch { aside, ..WriteBatch::default() }, Vec::new());
         }
         Ok(())
     }
 
     fn follow(&mut self) -> Result<()> {
-        let Some(shared) = &self.engine else { return Ok(()) };
-        let mut engine = shared.lock();
-        match engine.follow() {
+        let Some(shared) = &self.process else { return Ok(()) };
+        let mut process = shared.lock();
+        match process.kb.follow() {
             Ok(reached) => {
                 if self.database.is_failing() {
-                    self.screen.clock.resume(Instant::now());
+                    self.timestamp_filter.clock.resume(Instant::now());
                 }
                 self.database.succeeded("PostgreSQL");
-                self.crs = self.crs.or(engine.crs());
-                if let Some((reached, stored)) = reached.zip(engine.extent()).filter(|_| !self.has_sources) {
-                    match self.screen.clock.agreed() {
+                self.crs = self.crs.or(process.kb.crs());
+                if let Some((reached, stored)) =
+                    reached.zip(process.kb.extent()).filter(|_| !self.has_sources)
+                {
+                    match self.timestamp_filter.clock.agreed() {
                         None => self.start = Some(stored.start.max(reached - LEAD_IN)),
-                        Some(known) => self.gap = engine.gap_after(known, LONGEST_GAP).or(self.gap),
+                        Some(known) => self.gap = process.kb.gap_after(known, LONGEST_GAP).or(self.gap),
                     }
-                    self.screen.clock.reach(reached, Instant::now());
+                    self.timestamp_filter.clock.reach(reached, Instant::now());
                 }
             }
-            Err(cause) if cause.is_passing() => _ = self.database.failed(cause),
+            Err(cause) if cause.is_transient() => _ = self.database.failed(cause),
             Err(cause) => return Err(cause),
         }
         Ok(())
     }
 
     fn hand_on(&mut self, Passed { mut accepted, aside, receipts, jumps }: Passed) -> Result<()> {
-        let time = self.screen.clock.agreed();
-        self.ledger.count(|counts| {
+        let time = self.timestamp_filter.clock.agreed();
+        self.metrics.count(|counts| {
             (counts.facts, counts.ahead) = (
                 counts.facts + accepted.len(),
                 counts.ahead + aside.iter().map(|batch| batch.len()).sum::<usize>(),
@@ -267,16 +254,19 @@ impl Session {
         // One name that fits two IRIs must not stop the stream.
         (accepted.crs, accepted.words_are_text) = (self.crs.map(|crs| (crs, 0)), true);
         let batches = Vec::from_iter((accepted.len() > 0).then_some(accepted));
-        if let Some(engine) = &self.engine {
-            let mut engine = engine.lock();
-            engine.receive(batches.clone())?;
+        if let Some(process) = &self.process {
+            let mut process = process.lock();
+            process.receive(batches.clone())?;
             let long = jumps.into_iter().rfind(|jump| jump.start + LONGEST_GAP < jump.end);
             self.gap = long.map(|jump| Interval::new(jump.start + LONGEST_GAP, jump.end)).or(self.gap);
         }
         match &self.writer {
             Some(writer) if !batches.is_empty() || !receipts.is_empty() || time > self.reached => {
                 self.reached = time;
-                writer.send(Parcel { batches, reached: time, crs: self.crs, ..Parcel::default() }, receipts);
+                writer.send(
+                    WriteBatch { batches, reached: time, crs: self.crs, ..WriteBatch::default() },
+                    receipts,
+                );
             }
             _ => receipts.into_iter().for_each(|receipt| receipt()),
         }
@@ -285,19 +275,20 @@ impl Session {
 
     /// On a cluster, that of all. The stream counts as quiet only until its queue was `drained`, since more may
     /// have come while this thread waited.
-    fn stance(&mut self, drained: Option<Instant>, has_ended: bool, is_last: bool) -> Result<Stance> {
-        let (clock, is_deaf) = (&self.screen.clock, self.database.is_failing() && !self.has_sources);
+    fn progress(&mut self, drained: Option<Instant>, has_ended: bool, is_last: bool) -> Result<Progress> {
+        let (clock, is_deaf) =
+            (&self.timestamp_filter.clock, self.database.is_failing() && !self.has_sources);
         let drained = drained.filter(|_| !is_deaf);
-        let own = Stance {
+        let own = Progress {
             time: drained.map_or(clock.agreed(), |then| clock.time(then)),
             is_quiet: has_ended || drained.is_some_and(|then| clock.is_quiet(self.opened, then)),
             earliest: clock.earliest,
             start: self.start.take(),
             end: self
-                .engine
+                .process
                 .as_ref()
                 .filter(|_| has_ended)
-                .and_then(|engine| Some(engine.lock().extent()?.end)),
+                .and_then(|process| Some(process.lock().kb.extent()?.end)),
             gap: self.gap,
             is_local: self.crs.map(|crs| crs == Crs::Local),
             is_stopping: self.hub.inlet.is_stopping(),
@@ -305,7 +296,7 @@ impl Session {
             is_last,
         };
         let Some(peers) = &self.peers else { return Ok(own) };
-        let all = Stance::of_all(&peers.poll(own)?)?;
+        let all = Progress::of_all(&peers.all_gather_plain(own)?)?;
         self.crs = all.is_local.map(|is_local| if is_local { Crs::Local } else { Crs::Wgs84 });
         if all.is_stopping && !own.is_stopping {
             self.hub.inlet.stop();
@@ -316,61 +307,68 @@ impl Session {
     /// A source that has ended is a recording, whose ticks go up to its last fact.
     fn fire(
         &mut self,
-        shared: &SharedEngine,
-        stance: &Stance,
+        shared: &SharedProcess,
+        progress: &Progress,
         is_drained: bool,
         report: Report,
     ) -> Result<()> {
-        let (mut engine, tell) = (shared.lock(), self.hub.inlet.tell);
-        self.crs.into_iter().for_each(|crs| engine.set_crs(crs));
-        stance.start.into_iter().for_each(|start| engine.start_ticks(start));
-        let Some(time) = stance.time else { return Ok(()) };
-        let ripe = time - self.screen.clock.timing.lateness - engine.watcher.settings.delay - Duration::TICK;
-        let last = stance.end.filter(|_| stance.has_ended).map_or(ripe, |end| ripe.max(end));
-        self.ledger.count(|counts| counts.ripe = Some(ripe));
+        let (mut process, tell) = (shared.lock(), self.hub.inlet.tell);
+        self.crs.into_iter().for_each(|crs| process.kb.set_crs(crs));
+        progress.start.into_iter().for_each(|start| process.watcher.start_ticks(start));
+        let Some(time) = progress.time else { return Ok(()) };
+        let watermark = time
+            - self.timestamp_filter.clock.timing.lateness
+            - process.watcher.settings.delay
+            - Duration::MICROSECOND;
+        let last = progress.end.filter(|_| progress.has_ended).map_or(watermark, |end| watermark.max(end));
+        self.metrics.count(|counts| counts.watermark = Some(watermark));
         // The first fact may be out of order too. A query that comes later starts at once.
-        if self.has_started || stance.earliest.is_none_or(|first| first <= last) {
-            engine.start_ticks(stance.earliest.filter(|_| !self.has_started).unwrap_or(ripe));
+        if self.has_started || progress.earliest.is_none_or(|first| first <= last) {
+            process.watcher.start_ticks(progress.earliest.filter(|_| !self.has_started).unwrap_or(watermark));
             self.has_started = true;
         }
         let mut has_fired = false;
         loop {
-            stance.gap.into_iter().for_each(|gap| engine.skip_ticks(gap));
-            if engine.next_tick().is_none_or(|tick| tick > last) {
+            progress.gap.into_iter().for_each(|gap| process.watcher.skip_ticks(gap));
+            if process.watcher.next_tick().is_none_or(|tick| tick > last) {
                 break;
             }
-            let outcome = engine.tick(&mut |change, warnings| {
-                warnings.into_iter().for_each(tell);
-                report(change)
+            let outcome = process.tick(&mut |mut update| {
+                update.warnings.drain(..).for_each(tell);
+                report(update)
             });
-            engine.take_warnings().into_iter().for_each(tell);
-            drop(engine);
+            process.kb.take_warnings().into_iter().for_each(tell);
+            drop(process);
             match (outcome, &self.writer) {
                 (Ok(recorded), Some(writer)) if !recorded.is_empty() => {
-                    writer.send(Parcel { recorded, reached: self.reached, ..Parcel::default() }, Vec::new());
+                    writer.send(
+                        WriteBatch { recorded, reached: self.reached, ..WriteBatch::default() },
+                        Vec::new(),
+                    );
                 }
                 (Ok(_), _) => {}
-                (Err(cause), _) if cause.is_passing() && !self.hub.inlet.is_stopping() => {
+                (Err(cause), _) if cause.is_transient() && !self.hub.inlet.is_stopping() => {
                     std::thread::sleep(self.database.failed(cause));
-                    engine = shared.lock();
+                    process = shared.lock();
                     continue;
                 }
                 (Err(cause), _) => return Err(cause),
             }
-            self.ledger.count(|counts| counts.ticks += 1);
-            (engine, has_fired) = (shared.lock(), true);
+            self.metrics.count(|counts| counts.ticks += 1);
+            (process, has_fired) = (shared.lock(), true);
             let has_outstayed = self.hub.inlet.has_outstayed();
             if self.peers.as_ref().map_or(Ok(has_outstayed), |peers| peers.any(has_outstayed))? {
                 break;
             }
         }
-        engine.tidy(ripe);
+        let Process { kb, watcher } = &mut *process;
+        watcher.evict(kb, watermark);
         // Most of a tick's facts are in long before the lateness is over.
-        let nearly_ripe = ripe + Duration(self.screen.clock.timing.lateness.0 / 4 * 3);
-        let next = engine.next_tick().filter(|tick| *tick <= nearly_ripe && self.anticipated != Some(*tick));
+        let soon = watermark + Duration(self.timestamp_filter.clock.timing.lateness.0 / 4 * 3);
+        let next = watcher.next_tick().filter(|tick| *tick <= soon && self.anticipated != Some(*tick));
         if is_drained && (has_fired || next.is_some()) {
             self.anticipated = next.filter(|_| !has_fired);
-            engine.work_ahead(self.anticipated);
+            watcher.work_ahead(&mut kb.knowledge, self.anticipated);
         }
         Ok(())
     }

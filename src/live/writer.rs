@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::backoff::Backoff;
 use super::hub::{Event, Inlet, Receipt};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::{Feeder, Parcel};
+use crate::kb::{StreamWriter, WriteBatch};
 use crate::store::Ingested;
 
 /// Facts that wait at most. Beyond them `send` waits too, and with it the sources.
@@ -27,7 +27,7 @@ pub struct Writer {
 
 #[derive(Default)]
 struct Queue {
-    parcel: Parcel,
+    write_batch: WriteBatch,
     receipts: Vec<Receipt>,
     size: usize,
     is_closed: bool,
@@ -38,11 +38,11 @@ fn lock(queue: &Mutex<Queue>) -> MutexGuard<'_, Queue> {
 }
 
 impl Writer {
-    pub fn start(feeder: Feeder, inlet: Inlet) -> Self {
+    pub fn start(stream_writer: StreamWriter, inlet: Inlet) -> Self {
         let shared = Arc::new((Mutex::new(Queue::default()), Condvar::new()));
         let own = shared.clone();
         let thread = std::thread::spawn(move || {
-            let outcome = write_all(feeder, &own, &inlet);
+            let outcome = write_all(stream_writer, &own, &inlet);
             lock(&own.0).is_closed = true;
             own.1.notify_all();
             outcome.inspect_err(|cause| _ = inlet.send(Event::Failed(cause.clone())))
@@ -50,15 +50,15 @@ impl Writer {
         Self { shared, thread }
     }
 
-    pub(super) fn send(&self, parcel: Parcel, mut receipts: Vec<Receipt>) {
+    pub(super) fn send(&self, write_batch: WriteBatch, mut receipts: Vec<Receipt>) {
         let (queue, changed) = &*self.shared;
         let waited = changed.wait_while(lock(queue), |queue| queue.size >= MAX_WAITING && !queue.is_closed);
         let mut queue = waited.unwrap_or_else(PoisonError::into_inner);
-        let things = 1 + parcel.aside.len() + parcel.recorded.len();
-        queue.size += parcel.batches.iter().map(|batch| batch.len()).sum::<usize>()
+        let things = 1 + write_batch.aside.len() + write_batch.recorded.len();
+        queue.size += write_batch.batches.iter().map(|batch| batch.len()).sum::<usize>()
             + OVERHEAD * things
             + receipts.len();
-        queue.parcel.absorb(parcel);
+        queue.write_batch.absorb(write_batch);
         queue.receipts.append(&mut receipts);
         changed.notify_all();
     }
@@ -72,7 +72,7 @@ impl Writer {
 }
 
 fn write_all(
-    mut feeder: Feeder,
+    mut stream_writer: StreamWriter,
     (queue, changed): &(Mutex<Queue>, Condvar),
     inlet: &Inlet,
 ) -> Result<Ingested> {
@@ -85,22 +85,23 @@ fn write_all(
             .wait_while(rested, |queue| queue.size == 0 && !queue.is_closed)
             .unwrap_or_else(PoisonError::into_inner);
         if std::mem::take(&mut waiting.size) == 0 {
-            return feeder.expire().map(|()| total);
+            return stream_writer.expire().map(|()| total);
         }
-        let (parcel, receipts) = (std::mem::take(&mut waiting.parcel), std::mem::take(&mut waiting.receipts));
+        let (write_batch, receipts) =
+            (std::mem::take(&mut waiting.write_batch), std::mem::take(&mut waiting.receipts));
         drop(waiting);
         changed.notify_all();
         let mut stopping_since = None;
         let (counts, took) = loop {
             let started = Instant::now();
-            match feeder.write(&parcel) {
+            match stream_writer.write(&write_batch) {
                 Ok(counts) => break (counts, started.elapsed()),
                 Err(cause)
                     if inlet.is_stopping() && stopping_since.get_or_insert(started).elapsed() > PATIENCE =>
                 {
                     return Err(cause.within("the last facts are not written"));
                 }
-                Err(cause) if cause.is_passing() => std::thread::sleep(backoff.failed(cause)),
+                Err(cause) if cause.is_transient() => std::thread::sleep(backoff.failed(cause)),
                 Err(cause) => return Err(cause),
             }
         };

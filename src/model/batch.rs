@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use geo_types::Geometry;
 
-use super::{Crs, Fact, Name, Names, Predicate, Samples, Seat, Time, Validity, Value};
+use super::{Crs, Fact, Name, Names, Predicate, Samples, Time, Validity, Value};
 use crate::diagnostic::Diagnostic;
 
 /// The facts of one file. Its names are its own, and are not yet matched with any ontology.
@@ -164,10 +164,12 @@ impl Batch {
         self.streams[stream].1.push(fact.subject, time, fact.value);
     }
 
-    /// For input that all processes of a cluster read: keeps this one's subjects, and revisions by their owners.
-    pub fn keep_share(&mut self, seat: Seat) {
+    /// Keeps the facts of the subjects whose local names are wanted, and revisions by their owners.
+    pub fn keep_subjects(&mut self, is_wanted: &dyn Fn(&str) -> bool) {
         let (mut facts, mut next) = (std::mem::take(&mut self.facts).into_iter(), 0);
-        let is_own = |name| seat.has(name, &self.names);
+        let wanted: Vec<bool> =
+            (0..self.names.len() as u32).map(|name| is_wanted(self.names.local(Name(name)))).collect();
+        let is_own = |name: Name| wanted[name.index()];
         for Revision { owner, rank, facts: range } in std::mem::take(&mut self.revisions) {
             self.facts.extend(facts.by_ref().take(range.start - next).filter(|fact| is_own(fact.subject)));
             let first = self.facts.len();

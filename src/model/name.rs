@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
-use super::seat::shard_of;
+use super::partition::shard_of;
 
 /// An IRI or a plain word, as an index into [`Names`]. Text is a plain word too, which is why
 /// `"I1"` and `I1` agree.
@@ -31,6 +31,21 @@ struct Entry {
     local_start: u32,
     shard: u16,
     is_iri: bool,
+}
+
+/// Whatever keeps names from one tick to the next. A live process frees the names that nothing holds and gives
+/// their numbers to new ones, so a holder that is missed would take one road user for another.
+///
+/// Each implementation takes its struct apart without `..`. A new field then does not compile until its names are
+/// visited, or it is marked as having none.
+pub trait HoldsNames {
+    fn each_name(&self, visit: &mut dyn FnMut(Name));
+}
+
+impl<T: HoldsNames> HoldsNames for Option<T> {
+    fn each_name(&self, visit: &mut dyn FnMut(Name)) {
+        self.iter().for_each(|held| held.each_name(visit));
+    }
 }
 
 impl Name {

@@ -74,7 +74,7 @@ impl Time {
 impl Duration {
     pub const ZERO: Self = Self(0);
     /// The smallest step of time.
-    pub const TICK: Self = Self(1);
+    pub const MICROSECOND: Self = Self(1);
     pub const SECOND: Self = Self(1_000_000);
     pub const FOREVER: Self = Self(i64::MAX);
 

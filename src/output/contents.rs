@@ -6,9 +6,10 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::table::{clock, printable};
+use super::table::clock;
 use super::{Format, Printer};
-use crate::engine::Contents;
+use crate::diagnostic::printable;
+use crate::inspect::Contents;
 use crate::model::{Bounds, number_text};
 
 impl Printer {

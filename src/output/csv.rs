@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::iter::once;
 
 use super::{Side, texts_of};
-use crate::engine::{Answer, Cell};
 use crate::model::{Texts, number_text};
+use crate::query::{Answer, Cell};
 
 pub fn write(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
     let header = answer.columns().iter().map(|column| as_text(column)).collect();

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 use super::Format;
-use super::table::printable;
-use crate::engine::{Explanation, Reason};
+use crate::diagnostic::printable;
+use crate::explain::{Explanation, Reason};
 
 /// Characters of a fact in the tree. A lane's outline would fill the screen.
 const FACT_WIDTH: usize = 100;

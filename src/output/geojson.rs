@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::json::{write_list, write_value};
 use super::{Side, texts_of};
-use crate::engine::Answer;
 use crate::model::Texts;
+use crate::query::Answer;
 
 pub fn write(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
     write_collection(answer, features(None, answer)?.iter(), out)

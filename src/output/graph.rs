@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde_json::json;
 
-use crate::engine::Drawing;
 use crate::graph::operator::Event;
 use crate::graph::{Edge, Operator, Relation};
+use crate::inspect::LabelledGraph;
 
-pub fn write_graph_json(drawing: &Drawing, out: &mut impl Write) -> io::Result<()> {
+pub fn write_graph_json(drawing: &LabelledGraph, out: &mut impl Write) -> io::Result<()> {
     let (graph, label) = (&drawing.events.graph, |node: u32| &drawing.labels[node as usize]);
     let seconds = |frame| drawing.events.time_of(frame).seconds();
     let node = |node: u32| {
@@ -44,7 +44,7 @@ pub fn write_graph_json(drawing: &Drawing, out: &mut impl Write) -> io::Result<(
 }
 
 /// An edge with an event is red, and lists it. Its tooltip has the series.
-pub fn write_dot(drawing: &Drawing, out: &mut impl Write) -> io::Result<()> {
+pub fn write_dot(drawing: &LabelledGraph, out: &mut impl Write) -> io::Result<()> {
     let label = |node: u32| {
         drawing.labels[node as usize]
             .replace('\\', "\\\\")
@@ -86,19 +86,24 @@ pub fn write_dot(drawing: &Drawing, out: &mut impl Write) -> io::Result<()> {
 }
 
 /// Those in the window, and those that left just before it on a path that others still follow.
-fn nodes(drawing: &Drawing) -> impl Iterator<Item = u32> {
+fn nodes(drawing: &LabelledGraph) -> impl Iterator<Item = u32> {
     let graph = &drawing.events.graph;
     let present = drawing.events.nodes.iter().positions(|(_, path)| path.end() > graph.frames.range.start);
     present.map(|node| node as u32).chain(graph.edges.iter().flat_map(|edge| edge.nodes)).sorted().dedup()
 }
 
-fn events(drawing: &Drawing) -> impl Iterator<Item = (Operator, Event)> {
+fn events(drawing: &LabelledGraph) -> impl Iterator<Item = (Operator, Event)> {
     Operator::ALL.into_iter().flat_map(|operator| {
         drawing.events.graph.search(operator, |_| true).into_iter().map(move |event| (operator, event))
     })
 }
 
-fn series(drawing: &Drawing, edge: &Edge, subject: usize, relation: Relation) -> impl Iterator<Item = char> {
+fn series(
+    drawing: &LabelledGraph,
+    edge: &Edge,
+    subject: usize,
+    relation: Relation,
+) -> impl Iterator<Item = char> {
     let (graph, series) = (&drawing.events.graph, drawing.events.graph.series(edge, subject, relation));
     graph.frames.range.clone().map(move |frame| digit(series.at(frame)))
 }

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::texts_of;
-use crate::engine::Answer;
 use crate::model::{Texts, Value, with_number_text};
+use crate::query::Answer;
 
 pub fn write(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
     write_heading(answer, out)?;

@@ -14,13 +14,15 @@ use std::io::{self, Write};
 use jiff::tz::TimeZone;
 
 pub use self::explanation::write as write_explanation;
-pub use self::export::facts::{batch_text, write_fact};
+pub use self::export::facts::batch_text;
 pub use self::export::write as write_export;
 pub use self::graph::{write_dot, write_graph_json};
-pub use self::json::{rows as json_rows, write as write_json, write_error};
-pub use self::table::printable;
-use crate::engine::{Answer, Change};
+pub use self::json::{
+    rows as json_rows, write as write_json, write_change as write_json_change, write_error,
+};
 use crate::model::Texts;
+use crate::query::Answer;
+use crate::standing::Change;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

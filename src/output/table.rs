@@ -8,8 +8,9 @@ use jiff::tz::TimeZone;
 
 use super::{Side, texts_of};
 use crate::diagnostic::excerpt;
-use crate::engine::Answer;
+use crate::diagnostic::printable;
 use crate::model::{Duration, Texts, Time, Value, rounded};
+use crate::query::Answer;
 
 const DAY: Duration = Duration::of_seconds(86_400);
 
@@ -64,11 +65,4 @@ pub fn clock(time: Time, zone: &TimeZone) -> String {
     let Ok(stamp) = jiff::Timestamp::from_microsecond(time.0) else { return time.to_string() };
     let form = if time.floor(DAY) == Time(0) { "%H:%M:%S%.f" } else { "%Y-%m-%d %H:%M:%S%.f" };
     zone.to_datetime(stamp).strftime(form).to_string()
-}
-
-/// Control characters would act on the terminal.
-pub fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
-        .collect()
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::portable::{Plain, Portable};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Names, Seat};
+use crate::model::{Names, Partition};
 
 pub trait Transport: Send {
     /// Takes a message for each process, and gives that of each. Its own is empty, as is that of one that has left.
@@ -32,7 +32,7 @@ pub enum End {
 
 #[derive(Clone)]
 pub struct Peers {
-    pub seat: Seat,
+    pub partition: Partition,
     /// This process's host, as the others know it.
     pub host: String,
     link: Arc<Mutex<Link>>,
@@ -66,16 +66,16 @@ enum Frame<'m, T> {
 }
 
 impl Peers {
-    pub fn new(seat: Seat, host: String, transport: Box<dyn Transport>) -> Self {
+    pub fn new(partition: Partition, host: String, transport: Box<dyn Transport>) -> Self {
         Self {
-            seat,
+            partition,
             host,
             link: Arc::new(Mutex::new(Link { transport: Some(transport), ..Link::default() })),
         }
     }
 
     pub fn alone() -> Self {
-        Self { seat: Seat { index: 0, count: 1 }, host: String::new(), link: Arc::default() }
+        Self { partition: Partition { rank: 0, count: 1 }, host: String::new(), link: Arc::default() }
     }
 
     fn link(&self) -> MutexGuard<'_, Link> {
@@ -89,10 +89,10 @@ impl Peers {
 
     /// Sends each process its part, and gives what each has sent here.
     #[track_caller]
-    pub fn swap<T: Portable>(&self, parts: Vec<T>, names: &mut Names) -> Result<Vec<T>> {
+    pub fn all_to_all<T: Portable>(&self, parts: Vec<T>, names: &mut Names) -> Result<Vec<T>> {
         let (line, mut own, mut messages) = (Location::caller().line(), None, Vec::new());
         for (process, part) in parts.into_iter().enumerate() {
-            if process == self.seat.index {
+            if process == self.partition.rank {
                 own = Some(part);
                 messages.push(Vec::new());
             } else {
@@ -104,39 +104,43 @@ impl Peers {
 
     /// What each process has, in their order.
     #[track_caller]
-    pub fn pool<T: Portable + Clone>(&self, own: T, names: &mut Names) -> Result<Vec<T>> {
+    pub fn all_gather<T: Portable + Clone>(&self, own: T, names: &mut Names) -> Result<Vec<T>> {
         let line = Location::caller().line();
-        let message = if self.seat.count > 1 { pack(own.clone(), line, names)? } else { Vec::new() };
+        let message = if self.partition.count > 1 { pack(own.clone(), line, names)? } else { Vec::new() };
         self.round(self.to_all(&message), Some(own), line, names)
     }
 
-    /// As `pool` on the first process. The others get nothing.
+    /// As `all_gather` on the first process. The others get nothing.
     #[track_caller]
     pub fn gather<T: Portable>(&self, own: T, names: &mut Names) -> Result<Vec<T>> {
-        let mut parts: Vec<Vec<T>> = (0..self.seat.count).map(|_| Vec::new()).collect();
+        let mut parts: Vec<Vec<T>> = (0..self.partition.count).map(|_| Vec::new()).collect();
         parts[0].push(own);
-        Ok(self.swap(parts, names)?.into_iter().flatten().collect())
+        Ok(self.all_to_all(parts, names)?.into_iter().flatten().collect())
     }
 
-    /// As `pool`, for what holds no name.
+    /// As `all_gather`, for what holds no name.
     #[track_caller]
-    pub fn poll<T: Serialize + DeserializeOwned + Clone>(&self, own: T) -> Result<Vec<T>> {
-        Ok(self.pool(Plain(own), &mut Names::default())?.into_iter().map(|Plain(answer)| answer).collect())
+    pub fn all_gather_plain<T: Serialize + DeserializeOwned + Clone>(&self, own: T) -> Result<Vec<T>> {
+        Ok(self
+            .all_gather(Plain(own), &mut Names::default())?
+            .into_iter()
+            .map(|Plain(answer)| answer)
+            .collect())
     }
 
     #[track_caller]
     pub fn any(&self, holds_here: bool) -> Result<bool> {
-        Ok(self.poll(holds_here)?.contains(&true))
+        Ok(self.all_gather_plain(holds_here)?.contains(&true))
     }
 
     /// Fails on all processes unless they have the same.
     #[track_caller]
-    pub fn insist<T: Serialize + DeserializeOwned + Clone + PartialEq>(
+    pub fn require_equal<T: Serialize + DeserializeOwned + Clone + PartialEq>(
         &self,
         what: &str,
         own: T,
     ) -> Result<()> {
-        let all = self.poll(own)?;
+        let all = self.all_gather_plain(own)?;
         let Some(other) = all.iter().position(|theirs| *theirs != all[0]) else { return Ok(()) };
         let cause = Diagnostic::new(format!("processes 0 and {other} have different {what}"));
         Err(cause.hint("start all from one build, with the same queries, ontologies and flags"))
@@ -173,8 +177,8 @@ impl Peers {
     }
 
     fn to_all(&self, message: &[u8]) -> Vec<Vec<u8>> {
-        let copy = |process| if process == self.seat.index { Vec::new() } else { message.to_vec() };
-        (0..self.seat.count).map(copy).collect()
+        let copy = |process| if process == self.partition.rank { Vec::new() } else { message.to_vec() };
+        (0..self.partition.count).map(copy).collect()
     }
 
     fn tell(&self, frame: &Frame<()>) -> Result<()> {
@@ -190,7 +194,7 @@ impl Peers {
     ) -> Result<Vec<T>> {
         let (mut link, mut bodies, mut failure) = (self.link(), Vec::new(), None);
         for (process, message) in link.send(messages)?.iter().enumerate() {
-            if process == self.seat.index {
+            if process == self.partition.rank {
                 bodies.extend(own.take());
                 continue;
             }

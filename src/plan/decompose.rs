@@ -1,34 +1,34 @@
 //! Generalised hypertree decomposition of a body.
 //!
 //! Ears are removed as in the GYO test for acyclicity. Where none is left, because of a cycle or of
-//! a condition that spans two atoms, the best two subtrees are joined under a wider bag.
+//! a condition that spans two atoms, the best two subtrees are joined under a wider node.
 
 use itertools::Itertools;
 
 use super::{Atom, ConditionKind, Rule, Source, Term, Variables};
 
-pub struct Bag {
+pub struct Node {
     /// Unique in the plan.
     pub id: usize,
-    pub source: BagSource,
+    pub source: NodeSource,
     pub steps: Vec<Step>,
     pub variables: Variables,
     /// The variables that the rest of the tree has too.
     pub shared: Variables,
 }
 
-pub enum BagSource {
+pub enum NodeSource {
     /// One empty row, for a body without atoms.
     Unit,
     Atom(usize),
     /// Two children joined on their shared variables, or through an R-tree by this condition.
-    Join(Box<[Bag; 2]>, Option<usize>),
+    Join(Box<[Node; 2]>, Option<usize>),
 }
 
 pub enum Step {
     Condition(usize),
-    /// A child, which reduces the bag by a semijoin.
-    Ear(Bag),
+    /// A child, which reduces the node by a semijoin.
+    Ear(Node),
 }
 
 /// How cheap a join is likely to be, cheapest first.
@@ -42,7 +42,7 @@ enum JoinKind {
 }
 
 struct Subtree {
-    bag: Bag,
+    node: Node,
     /// Variables that likely fix the others, as a subject does its value.
     key: Option<Variables>,
     /// The subjects whose geometries it has, if the head has them too.
@@ -56,14 +56,14 @@ struct Decomposer<'a> {
     next_id: &'a mut usize,
 }
 
-pub fn decompose(rule: &Rule, next_id: &mut usize) -> Bag {
+pub fn decompose(rule: &Rule, next_id: &mut usize) -> Node {
     let mut state =
         Decomposer { rule, subtrees: Vec::new(), pending: (0..rule.conditions.len()).collect(), next_id };
     for (index, atom) in rule.atoms.iter().enumerate() {
-        state.plant(BagSource::Atom(index), atom.variables(), key_of(atom));
+        state.plant(NodeSource::Atom(index), atom.variables(), key_of(atom));
     }
     if state.subtrees.is_empty() {
-        state.plant(BagSource::Unit, Variables::new(), None);
+        state.plant(NodeSource::Unit, Variables::new(), None);
     }
     // Cheap work first: tests, then semijoins, then reading more data, then joins.
     while state.attach(|kind| matches!(kind, ConditionKind::Test { .. } | ConditionKind::Bind(..)), false)
@@ -73,7 +73,7 @@ pub fn decompose(rule: &Rule, next_id: &mut usize) -> Bag {
         || state.attach(|_| true, false)
         || state.join(&JoinKind::Product)
     {}
-    state.subtrees.remove(0).bag
+    state.subtrees.remove(0).node
 }
 
 fn key_of(atom: &Atom) -> Option<Variables> {
@@ -87,12 +87,12 @@ fn key_of(atom: &Atom) -> Option<Variables> {
 }
 
 impl Decomposer<'_> {
-    fn plant(&mut self, source: BagSource, variables: Variables, key: Option<Variables>) {
-        let bag = Bag { id: *self.next_id, source, steps: Vec::new(), variables, shared: Variables::new() };
+    fn plant(&mut self, source: NodeSource, variables: Variables, key: Option<Variables>) {
+        let node = Node { id: *self.next_id, source, steps: Vec::new(), variables, shared: Variables::new() };
         *self.next_id += 1;
         let owners =
-            key.as_ref().map_or_else(Variables::new, |key| &(key & &self.rule.outputs()) & &bag.variables);
-        self.subtrees.push(Subtree { bag, key, owners });
+            key.as_ref().map_or_else(Variables::new, |key| &(key & &self.rule.outputs()) & &node.variables);
+        self.subtrees.push(Subtree { node, key, owners });
     }
 
     /// For each subtree, its variables that another or a pending condition has too.
@@ -101,18 +101,18 @@ impl Decomposer<'_> {
         let uses = self
             .subtrees
             .iter()
-            .flat_map(|subtree| subtree.bag.variables.iter().copied())
+            .flat_map(|subtree| subtree.node.variables.iter().copied())
             .chain(conditions)
             .counts();
         self.subtrees
             .iter()
             .map(|subtree| {
-                subtree.bag.variables.iter().copied().filter(|variable| uses[variable] > 1).collect()
+                subtree.node.variables.iter().copied().filter(|variable| uses[variable] > 1).collect()
             })
             .collect()
     }
 
-    /// Puts a condition on a bag that has its inputs. With `await_subject`, an `[at t]` atom also
+    /// Puts a condition on a node that has its inputs. With `await_subject`, an `[at t]` atom also
     /// waits for its subject, since without it every subject is read at every instant.
     fn attach(&mut self, eligible: impl Fn(&ConditionKind) -> bool, await_subject: bool) -> bool {
         let found = self.pending.iter().enumerate().find_map(|(position, &index)| {
@@ -120,16 +120,16 @@ impl Decomposer<'_> {
             let mut inputs = eligible(&condition.kind).then(|| condition.inputs())?;
             let anchored = condition.atom().filter(|atom| await_subject && atom.anchor().is_some());
             inputs.extend(anchored.and_then(|atom| atom.arguments.first()?.variable()));
-            let homes = self.subtrees.iter().positions(|subtree| inputs.is_subset(&subtree.bag.variables));
+            let homes = self.subtrees.iter().positions(|subtree| inputs.is_subset(&subtree.node.variables));
             let home = homes.max_by_key(|&home| {
-                condition.variables().intersection(&self.subtrees[home].bag.variables).count()
+                condition.variables().intersection(&self.subtrees[home].node.variables).count()
             })?;
             Some((position, home))
         });
         let Some((position, home)) = found else { return false };
-        let (index, bag) = (self.pending.remove(position), &mut self.subtrees[home].bag);
-        bag.variables.extend(self.rule.conditions[index].variables());
-        bag.steps.push(Step::Condition(index));
+        let (index, node) = (self.pending.remove(position), &mut self.subtrees[home].node);
+        node.variables.extend(self.rule.conditions[index].variables());
+        node.steps.push(Step::Condition(index));
         true
     }
 
@@ -137,17 +137,17 @@ impl Decomposer<'_> {
         let shared = self.shared();
         let pairs = (0..shared.len()).cartesian_product(0..shared.len());
         let fitting = pairs.filter(|&(ear, parent)| {
-            ear != parent && shared[ear].is_subset(&self.subtrees[parent].bag.variables)
+            ear != parent && shared[ear].is_subset(&self.subtrees[parent].node.variables)
         });
         // An unconnected part waits, so that it ends up at the root; small ears go to large parents.
-        let size = |index: usize| self.subtrees[index].bag.variables.len();
+        let size = |index: usize| self.subtrees[index].node.variables.len();
         let Some((ear, parent)) = fitting
             .min_by_key(|&(ear, parent)| (shared[ear].is_empty(), size(ear), usize::MAX - size(parent)))
         else {
             return false;
         };
-        let bag = Bag { shared: shared[ear].clone(), ..self.subtrees.remove(ear).bag };
-        self.subtrees[parent - usize::from(parent > ear)].bag.steps.push(Step::Ear(bag));
+        let node = Node { shared: shared[ear].clone(), ..self.subtrees.remove(ear).node };
+        self.subtrees[parent - usize::from(parent > ear)].node.steps.push(Step::Ear(node));
         true
     }
 
@@ -172,18 +172,18 @@ impl Decomposer<'_> {
         });
         let variables = &left | &right;
         let owners = &first.owners | &second.owners;
-        let children = [Bag { shared: left, ..first.bag }, Bag { shared: right, ..second.bag }];
-        self.plant(BagSource::Join(Box::new(children), spatial), variables, key);
+        let children = [Node { shared: left, ..first.node }, Node { shared: right, ..second.node }];
+        self.plant(NodeSource::Join(Box::new(children), spatial), variables, key);
         self.subtrees
             .last_mut()
             .into_iter()
-            .for_each(|joined| joined.owners = &owners & &joined.bag.variables);
+            .for_each(|joined| joined.owners = &owners & &joined.node.variables);
         true
     }
 
     fn join_kind(&self, a: usize, b: usize) -> JoinKind {
         let (first, second) = (&self.subtrees[a], &self.subtrees[b]);
-        let (left, right) = (&first.bag.variables, &second.bag.variables);
+        let (left, right) = (&first.node.variables, &second.node.variables);
         if is_keyed_by(first, second) || is_keyed_by(second, first) {
             return JoinKind::ByKey;
         }
@@ -205,19 +205,19 @@ impl Decomposer<'_> {
 }
 
 fn is_keyed_by(subtree: &Subtree, other: &Subtree) -> bool {
-    subtree.key.as_ref().is_some_and(|key| key.is_subset(&other.bag.variables))
+    subtree.key.as_ref().is_some_and(|key| key.is_subset(&other.node.variables))
 }
 
-impl Bag {
+impl Node {
     /// The joined children first, then the ears.
     pub fn children(&self) -> impl Iterator<Item = &Self> {
-        let joined = if let BagSource::Join(pair, _) = &self.source { &pair[..] } else { &[] };
+        let joined = if let NodeSource::Join(pair, _) = &self.source { &pair[..] } else { &[] };
         joined.iter().chain(
             self.steps.iter().filter_map(|step| if let Step::Ear(ear) = step { Some(ear) } else { None }),
         )
     }
 
-    /// This bag and all below it.
+    /// This node and all below it.
     pub fn descendants(&self) -> Vec<&Self> {
         [self].into_iter().chain(self.children().flat_map(Self::descendants)).collect()
     }

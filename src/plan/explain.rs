@@ -4,13 +4,13 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
-use super::{Atom, Bag, BagSource, Members, Plan, Relation, Rule, Source, Step, Variables, Wording};
+use super::{Atom, Members, Node, NodeSource, Plan, Relation, Rule, Source, Step, Variables, Wording};
 use crate::diagnostic::counted;
 use crate::model::{HashMap, Interval, Kind, Names, Predicate, Side, Time};
 use crate::ontology::{Ontology, Role};
 use crate::snapshot::{Need, Part};
 
-/// For each bag, the rows that it started with and those left after its steps, over all its runs.
+/// For each node, the rows that it started with and those left after its steps, over all its runs.
 pub type RowCounts = HashMap<usize, (usize, usize)>;
 
 const MEMBERS_SHOWN: usize = 12;
@@ -34,25 +34,27 @@ pub fn explain(plan: &Plan, needs: &[Need], rows: &RowCounts, ontology: &Ontolog
     }
     explainer.unions(rules().flat_map(|(_, rule, _)| rule.all_atoms()));
     explainer.line(0, "\nHypertree decomposition and plan");
-    explainer
-        .line(1, "Atoms are read cheapest first, each for the subjects still in play. Bags are then reduced");
+    explainer.line(
+        1,
+        "Atoms are read cheapest first, each for the subjects still in play. Nodes are then reduced",
+    );
     explainer.line(1, "from the leaves up, and joined for the head.");
     for (relation, rule, tree) in rules() {
         let recursion =
             if relation.cycle.is_empty() { "" } else { ", repeated on new rows until there are none" };
-        let width = tree.descendants().into_iter().map(|bag| width(bag, rule)).max().unwrap_or(1);
+        let width = tree.descendants().into_iter().map(|node| width(node, rule)).max().unwrap_or(1);
         explainer.line(0, "");
         explainer.line(1, &format!("{}: width {width}{recursion}", explainer.words.head(relation, rule)));
-        explainer.bag(tree, rule, 2, "");
+        explainer.node(tree, rule, 2, "");
     }
     explainer.line(0, "\nReads");
     explainer.needs(needs);
     explainer.text
 }
 
-/// How many atoms it takes to cover the bag's variables, chosen greedily.
-fn width(bag: &Bag, rule: &Rule) -> usize {
-    let (mut open, mut count) = (bag.variables.clone(), 0);
+/// How many atoms it takes to cover the node's variables, chosen greedily.
+fn width(node: &Node, rule: &Rule) -> usize {
+    let (mut open, mut count) = (node.variables.clone(), 0);
     while let Some(best) = rule
         .atoms
         .iter()
@@ -103,30 +105,30 @@ impl Explainer<'_> {
         members.tables.iter().take(MEMBERS_SHOWN).map(member).chain(more).chain(loops).join(" ∪ ")
     }
 
-    fn bag(&mut self, bag: &Bag, rule: &Rule, depth: usize, role: &str) {
-        let source = match &bag.source {
-            BagSource::Unit => "one empty row".into(),
-            BagSource::Atom(index) => format!("read {}", self.words.atom(&rule.atoms[*index], rule)),
-            BagSource::Join(_, Some(index)) => {
+    fn node(&mut self, node: &Node, rule: &Rule, depth: usize, role: &str) {
+        let source = match &node.source {
+            NodeSource::Unit => "one empty row".into(),
+            NodeSource::Atom(index) => format!("read {}", self.words.atom(&rule.atoms[*index], rule)),
+            NodeSource::Join(_, Some(index)) => {
                 format!("R-tree join by {}", self.words.condition(rule, *index))
             }
-            BagSource::Join(pair, None) if pair[0].shared.is_disjoint(&pair[1].shared) => "product".into(),
-            BagSource::Join(pair, None) => {
+            NodeSource::Join(pair, None) if pair[0].shared.is_disjoint(&pair[1].shared) => "product".into(),
+            NodeSource::Join(pair, None) => {
                 format!("hash join on {}", variables(&(&pair[0].shared & &pair[1].shared), rule))
             }
         };
-        let rows = match self.rows.get(&bag.id) {
+        let rows = match self.rows.get(&node.id) {
             Some((read, left)) if read != left => format!("  ({}, {left} left)", counted(*read, "row")),
             Some((read, _)) => format!("  ({})", counted(*read, "row")),
             None => String::new(),
         };
-        self.line(depth, &format!("{role}{{{}}} {source}{rows}", variables(&bag.variables, rule)));
-        if let BagSource::Join(pair, _) = &bag.source {
-            pair.iter().for_each(|child| self.bag(child, rule, depth + 1, "⋈ "));
+        self.line(depth, &format!("{role}{{{}}} {source}{rows}", variables(&node.variables, rule)));
+        if let NodeSource::Join(pair, _) = &node.source {
+            pair.iter().for_each(|child| self.node(child, rule, depth + 1, "⋈ "));
         }
-        for step in &bag.steps {
+        for step in &node.steps {
             match step {
-                Step::Ear(ear) => self.bag(ear, rule, depth + 1, "⋉ "),
+                Step::Ear(ear) => self.node(ear, rule, depth + 1, "⋉ "),
                 Step::Condition(index) => {
                     self.line(depth + 1, &format!("then {}", self.words.condition(rule, *index)))
                 }

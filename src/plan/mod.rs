@@ -21,7 +21,7 @@ mod wording;
 use std::sync::Arc;
 
 pub use builtin::{Allen, Function, HeadAggregate, builtin_names};
-pub use decompose::{Bag, BagSource, Step, decompose};
+pub use decompose::{Node, NodeSource, Step, decompose};
 pub use explain::{RowCounts, explain};
 pub use program::*;
 pub use resolve::Request;
@@ -51,7 +51,7 @@ pub struct Relation {
     pub name: String,
     pub arity: usize,
     /// Each with its hypertree.
-    pub rules: Vec<(Rule, Bag)>,
+    pub rules: Vec<(Rule, Node)>,
     /// The relations that are computed together with this one; empty unless it is recursive.
     pub cycle: Vec<RelationId>,
 }
@@ -61,10 +61,10 @@ pub fn plan(request: &Request, ontology: &Ontology, names: &mut Names) -> Result
     program.definitions.iter().flat_map(|definition| &definition.rules).try_for_each(safety::check)?;
     let cycles = stratify::cycles(&program.definitions)?;
     rewrite::rewrite(&mut program.definitions, ontology)?;
-    let mut next_bag = 0;
+    let mut next_node = 0;
     let mut planned = |mut rule| {
         simplify::simplify(&mut rule);
-        let tree = decompose::decompose(&rule, &mut next_bag);
+        let tree = decompose::decompose(&rule, &mut next_node);
         (rule, tree)
     };
     let relations =

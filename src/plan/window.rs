@@ -146,7 +146,8 @@ impl Window {
         // `[at t]` answers the rule at that very instant.
         let is_instant =
             self.anchor.is_some() && self.range == Range::Between(Duration::ZERO, Duration::ZERO);
-        let (period, hold) = if is_instant { (Duration::TICK, None) } else { (self.rule_pulse(), self.hold) };
+        let (period, hold) =
+            if is_instant { (Duration::MICROSECOND, None) } else { (self.rule_pulse(), self.hold) };
         let earliest = first.map_or(span.start, |first| first.min(span.start));
         (Interval::new((span.start - hold.unwrap_or_default()).max(earliest), span.end), period, hold)
     }

@@ -1,13 +1,15 @@
-//! Runs each question on an engine of its own, off the threads that serve.
+//! Runs each question on a knowledge base of its own, off the threads that serve.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use indicatif::ProgressBar;
 use tokio::sync::Semaphore;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::{Engine, Query, Settings, Sources};
-use crate::live::SharedEngine;
+use crate::kb::{KnowledgeBase, Sources};
+use crate::live::SharedProcess;
+use crate::query::{Query, Settings};
 
 /// Questions at once, on memory and on a database. Further ones wait their turn.
 const FORKS: usize = 64;
@@ -17,13 +19,13 @@ const CONNECTIONS: usize = 8;
 pub struct Pulls(Arc<Shared>);
 
 struct Shared {
-    engine: SharedEngine,
+    process: SharedProcess,
     sources: Sources,
     /// With the values of `--set`.
     empty: Query,
     settings: Settings,
-    /// Engines on the database, whose windows are warm.
-    idle: Mutex<Vec<Engine>>,
+    /// Knowledge bases on the database, whose windows are warm.
+    idle: Mutex<Vec<KnowledgeBase>>,
     turns: Arc<Semaphore>,
     /// Those answered, and those that failed.
     outcomes: [AtomicUsize; 2],
@@ -39,10 +41,10 @@ impl Drop for Canceller {
 }
 
 impl Pulls {
-    pub fn new(engine: SharedEngine, sources: Sources, empty: Query, settings: Settings) -> Self {
+    pub fn new(process: SharedProcess, sources: Sources, empty: Query, settings: Settings) -> Self {
         let turns = Arc::new(Semaphore::new(if sources.database.is_some() { CONNECTIONS } else { FORKS }));
         Self(Arc::new(Shared {
-            engine,
+            process,
             sources,
             empty,
             settings,
@@ -60,25 +62,44 @@ impl Pulls {
         self.0.outcomes.each_ref().map(|count| count.load(Ordering::Relaxed))
     }
 
+    pub fn process(&self) -> &SharedProcess {
+        &self.0.process
+    }
+
+    /// Runs `work` on a knowledge base that nothing else uses meanwhile.
     pub async fn run<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Engine, Settings) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&mut KnowledgeBase, Settings) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (shared, canceller) = (self.0.clone(), Canceller(Arc::default()));
-        let settings = Settings { cancelled: canceller.0.clone(), ..shared.settings.clone() };
-        let turn = shared.turns.clone().acquire_owned().await;
-        let task = tokio::task::spawn_blocking(move || {
-            let (_turn, idle) = (turn, || shared.idle.lock().unwrap_or_else(PoisonError::into_inner));
+        let shared = self.0.clone();
+        self.in_turn(move |settings| {
             if shared.sources.database.is_none() {
-                let mut fork = shared.engine.lock().fork();
+                let mut fork = shared.process.lock().kb.fork();
                 return work(&mut fork, settings);
             }
+            let idle = || shared.idle.lock().unwrap_or_else(PoisonError::into_inner);
             let warm = idle().pop();
-            let mut engine = warm.map_or_else(|| Engine::open(&shared.sources), Ok)?;
-            engine.take_warnings();
-            let outcome = work(&mut engine, settings);
-            idle().push(engine);
+            let mut kb =
+                warm.map_or_else(|| KnowledgeBase::open(&shared.sources, &ProgressBar::hidden()), Ok)?;
+            kb.take_warnings();
+            let outcome = work(&mut kb, settings);
+            idle().push(kb);
             outcome
+        })
+        .await
+    }
+
+    /// Runs `work` on a thread of its own once it has a turn. Dropping the future cancels it.
+    pub async fn in_turn<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Settings) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let canceller = Canceller(Arc::default());
+        let settings = Settings { cancelled: canceller.0.clone(), ..self.0.settings.clone() };
+        let turn = self.0.turns.clone().acquire_owned().await;
+        let task = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work(settings)
         });
         let outcome =
             task.await.unwrap_or_else(|_| Err(Diagnostic::new("answering has failed, which is a bug")));

@@ -26,7 +26,7 @@ impl Refusal {
 
 impl From<Diagnostic> for Refusal {
     fn from(cause: Diagnostic) -> Self {
-        let is_outage = cause.is_passing() && cause.place().is_none();
+        let is_outage = cause.is_transient() && cause.place().is_none();
         let status = if is_outage { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::BAD_REQUEST };
         let mut refusal = Self::new(status, &cause.to_string());
         if let Some(place) = cause.place().filter(|place| place.source.name == "query") {

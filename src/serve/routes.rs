@@ -15,10 +15,12 @@ use serde_json::json;
 use super::reply::{Refusal, Reply, as_json};
 use super::{Access, Service, assets, guard, subscriptions};
 use crate::diagnostic::{Diagnostic, Result, counted};
-use crate::engine::{Arrangement, Engine, Explanation, Query, RowPattern, Settings, Ticks, library};
+use crate::explain::{self, Explain, RowPattern};
+use crate::inspect;
 use crate::live::{Counts, MAX_PAYLOAD};
 use crate::model::{Duration, Time};
 use crate::output::{Format, write_explanation, write_json};
+use crate::query::{self, Arrangement, Query, Settings, Ticks, library};
 use crate::source::{Decoder, Payload};
 use crate::syntax::parse_duration;
 
@@ -42,10 +44,10 @@ struct Asked {
 pub fn router(service: Service, access: Access) -> Router {
     Router::new()
         .route("/api/query", post(query))
-        .route("/api/why", post(|service, parameters, body| explain(service, parameters, body, Engine::why)))
+        .route("/api/why", post(|service, parameters, body| explain(service, parameters, body, explain::why)))
         .route(
             "/api/why-not",
-            post(|service, parameters, body| explain(service, parameters, body, Engine::why_not)),
+            post(|service, parameters, body| explain(service, parameters, body, explain::why_not)),
         )
         .route("/api/watch", get(watch).post(watch))
         .route("/api/facts", post(facts))
@@ -131,13 +133,13 @@ async fn query(State(service): Shared, parameters: Parameters, body: Body) -> Re
     let asked = Asked::new(&service, parameters, body, &own).await?;
     let (text, notes) = service
         .pulls
-        .run(move |engine, settings| {
+        .run(move |kb, settings| {
             let (query, settings) = (&asked.query, asked.settings(settings)?);
             let (from, to) = (asked.get("from", Time::parse)?, asked.get("to", Time::parse)?);
             let limit = asked.get("limit", |text| {
                 text.parse().map_err(|_| Diagnostic::new("it must be a whole number"))
             })?;
-            let ticks = asked.period(Duration::TICK)?.map(|every| Ticks {
+            let ticks = asked.period(Duration::MICROSECOND)?.map(|every| Ticks {
                 every,
                 from,
                 to,
@@ -146,14 +148,16 @@ async fn query(State(service): Shared, parameters: Parameters, body: Body) -> Re
             // The time limit is for the request, not for each of its ticks.
             let settings = Settings { is_timed_whole: true, ..settings };
             let mut answer = match ticks {
-                None => engine.answer(query, &settings),
+                None => query::answer(kb, query, &settings),
                 Some(ticks) if asked.is_on("events") => {
-                    engine.events(query, &settings, &ticks, &asked.list("key"))
+                    query::runs(kb, query, &settings, &ticks, &asked.list("key"))
                 }
-                Some(ticks) => engine.series(query, &settings, &ticks),
+                Some(ticks) => query::series(kb, query, &settings, &ticks),
             }?;
-            let mut notes = engine.take_warnings().iter().map(ToString::to_string).collect_vec();
-            notes.extend((answer.values().len() == 0).then(|| engine.why_empty(query, &settings, answer.at)));
+            let mut notes = kb.take_warnings().iter().map(ToString::to_string).collect_vec();
+            notes.extend(
+                (answer.values().len() == 0).then(|| explain::why_empty(kb, query, &settings, answer.at)),
+            );
             answer.arrange(&Arrangement { sort: asked.list("sort"), limit })?;
             let mut text = Vec::new();
             write_json(&answer, &mut text)?;
@@ -172,17 +176,12 @@ async fn query(State(service): Shared, parameters: Parameters, body: Body) -> Re
     Ok(reply)
 }
 
-async fn explain(
-    State(service): Shared,
-    parameters: Parameters,
-    body: Body,
-    inquire: fn(&mut Engine, &Query, &Settings, &RowPattern) -> Result<Explanation>,
-) -> Reply {
+async fn explain(State(service): Shared, parameters: Parameters, body: Body, inquire: Explain) -> Reply {
     let asked = Asked::new(&service, parameters, body, &["at", "as_known", "row"]).await?;
-    let text = service.pulls.run(move |engine, settings| {
+    let text = service.pulls.run(move |kb, settings| {
         let row = RowPattern::parse(asked.options.get("row").map_or("", String::as_str))?;
         let (explanation, mut text) =
-            (inquire(engine, &asked.query, &asked.settings(settings)?, &row)?, Vec::new());
+            (inquire(kb, &asked.query, &asked.settings(settings)?, &row)?, Vec::new());
         write_explanation(&explanation, Format::Json, usize::MAX, &mut text)?;
         Ok(text)
     });
@@ -191,9 +190,8 @@ async fn explain(
 
 async fn watch(State(service): Shared, parameters: Parameters, body: Body) -> Reply {
     let asked = Asked::new(&service, parameters, body, &["every"]).await?;
-    let (every, query) = (asked.period(SHORTEST_PERIOD)?.unwrap_or(Duration::SECOND), asked.query.clone());
-    service.pulls.run(move |engine, _| engine.check_standing(&query)).await?;
-    subscriptions::subscribe(service, (asked.text, every), asked.query)
+    let every = asked.period(SHORTEST_PERIOD)?.unwrap_or(Duration::SECOND);
+    subscriptions::subscribe(service, (asked.text, every), asked.query).await
 }
 
 /// All or nothing. It replies once they can be queried, and with a database once they are committed.
@@ -206,10 +204,10 @@ async fn facts(State(service): Shared, body: Body) -> Reply {
     let payload = Payload { bytes: bytes.to_vec(), arrival: Time(jiff::Timestamp::now().as_microsecond()) };
     let count = service
         .pulls
-        .run(move |engine, _| {
+        .run(move |kb, _| {
             let is_lines =
                 str::from_utf8(&payload.bytes).is_ok_and(|text| !text.trim_start().starts_with(['{', '[']));
-            let decoded = Decoder::new(&options, is_lines)?.decode(&[payload], &mut engine.crs());
+            let decoded = Decoder::new(&options, is_lines)?.decode(&[payload], &mut kb.crs());
             match decoded.faults.first() {
                 Some((_, cause)) => Err(cause.clone().within(format_args!(
                     "nothing was added, for {}",
@@ -226,7 +224,7 @@ async fn facts(State(service): Shared, body: Body) -> Reply {
 }
 
 async fn vocabulary(State(service): Shared) -> Reply {
-    let [classes, properties] = service.pulls.run(|engine, _| engine.vocabulary()).await?;
+    let [classes, properties] = service.pulls.run(|kb, _| inspect::vocabulary(kb)).await?;
     let pattern =
         |(name, summary)| json!({"name": name, "summary": summary, "text": library::named(name).ok()});
     let patterns = library::entries().into_iter().map(pattern).collect_vec();
@@ -238,17 +236,16 @@ async fn vocabulary(State(service): Shared) -> Reply {
 }
 
 async fn status(State(service): Shared) -> Reply {
-    let (crs, extent) =
-        service.pulls.run(|engine, _| engine.follow().map(|_| (engine.crs(), engine.extent()))).await?;
+    let (crs, extent) = service.pulls.run(|kb, _| kb.follow().map(|_| (kb.crs(), kb.extent()))).await?;
     let (first, last) = extent.map(|extent| (extent.start.seconds(), extent.end.seconds())).unzip();
-    let is_live = service.counts.lock().unwrap_or_else(PoisonError::into_inner).ripe.is_some();
+    let is_live = service.counts.lock().unwrap_or_else(PoisonError::into_inner).watermark.is_some();
     let status =
         json!({"crs": crs.unwrap_or_default().to_string(), "first": first, "last": last, "live": is_live});
     Ok(as_json(status.to_string()))
 }
 
 async fn metrics(State(service): Shared) -> String {
-    let Counts { messages, facts, late, ahead, unreadable, ticks, ripe, .. } =
+    let Counts { messages, facts, late, ahead, unreadable, ticks, watermark, .. } =
         service.counts.lock().unwrap_or_else(PoisonError::into_inner).clone();
     let [answered, failed] = service.pulls.outcomes();
     let counters = [
@@ -270,7 +267,7 @@ async fn metrics(State(service): Shared) -> String {
             "Clients with a standing query",
             Some(service.subscriptions.clients() as f64),
         ),
-        ("ripe_seconds".into(), "gauge", "The stream's time less the lateness", ripe.map(Time::seconds)),
+        ("ripe_seconds".into(), "gauge", "The stream's time less the lateness", watermark.map(Time::seconds)),
     ];
     let lines = |(name, kind, help, value): (String, _, _, Option<f64>)| {
         Some(format!(

@@ -55,8 +55,8 @@ impl Table {
     }
 
     pub fn segments_in(&self, window: Interval) -> &[Arc<Segment>] {
-        let first = self.count_starting_before(window.start - SEGMENT_LENGTH + Duration::TICK);
-        &self.segments[first..self.count_starting_before(window.end + Duration::TICK).max(first)]
+        let first = self.count_starting_before(window.start - SEGMENT_LENGTH + Duration::MICROSECOND);
+        &self.segments[first..self.count_starting_before(window.end + Duration::MICROSECOND).max(first)]
     }
 
     /// Most streams have no gap, and then the time tells the place without a search.

@@ -5,21 +5,14 @@ use std::path::{Path, PathBuf};
 use indicatif::ProgressBar;
 use itertools::Itertools;
 
-use super::camera_options::{CameraOptions, ForCamera};
 use super::file::SourceFile;
 use super::kind::FileKind;
 use super::{calibration, identify, mot};
-use crate::camera::{Camera, Footage};
+#[cfg(not(feature = "video"))]
+use crate::camera::Filmed;
+use crate::camera::{Camera, CameraOptions, Feed, Footage, ForCamera};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Crs, Time};
-
-/// Where frames come from.
-#[derive(Clone, Debug)]
-pub enum Feed {
-    Clip(PathBuf),
-    Stream(url::Url),
-    Device(PathBuf),
-}
+use crate::model::Crs;
 
 pub enum CameraInput {
     Video(Feed),
@@ -34,28 +27,6 @@ pub struct Recording {
     /// The file, if it can be played again.
     #[cfg_attr(not(feature = "video"), expect(dead_code, reason = "only --annotate reads it"))]
     pub clip: Option<PathBuf>,
-}
-
-/// What `video` gives: the footage, and when a live one began.
-pub type Filmed = (Footage, Option<Time>);
-
-impl Feed {
-    pub fn live(path: &Path) -> Option<Self> {
-        let text = path.to_str()?;
-        let stream = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "rtsp" | "rtsps"));
-        let is_device = text.starts_with("/dev/video") || text.starts_with("/dev/v4l/");
-        stream.map(Self::Stream).or(is_device.then(|| Self::Device(path.into())))
-    }
-
-    /// As messages name it: without a password or a query, which may hold a token.
-    pub fn origin(&self) -> String {
-        match self {
-            Self::Clip(path) | Self::Device(path) => path.display().to_string(),
-            Self::Stream(url) => {
-                format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPath])
-            }
-        }
-    }
 }
 
 impl CameraInput {

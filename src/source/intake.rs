@@ -120,7 +120,7 @@ impl<'i> Intake<'i> {
         } else {
             self.note_given(&batch);
         }
-        self.options.share.into_iter().for_each(|seat| batch.keep_share(seat));
+        self.options.subjects.iter().for_each(|is_wanted| batch.keep_subjects(&**is_wanted));
         self.kept.push(batch);
         match &mut self.spill {
             Some(spill) if self.kept.iter().map(Batch::len).sum::<usize>() >= PART.0 => {

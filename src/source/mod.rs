@@ -1,7 +1,6 @@
 //! One reader a format. A reader knows nothing of ontologies, queries or stores.
 
 mod calibration;
-mod camera_options;
 mod cameras;
 mod cells;
 mod demo;
@@ -30,13 +29,10 @@ use std::path::{Path, PathBuf};
 use indicatif::ProgressBar;
 use itertools::Itertools;
 
-pub use self::camera_options::CameraOptions;
 use self::cameras::CameraInput;
-#[cfg(feature = "video")]
-pub use self::cameras::Filmed;
 #[cfg(not(feature = "video"))]
 pub use self::cameras::no_video;
-pub use self::cameras::{Feed, Recording, track};
+pub use self::cameras::{Recording, track};
 pub use self::demo::demo_scene;
 use self::file::SourceFile;
 pub use self::file::read_text;
@@ -46,11 +42,12 @@ pub use self::intake::{Spill, needs_whole_files};
 use self::kind::FileKind;
 pub use self::live::{Decoded, Decoder, Payload, Unit};
 pub use self::mot::write as write_mot;
-pub use self::options::ReadOptions;
+pub use self::options::{ReadOptions, SubjectFilter};
 pub use self::placement::Placement;
 pub use self::table::ColumnChoice;
+use crate::camera::Feed;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Seat};
+use crate::model::Batch;
 use crate::ontology::{Document, Syntax};
 
 /// Data files whose kinds are known.
@@ -117,8 +114,8 @@ impl DataFiles {
         &self.options
     }
 
-    pub fn share_with(&mut self, seat: Seat) {
-        self.options.share = Some(seat);
+    pub fn keep_only(&mut self, subjects: SubjectFilter) {
+        self.options.subjects = Some(subjects);
     }
 
     pub fn kinds(&self) -> String {

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::camera_options::frame_rate;
 use super::file::SourceFile;
 use super::{cells, read_text};
+use crate::camera::frame_rate;
 use crate::camera::{Detection, Footage, Rect, Sighting, Track, Tracker};
 use crate::diagnostic::{Diagnostic, Result, counted};
 

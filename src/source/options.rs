@@ -1,11 +1,16 @@
 //! How data files are read.
 
+use std::sync::Arc;
+
 use jiff::tz::TimeZone;
 
-use super::camera_options::CameraOptions;
 use super::placement::Placement;
 use super::table::ColumnChoice;
-use crate::model::{Crs, Seat};
+use crate::camera::CameraOptions;
+use crate::model::Crs;
+
+/// Whether the facts about the subject with this local name are wanted.
+pub type SubjectFilter = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub struct ReadOptions {
@@ -18,6 +23,6 @@ pub struct ReadOptions {
     /// Whether a damaged packet is an error.
     pub strict: bool,
     pub cameras: CameraOptions,
-    /// Where all processes of a cluster read the same, and each keeps its subjects.
-    pub share: Option<Seat>,
+    /// `None` keeps every subject.
+    pub subjects: Option<SubjectFilter>,
 }

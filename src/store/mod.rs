@@ -7,6 +7,6 @@ mod share;
 pub use self::share::Share;
 pub use memory::{Kept, MemoryStore};
 pub use postgis::{
-    Acquaintance, Aside, Cache, Catalog, Database, Delivery, Ingested, Ingestion, OwnCommits, Owners,
-    Progress, State, recording_owner,
+    Aside, Cache, Catalog, Checkpoint, Database, Delivery, Ingested, Ingestion, OwnCommits, Owners, State,
+    WriterCache, recording_owner,
 };

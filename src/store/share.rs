@@ -3,11 +3,11 @@
 
 use itertools::Either;
 
-use crate::model::{Fact, HashSet, Name, Names, Predicate, Samples, Seat, Segment, Validity};
+use crate::model::{Fact, HashSet, Name, Names, Partition, Predicate, Samples, Segment, Validity};
 
 #[derive(Clone)]
 pub struct Share {
-    pub seat: Seat,
+    pub partition: Partition,
     /// The local names of the classes and properties that built-ins read the map from.
     pub map: HashSet<String>,
 }
@@ -23,8 +23,8 @@ impl Share {
         value: Option<Name>,
         names: &Names,
     ) -> impl Iterator<Item = usize> + use<> {
-        let first = self.seat.home_of(subject, names);
-        let second = value.map(|value| self.seat.home_of(value, names)).filter(|home| *home != first);
+        let first = self.partition.home_of(subject, names);
+        let second = value.map(|value| self.partition.home_of(value, names)).filter(|home| *home != first);
         [first].into_iter().chain(second)
     }
 
@@ -32,16 +32,16 @@ impl Share {
         if matches!(fact.validity, Validity::Always | Validity::Forecast { .. })
             || self.is_map(fact.predicate, names)
         {
-            Either::Left(0..self.seat.count)
+            Either::Left(0..self.partition.count)
         } else {
             Either::Right(self.homes(fact.subject, fact.value.name(), names))
         }
     }
 
     /// Each holder's part.
-    pub fn deal(&self, predicate: Predicate, segment: &Segment, names: &Names) -> Vec<(usize, Segment)> {
+    pub fn shuffle(&self, predicate: Predicate, segment: &Segment, names: &Names) -> Vec<(usize, Segment)> {
         let (start, is_map, mut parts) =
-            (segment.span().start, self.is_map(predicate, names), vec![Vec::new(); self.seat.count]);
+            (segment.span().start, self.is_map(predicate, names), vec![Vec::new(); self.partition.count]);
         for run in segment.runs() {
             if is_map {
                 parts.iter_mut().for_each(|part| part.push(run));
@@ -50,7 +50,7 @@ impl Share {
                     self.homes(run.subject, value.name(), names).for_each(|home| parts[home].push(item));
                 }
             } else {
-                parts[self.seat.home_of(run.subject, names)].push(run);
+                parts[self.partition.home_of(run.subject, names)].push(run);
             }
         }
         let holders = parts.iter().enumerate().filter(|(_, runs)| !runs.is_empty());
@@ -58,18 +58,18 @@ impl Share {
     }
 
     pub fn holds(&self, fact: &Fact, names: &Names) -> bool {
-        self.holders(fact, names).any(|holder| holder == self.seat.index)
+        self.holders(fact, names).any(|holder| holder == self.partition.rank)
     }
 
     pub fn holds_presence(&self, predicate: Predicate, name: Name, names: &Names) -> bool {
-        self.seat.has(name, names) || self.is_map(predicate, names)
+        self.partition.has(name, names) || self.is_map(predicate, names)
     }
 
     /// Those that this process holds.
     pub fn of(&self, predicate: Predicate, samples: Samples, names: &Names) -> Samples {
         let is_held = |index| {
             self.homes(samples.subjects[index], samples.values.name(index), names)
-                .any(|home| home == self.seat.index)
+                .any(|home| home == self.partition.rank)
         };
         (!self.is_map(predicate, names)).then(|| samples.filtered(is_held)).flatten().unwrap_or(samples)
     }

@@ -12,10 +12,10 @@ use opencv::{Result as Drawn, imgproc};
 
 use super::capture::Capture;
 use super::opencv_failed;
+use crate::camera::Feed;
 use crate::camera::{Camera, Sighting, Track};
 use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::model::{HashSet, Time};
-use crate::source::Feed;
 
 /// Seconds of a track that trail behind it.
 const TRAIL: f64 = 2.0;

@@ -7,9 +7,9 @@ use opencv::prelude::*;
 use opencv::videoio::{self, VideoCapture};
 
 use super::opencv_failed;
+use crate::camera::Feed;
 use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::model::Time;
-use crate::source::Feed;
 
 /// Milliseconds of silence after which a stream counts as dropped.
 const TIMEOUT: i32 = 10_000;

@@ -11,9 +11,9 @@ use ort::value::{Tensor, TensorElementType};
 
 use super::layout::{Layout, Output};
 use super::{hub, labels, opencv_failed, runtime};
+use crate::camera::CameraOptions;
 use crate::camera::{CONFIDENT, Detection, Rect};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::source::CameraOptions;
 
 /// An input's sides are multiples of this.
 pub const GRID: i32 = 32;

@@ -18,8 +18,8 @@ use itertools::Itertools;
 pub use self::annotate::{Caption, annotate};
 use self::capture::Capture;
 use self::detector::Detector;
+use crate::camera::{CameraOptions, Feed, Filmed};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::source::{CameraOptions, Feed, Filmed};
 
 /// Clips are read in turn, and live cameras at once, so that they cover the same time.
 pub fn film(

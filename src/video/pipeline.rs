@@ -15,10 +15,10 @@ use super::detector::Detector;
 use super::resolution::Pyramid;
 use super::windows::{Histogram, Role, Windows};
 use super::{appearance, joined, opencv_failed};
+use crate::camera::{CameraOptions, Filmed};
 use crate::camera::{Detection, Tracker};
 use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::model::Duration;
-use crate::source::{CameraOptions, Filmed};
 
 const FULL_SIDE: u16 = 640;
 const ACCURACY: f64 = 0.95;

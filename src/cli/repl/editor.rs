@@ -15,8 +15,9 @@ use super::command::NAMES;
 use super::{Repl, needs_more};
 use crate::cli::console::note;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::library;
+use crate::inspect;
 use crate::plan::builtin_names;
+use crate::query::library;
 
 const HISTORY_ENTRIES: usize = 1000;
 
@@ -39,11 +40,11 @@ pub fn converse(repl: &mut Repl) -> Result<()> {
     note(format_args!(
         "Wayside {}. {}.\nType a rule, or :help.",
         env!("CARGO_PKG_VERSION"),
-        repl.engine.lock().overview()[0]
+        inspect::overview(&repl.process.lock().kb.knowledge)[0]
     ));
     loop {
         let heads = repl.query.rules().iter().map(|rule| rule.name.clone());
-        let known = repl.engine.lock().words();
+        let known = inspect::words(&repl.process.lock().kb.knowledge);
         let words = known.into_iter().chain(heads).chain(builtin_names().map(Into::into)).collect();
         editor.set_helper(Some(Assistant { words, files: FilenameCompleter::new() }));
         match editor.readline("wayside> ") {

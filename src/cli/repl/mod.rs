@@ -17,11 +17,13 @@ use super::args::Shared;
 use super::console::{self, note, open, print, print_lines, warned};
 use super::interrupt;
 use super::live::{Feeds, LiveOptions};
-use super::why::{self, Inquire};
+use super::why;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::{Answer, Engine, Query, RowPattern, Settings};
-use crate::live::{Endpoint, SharedEngine};
+use crate::explain::{self, Explain, RowPattern};
+use crate::inspect;
+use crate::live::{Endpoint, Process, SharedProcess};
 use crate::output::{Format, write_error};
+use crate::query::{self, Answer, Query, Settings};
 use crate::source::is_ontology;
 use crate::syntax::is_incomplete;
 
@@ -29,7 +31,7 @@ struct Repl<'s> {
     shared: &'s Shared,
     live: &'s LiveOptions,
     feeds: Feeds,
-    engine: SharedEngine,
+    process: SharedProcess,
     background: Option<Background>,
     is_leaving: Arc<AtomicBool>,
     /// The rules so far; its goal is the last head that was answered.
@@ -50,7 +52,7 @@ pub fn run(shared: &Shared, live: &LiveOptions) -> Result<()> {
     let mut repl = Repl {
         shared,
         live,
-        engine: SharedEngine::new(feeds.open(!feeds.live.is_empty())?),
+        process: SharedProcess::new(feeds.open(!feeds.live.is_empty())?),
         feeds,
         background: None,
         is_leaving: Arc::default(),
@@ -127,8 +129,9 @@ impl Repl<'_> {
             Command::Load(file) => self.load(file),
             Command::Explain(text) => {
                 let query = self.query_of(text)?;
-                let plan =
-                    warned(&mut self.engine.lock(), |engine| engine.explain(&query, &self.settings, false))?;
+                let (_, plan) = warned(&mut self.process.lock().kb, |kb| {
+                    query::describe_plan(kb, &query, &self.settings)
+                })?;
                 self.tell(plan.lines())
             }
             Command::Why(row) => {
@@ -137,10 +140,10 @@ impl Repl<'_> {
                     (_, Some(last)) if row.is_empty() => RowPattern::of(last, 1)?,
                     _ => RowPattern::parse(row)?,
                 };
-                self.inquire(&pattern, Engine::why)
+                self.inquire(&pattern, explain::why)
             }
-            Command::WhyNot(row) => self.inquire(&RowPattern::parse(row)?, Engine::why_not),
-            Command::Describe("") => self.tell(self.engine.lock().overview()),
+            Command::WhyNot(row) => self.inquire(&RowPattern::parse(row)?, explain::why_not),
+            Command::Describe("") => self.tell(inspect::overview(&self.process.lock().kb.knowledge)),
             Command::Describe(name) => {
                 let rules: Vec<String> = self
                     .query
@@ -149,8 +152,11 @@ impl Repl<'_> {
                     .filter(|rule| rule.name == name)
                     .map(|rule| rule.quote())
                     .collect();
-                let lines =
-                    if rules.is_empty() { self.engine.lock().describe(name, &self.settings)? } else { rules };
+                let lines = if rules.is_empty() {
+                    inspect::describe(&mut self.process.lock().kb, name, &self.settings)?
+                } else {
+                    rules
+                };
                 self.tell(lines)
             }
             Command::Watch(every, text) => self.watch(every, self.query_of(text)?),
@@ -161,11 +167,10 @@ impl Repl<'_> {
     }
 
     /// About the last answer, at its own instant.
-    fn inquire(&self, pattern: &RowPattern, inquire: Inquire) -> Result<()> {
+    fn inquire(&self, pattern: &RowPattern, inquire: Explain) -> Result<()> {
         let last = self.last.as_ref().ok_or_else(|| Diagnostic::new("no query has been answered yet"))?;
         let settings = Settings { at: Some(last.at), ..self.settings.clone() };
-        let found =
-            warned(&mut self.engine.lock(), |engine| inquire(engine, &self.query, &settings, pattern))?;
+        let found = warned(&mut self.process.lock().kb, |kb| inquire(kb, &self.query, &settings, pattern))?;
         why::show(&found, self.shared)
     }
 
@@ -186,7 +191,7 @@ impl Repl<'_> {
             return Ok(());
         }
         let started = Instant::now();
-        let mut answer = warned(&mut self.engine.lock(), |engine| engine.answer(&query, &self.settings))?;
+        let mut answer = warned(&mut self.process.lock().kb, |kb| query::answer(kb, &query, &self.settings))?;
         let (total, took) = (answer.values().len(), started.elapsed());
         self.query = query;
         answer.arrange(&self.shared.arrangement().for_columns(answer.columns()))?;
@@ -199,7 +204,7 @@ impl Repl<'_> {
             ));
         }
         if total == 0 {
-            note(self.engine.lock().why_empty(&self.query, &self.settings, answer.at));
+            note(explain::why_empty(&mut self.process.lock().kb, &self.query, &self.settings, answer.at));
         }
         self.last = Some(answer);
         Ok(())
@@ -229,8 +234,13 @@ impl Repl<'_> {
         } else {
             sources
         };
-        (self.engine, self.feeds.stored) = (SharedEngine::new(open(&sources)?), sources);
-        if self.is_interactive { self.tell(self.engine.lock().overview()) } else { Ok(()) }
+        (self.process, self.feeds.stored) =
+            (SharedProcess::new(Process::new(open(&sources)?, None)?), sources);
+        if self.is_interactive {
+            self.tell(inspect::overview(&self.process.lock().kb.knowledge))
+        } else {
+            Ok(())
+        }
     }
 
     /// In a machine-readable format, standard output holds answers only.

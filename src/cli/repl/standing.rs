@@ -8,9 +8,10 @@ use super::Repl;
 use crate::cli::console::{self, note, print, warn};
 use crate::cli::live::{Feeds, tell};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::{Order, Query, Settings, Ticks};
-use crate::live::{Hub, Inlet};
-use crate::model::{Duration, Time};
+use crate::live::{Hub, Inlet, Update};
+use crate::model::Duration;
+use crate::query::{Query, Settings, Ticks};
+use crate::standing::QuerySpec;
 
 pub struct Background {
     inlet: Inlet,
@@ -23,16 +24,16 @@ impl Repl<'_> {
         let (hub, printer) = (Hub::new(tell)?, self.shared.printer());
         hub.stop_on_signals(false)?;
         let inlet = hub.inlet.clone();
-        let mut engine = self.engine.lock();
-        (engine.watcher.is_live, engine.watcher.has_pulls) = (true, true);
-        engine.watcher.settings = Settings { delay: Duration::ZERO, ..self.shared.settings() };
-        drop(engine);
+        let mut process = self.process.lock();
+        (process.watcher.is_live, process.watcher.has_pulls) = (true, true);
+        process.watcher.settings = Settings { delay: Duration::ZERO, ..self.shared.settings() };
+        drop(process);
         let session =
-            self.feeds.session("repl", Some(&self.engine), !self.feeds.live.is_empty(), self.live, hub)?;
+            self.feeds.session("repl", Some(&self.process), !self.feeds.live.is_empty(), self.live, hub)?;
         let is_leaving = self.is_leaving.clone();
         let thread = std::thread::spawn(move || {
             let outcome =
-                session.run(&mut |change| print(|out| printer.change(&change, false, out))).map(drop);
+                session.run(&mut |update| print(|out| printer.change(&update.change, false, out))).map(drop);
             // A signal or a failure has ended it, while the prompt waits for a key.
             if !is_leaving.load(std::sync::atomic::Ordering::Relaxed) {
                 outcome.as_ref().err().iter().for_each(|cause| console::report(cause, Severity::Error));
@@ -56,30 +57,16 @@ impl Repl<'_> {
         let name = query.goal.clone().unwrap_or_default();
         let Feeds { stored, live, .. } = &self.feeds;
         if live.is_empty() && (stored.database.is_none() || !stored.data.is_empty()) {
-            return self.watch_recording(Order {
-                name,
-                query,
-                every,
-                from: None,
-                to: Time::MAX,
-                records: false,
-            });
+            return self.watch_recording(QuerySpec::new(query, every));
         }
         if self.background.is_none() {
             self.go_live()?;
         }
-        let mut engine = self.engine.lock();
-        let id = engine.watch(Order {
-            name: name.clone(),
-            query: query.clone(),
-            every,
-            from: None,
-            to: Time::MAX,
-            records: false,
-        });
-        warn(engine.take_warnings());
+        let mut process = self.process.lock();
+        let id = process.watch(QuerySpec::new(query.clone(), every));
+        warn(process.kb.take_warnings());
         let id = id?;
-        engine.unwatch(|other, known| other != id && known == name);
+        process.unwatch(|other, known| other != id && known == name);
         self.query = query;
         if self.is_interactive {
             note(format_args!("Watching {name} every {every}. `:unwatch {name}` ends that."));
@@ -87,30 +74,31 @@ impl Repl<'_> {
         Ok(())
     }
 
-    fn watch_recording(&mut self, order: Order) -> Result<()> {
-        let (mut engine, printer, mut is_first) = (self.engine.lock(), self.shared.printer(), true);
+    fn watch_recording(&mut self, spec: QuerySpec) -> Result<()> {
+        let (mut process, printer, mut is_first) = (self.process.lock(), self.shared.printer(), true);
         let ticks =
-            Ticks { every: order.every, from: None, to: None, progress: indicatif::ProgressBar::hidden() };
-        let (range, query) = (ticks.range(engine.extent()), order.query.clone());
+            Ticks { every: spec.every, from: None, to: None, progress: indicatif::ProgressBar::hidden() };
+        let (range, query) = (ticks.range(process.kb.extent()), spec.query.clone());
         warn(Vec::from_iter(ticks.check(range)?));
-        (engine.watcher.settings, engine.watcher.has_pulls) =
+        (process.watcher.settings, process.watcher.has_pulls) =
             (Settings { delay: Duration::ZERO, ..self.settings.clone() }, true);
-        let mut outcome = engine.watch(Order { from: Some(range.start), to: range.end, ..order }).map(drop);
-        while outcome.is_ok() && engine.next_tick().is_some() {
-            let ticked = engine.tick(&mut |change, warnings| {
+        let mut outcome =
+            process.watch(QuerySpec { from: Some(range.start), to: range.end, ..spec }).map(drop);
+        while outcome.is_ok() && process.watcher.next_tick().is_some() {
+            let ticked = process.tick(&mut |Update { change, warnings, .. }| {
                 warn(warnings);
                 print(|out| printer.change(&change, std::mem::take(&mut is_first), out))
             });
             outcome = ticked.map(drop);
         }
-        engine.unwatch(|_, _| true);
-        warn(engine.take_warnings());
+        process.unwatch(|_, _| true);
+        warn(process.kb.take_warnings());
         outcome.map(|()| self.query = query)
     }
 
     /// All of them, without a name.
     pub(super) fn unwatch(&mut self, name: &str) -> Result<()> {
-        match self.engine.lock().unwatch(|_, known| name.is_empty() || known == name) {
+        match self.process.lock().unwatch(|_, known| name.is_empty() || known == name) {
             0 if !name.is_empty() => Err(Diagnostic::new(format!("no standing query is called `{name}`"))),
             _ => Ok(()),
         }

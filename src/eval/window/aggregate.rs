@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Reading;
+use super::WindowRead;
 use super::bag::Bag;
 use crate::eval::Context;
 use crate::eval::head::SKIPPED_VALUES;
@@ -11,7 +11,7 @@ use crate::model::{Sum, Value};
 use crate::plan::Aggregate;
 use crate::spatial::{convex_hull, spanning_tree, turn_angle};
 
-pub fn apply(aggregate: Aggregate, bag: &Bag, reading: &Reading, context: &Context) -> Option<Value> {
+pub fn apply(aggregate: Aggregate, bag: &Bag, reading: &WindowRead, context: &Context) -> Option<Value> {
     let note = |skipped: bool| {
         if skipped {
             context.warn(&reading.atom.place, SKIPPED_VALUES);

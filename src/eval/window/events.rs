@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Reading;
+use super::WindowRead;
 use crate::diagnostic::Result;
 use crate::eval::scan::{pairs, series, subjects_in};
 use crate::eval::{Context, Evaluator, Guard, Rows};
@@ -35,7 +35,7 @@ pub struct EventGraph {
 }
 
 impl Evaluator<'_> {
-    pub(in crate::eval) fn events(&mut self, operator: Operator, reading: &Reading) -> Result<Rows> {
+    pub(in crate::eval) fn events(&mut self, operator: Operator, reading: &WindowRead) -> Result<Rows> {
         let span = Interval::new(reading.span.start, reading.span.end.min(reading.moment.known));
         let found =
             self.event_graph(GraphWindow { span, period: reading.window.every.unwrap_or(FRAME_PERIOD) })?;
@@ -68,8 +68,8 @@ impl Evaluator<'_> {
             return Ok(known.clone());
         }
         let mut tracks = window.tracks(&self.plan.sources, &self.context)?;
-        if let Some(seat) = self.seat() {
-            tracks.retain(|track| seat.has(track.subject, &self.context.names));
+        if let Some(partition) = self.partition() {
+            tracks.retain(|track| partition.has(track.subject, &self.context.names));
             tracks = self.peers().gather(tracks, self.context.names.own())?.into_iter().flatten().collect();
         }
         let built = Arc::new(EventGraph::of_tracks(tracks, window, &self.plan.operators(), &self.context)?);

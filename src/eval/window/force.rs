@@ -7,7 +7,7 @@ use crate::plan::{Summary, Window};
 
 /// How a window looks at what is in force.
 #[derive(Clone, Copy)]
-pub enum View {
+pub enum HoldMode {
     /// Each item once; the one in force at the start is carried in.
     Carried,
     /// At each multiple of the period.
@@ -16,7 +16,7 @@ pub enum View {
     Exact,
 }
 
-impl View {
+impl HoldMode {
     pub fn of(window: &Window) -> Self {
         match window.sampling() {
             Some(period) => Self::Sampled(period),
@@ -32,23 +32,24 @@ pub fn in_force<T>(
     sequence: &[(Time, T)],
     limit: Duration,
     span: Interval,
-    view: View,
+    view: HoldMode,
     mut visit: impl FnMut(Time, Option<Interval>, &T),
 ) {
     let mut instants = sequence.chunk_by(|a, b| a.0 == b.0).peekable();
     while let Some(together) = instants.next() {
         let (time, next) = (together[0].0, instants.peek().map_or(Time::MAX, |next| next[0].0));
-        let Some(held) = Interval::new(time, (time + limit).min(next - Duration::TICK)).overlap(span) else {
+        let Some(held) = Interval::new(time, (time + limit).min(next - Duration::MICROSECOND)).overlap(span)
+        else {
             continue;
         };
         let items = together.iter().map(|(_, item)| item);
         match view {
-            View::Carried => items.for_each(|item| visit(held.start, None, item)),
-            View::Sampled(period) => held
+            HoldMode::Carried => items.for_each(|item| visit(held.start, None, item)),
+            HoldMode::Sampled(period) => held
                 .pulses(period)
                 .cartesian_product(items)
                 .for_each(|(pulse, item)| visit(pulse, None, item)),
-            View::Exact => {
+            HoldMode::Exact => {
                 let until_change = Interval::new(held.start, (time + limit).min(next).min(span.end));
                 items.for_each(|item| visit(held.start, Some(until_change), item));
             }

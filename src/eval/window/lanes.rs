@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::bag::{Bag, Item};
-use super::force::{View, in_force};
+use super::force::{HoldMode, in_force};
 use super::matcher::Matcher;
 use super::streams::Streams;
-use super::{Reading, predict, summary};
+use super::{WindowRead, predict, summary};
 use crate::diagnostic::Result;
 use crate::eval::expression::Scope;
 use crate::eval::scan::subjects_in;
@@ -20,24 +20,24 @@ const MAX_ROUTE_LANES: usize = 2000;
 const GRAIN: usize = 48;
 
 /// The lanes that tracks are matched to, as a stream. An item stays in force only as long as a track goes on.
-pub fn on_lane(reading: &Reading, scope: &Scope) -> Result<Rows> {
-    let Reading { window, span, moment, wanted, .. } = *reading;
+pub fn on_lane(reading: &WindowRead, scope: &Scope) -> Result<Rows> {
+    let WindowRead { window, span, moment, wanted, .. } = *reading;
     window.sampling().map_or(Ok(()), |period| Guard::check_pulses(span, period))?;
     let (context, force) = (scope.context, window.force().unwrap_or_default().min(MAX_GAP));
     let (read, until) =
         (Interval::new(span.start - force, span.end), moment.known.min(span.end + MATCH_LOOKAHEAD));
     let subjects = subjects_in(
-        &scope.surroundings.sources.pos,
+        &scope.map_context.sources.pos,
         context.snapshot,
         Interval::new(read.start, read.end.min(until)),
         wanted,
     );
-    let matcher = Matcher::new(scope.surroundings, context, span.start, subjects.iter().copied());
+    let matcher = Matcher::new(scope.map_context, context, span.start, subjects.iter().copied());
     context.guard.produce(reading.width(), subjects.len(), GRAIN, |index, out| {
         let name = |lane: usize| matcher.graph.lanes[lane].name;
-        let lanes = matcher.decode(subjects[index], read.start, until, |path| match View::of(window) {
+        let lanes = matcher.decode(subjects[index], read.start, until, |path| match HoldMode::of(window) {
             // A stay is in force throughout, so as few items as keep it so give the same spans.
-            View::Exact if force >= STEADY => {
+            HoldMode::Exact if force >= STEADY => {
                 let marks = |during: Interval| {
                     let steps = std::iter::successors(Some(during.start), move |time| Some(*time + force));
                     steps.take_while(move |time| *time < during.end).chain([during.end])
@@ -51,7 +51,7 @@ pub fn on_lane(reading: &Reading, scope: &Scope) -> Result<Rows> {
         });
         let mut items: Vec<Item> = Vec::new();
         // Exact times only ever become spans, so those that touch can be one item.
-        in_force(&lanes, force, span, View::of(window), |time, during, &lane| {
+        in_force(&lanes, force, span, HoldMode::of(window), |time, during, &lane| {
             match (items.last_mut(), during) {
                 (Some(Item { value: Value::Name(last), during: Some(run), .. }), Some(during))
                     if *last == lane && during.start <= run.end =>
@@ -68,10 +68,10 @@ pub fn on_lane(reading: &Reading, scope: &Scope) -> Result<Rows> {
 }
 
 /// One row for each way that a road user can go. Off the map, or against its lane, it goes straight on.
-pub fn routes(reading: &Reading, members: &Members, ahead: Duration, scope: &Scope) -> Result<Rows> {
+pub fn routes(reading: &WindowRead, members: &Members, ahead: Duration, scope: &Scope) -> Result<Rows> {
     let (context, streams) = (scope.context, Streams::gather(reading, members, false, scope.context));
     let matcher =
-        Matcher::new(scope.surroundings, context, reading.span.start, streams.subjects.iter().copied());
+        Matcher::new(scope.map_context, context, reading.span.start, streams.subjects.iter().copied());
     let ways = |subject: Name, bag: &Bag| {
         let track = bag.track();
         let (&(time, position), velocity) = (track.last()?, predict::velocity(&track, context.crs())?);

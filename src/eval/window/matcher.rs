@@ -4,10 +4,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use itertools::Itertools;
 
+use crate::eval::map_context::MapContext;
 use crate::eval::scan::{self, series};
-use crate::eval::surroundings::Surroundings;
 use crate::eval::{Context, parallel};
-use crate::model::{Duration, HashMap, Interval, Name, Time, Value};
+use crate::model::{Duration, HashMap, HoldsNames, Interval, Name, Time, Value};
 use crate::plan::{MATCH_WARM_UP, matching_start};
 use crate::spatial::{BestPath, LaneGraph, MAX_GAP, Mark, Trellis};
 
@@ -43,7 +43,7 @@ struct Early {
 }
 
 pub struct Matcher<'m> {
-    surroundings: &'m Surroundings,
+    map_context: &'m MapContext,
     context: &'m Context<'m>,
     pub graph: &'m LaneGraph,
     /// The last entry is this matcher's.
@@ -67,25 +67,24 @@ impl Trellises {
     }
 
     /// Extends the passes that later windows will need, for the tracks that are matched now.
-    pub fn prepare(&self, surroundings: &Surroundings, known: Time, context: &Context) {
+    pub fn prepare(&self, map_context: &MapContext, known: Time, context: &Context) {
         lock(&self.0).spent.clear();
         let Some(oldest) = lock(&self.0).by_start.iter().map(|(start, _)| *start).min() else { return };
         let subjects = self.current(known, |_| true);
         for start in
             Interval::new(oldest.max(known - MATCH_WARM_UP - MATCH_WARM_UP), known).pulses(MATCH_WARM_UP)
         {
-            let matcher =
-                Matcher::new(surroundings, context, start + MATCH_WARM_UP, subjects.iter().copied());
+            let matcher = Matcher::new(map_context, context, start + MATCH_WARM_UP, subjects.iter().copied());
             parallel::map(subjects.len(), GRAIN, |index| drop(matcher.extended(subjects[index], known)));
         }
     }
 
     /// Extends the passes that the next tick will need by what has come in `unanswered`, which ends with it.
-    pub fn anticipate(&self, surroundings: &Surroundings, unanswered: Interval, context: &Context) {
+    pub fn anticipate(&self, map_context: &MapContext, unanswered: Interval, context: &Context) {
         let starts = lock(&self.0).by_start.iter().map(|(start, _)| *start).collect_vec();
         for start in starts.into_iter().filter(|start| *start + MATCH_WARM_UP <= unanswered.end) {
             let subjects = self.current(unanswered.start, |own| own == start);
-            let matcher = Matcher::new(surroundings, context, start + MATCH_WARM_UP, std::iter::empty());
+            let matcher = Matcher::new(map_context, context, start + MATCH_WARM_UP, std::iter::empty());
             parallel::map(subjects.len(), GRAIN, |index| matcher.extend_early(subjects[index], unanswered));
         }
     }
@@ -103,13 +102,13 @@ impl Trellises {
 impl<'m> Matcher<'m> {
     /// For the tracks of `subjects` in a window that starts at `first`.
     pub fn new(
-        surroundings: &'m Surroundings,
+        map_context: &'m MapContext,
         context: &'m Context<'m>,
         first: Time,
         subjects: impl Iterator<Item = Name>,
     ) -> Self {
         let (graph, start, mut passes) =
-            (surroundings.lanes(context), matching_start(first), lock(&surroundings.trellises.0));
+            (map_context.lanes(context), matching_start(first), lock(&map_context.trellises.0));
         let known = passes.by_start.iter().position(|(known, _)| *known == start);
         let mut entry =
             known.map_or_else(|| (start, HashMap::default()), |index| passes.by_start.remove(index));
@@ -118,12 +117,12 @@ impl<'m> Matcher<'m> {
             passes.by_start.remove(0);
         }
         passes.by_start.push(entry);
-        Self { surroundings, context, graph, passes }
+        Self { map_context, context, graph, passes }
     }
 
     /// With the instant that it starts at. What has been matched early is taken back if more has come since.
     fn pass(&self, subject: Name) -> (MutexGuard<'_, Pass>, Time) {
-        let (sources, snapshot) = (&self.surroundings.sources, self.context.snapshot);
+        let (sources, snapshot) = (&self.map_context.sources, self.context.snapshot);
         let (start, passes) = &self.passes.by_start[self.passes.by_start.len() - 1];
         let mut pass = lock(&passes[&subject]);
         let count = |span| {
@@ -141,9 +140,11 @@ impl<'m> Matcher<'m> {
 
     /// Gives the span that it has read, and the count of positions and headings in it.
     fn extend(&self, trellis: &mut Trellis, subject: Name, whole: Interval) -> (Interval, usize) {
-        let (context, sources) = (self.context, &self.surroundings.sources);
-        let unread =
-            Interval::new(trellis.last_time().map_or(whole.start, |last| last + Duration::TICK), whole.end);
+        let (context, sources) = (self.context, &self.map_context.sources);
+        let unread = Interval::new(
+            trellis.last_time().map_or(whole.start, |last| last + Duration::MICROSECOND),
+            whole.end,
+        );
         let positions = series(&sources.pos, context, subject, unread);
         let headings = series(&sources.heading, context, subject, unread);
         for (time, position) in &positions {
@@ -186,5 +187,12 @@ impl<'m> Matcher<'m> {
     /// Reads the best path from `start` on, knowing the track up to `until`.
     pub fn decode<T>(&self, subject: Name, start: Time, until: Time, read: impl FnOnce(&BestPath) -> T) -> T {
         read(self.extended(subject, until).trellis.decode(self.graph, start, until))
+    }
+}
+
+impl HoldsNames for Trellises {
+    fn each_name(&self, visit: &mut dyn FnMut(Name)) {
+        let Passes { by_start, first: _, spent: _ } = &*lock(&self.0);
+        by_start.iter().flat_map(|(_, passes)| passes.keys().copied()).for_each(visit);
     }
 }

@@ -3,6 +3,7 @@
 mod aggregate;
 mod bag;
 mod events;
+mod facts;
 mod force;
 mod lanes;
 mod matcher;
@@ -30,7 +31,7 @@ use crate::spatial::{SpatialIndex, visits};
 
 /// One reading of a windowed atom.
 #[derive(Clone, Copy)]
-pub struct Reading<'r> {
+pub struct WindowRead<'r> {
     pub atom: &'r Atom,
     pub window: &'r Window,
     /// `now`, or the instant of `[at t]`.
@@ -41,7 +42,12 @@ pub struct Reading<'r> {
     pub wanted: Option<&'r [Name]>,
 }
 
-impl Reading<'_> {
+impl WindowRead<'_> {
+    /// The window's instants that are known.
+    fn visible(&self) -> Interval {
+        Interval::new(self.span.start, self.span.end.min(self.moment.known))
+    }
+
     fn has_time(&self) -> bool {
         self.atom.time != Term::Ignored
     }
@@ -52,7 +58,7 @@ impl Reading<'_> {
 }
 
 /// A window on a class or a property.
-fn stored(reading: &Reading, members: &Members, context: &Context) -> Result<Rows> {
+fn stored(reading: &WindowRead, members: &Members, context: &Context) -> Result<Rows> {
     reading.window.sampling().map_or(Ok(()), |period| Guard::check_pulses(reading.span, period))?;
     let is_class = matches!(reading.atom.source, Source::Concepts(..));
     let streams = Streams::gather(reading, members, is_class, context);
@@ -85,7 +91,7 @@ fn all_items(streams: &Streams, context: &Context) -> Result<Vec<Item>> {
 }
 
 /// A class's one argument receives the result, so all members share a bag.
-fn pooled(reading: &Reading, mut items: Vec<Item>, context: &Context) -> Rows {
+fn pooled(reading: &WindowRead, mut items: Vec<Item>, context: &Context) -> Rows {
     Item::sort(&mut items, &context.names);
     let mut rows = Rows::new(reading.width());
     summary::emit(reading, &[], &Bag::Items(&items), context, &mut rows);
@@ -94,12 +100,12 @@ fn pooled(reading: &Reading, mut items: Vec<Item>, context: &Context) -> Rows {
 
 impl Evaluator<'_> {
     /// An aggregate over a class on a cluster, which the first process gives.
-    pub(super) fn gathered_members(&mut self, reading: &Reading, members: &Members) -> Result<Rows> {
+    pub(super) fn gathered_members(&mut self, reading: &WindowRead, members: &Members) -> Result<Rows> {
         reading.window.sampling().map_or(Ok(()), |period| Guard::check_pulses(reading.span, period))?;
         let (peers, mut streams) = (self.peers(), Streams::gather(reading, members, true, &self.context));
-        streams.subjects.retain(|subject| peers.seat.has(*subject, &self.context.names));
+        streams.subjects.retain(|subject| peers.partition.has(*subject, &self.context.names));
         let items = peers.gather(all_items(&streams, &self.context)?, self.context.names.own())?;
-        Ok(if peers.seat.is_first() {
+        Ok(if peers.partition.is_first() {
             pooled(reading, items.concat(), &self.context)
         } else {
             Rows::new(reading.width())
@@ -108,7 +114,7 @@ impl Evaluator<'_> {
 }
 
 /// One row for each visit of a track to one of `places`.
-pub fn passes(reading: &Reading, tracks: &Members, places: &[Value], scope: &Scope) -> Result<Rows> {
+pub fn passes(reading: &WindowRead, tracks: &Members, places: &[Value], scope: &Scope) -> Result<Rows> {
     let context = scope.context;
     reading.window.sampling().map_or(Ok(()), |period| Guard::check_pulses(reading.span, period))?;
     let (places, shapes): (Vec<&Value>, Vec<Value>) =

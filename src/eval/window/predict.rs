@@ -4,7 +4,7 @@ use geo_types::Coord;
 use itertools::Itertools;
 
 use super::bag::{Bag, Item};
-use super::{Reading, aggregate};
+use super::{WindowRead, aggregate};
 use crate::eval::Context;
 use crate::eval::head::SKIPPED_VALUES;
 use crate::eval::statistics::fit;
@@ -20,7 +20,7 @@ pub fn apply(
     ahead: Duration,
     then: Option<Aggregate>,
     bag: &Bag,
-    reading: &Reading,
+    reading: &WindowRead,
     context: &Context,
 ) -> Option<Value> {
     if model == Model::Trajectory {

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::bag::{Bag, Item};
-use super::force::{View, in_force};
-use super::{Reading, summary};
+use super::force::{HoldMode, in_force};
+use super::{WindowRead, summary};
 use crate::diagnostic::Result;
 use crate::eval::groups::Groups;
 use crate::eval::{Evaluator, Guard, Rows};
@@ -14,10 +14,10 @@ use crate::plan::RelationId;
 const GRAIN: usize = 2048;
 
 impl Evaluator<'_> {
-    pub(in crate::eval) fn rule_window(&mut self, id: RelationId, reading: &Reading) -> Result<Rows> {
+    pub(in crate::eval) fn rule_window(&mut self, id: RelationId, reading: &WindowRead) -> Result<Rows> {
         let arity = reading.atom.arguments.len();
         let mut answers = self.answers_in(id, reading)?;
-        if self.is_spread(id) && arity == 1 && reading.window.has_result() {
+        if self.is_distributed(id) && arity == 1 && reading.window.has_result() {
             answers = self.send_by(answers, None)?;
         }
         let key = (0..arity.saturating_sub(1)).collect_vec();
@@ -35,8 +35,8 @@ impl Evaluator<'_> {
     }
 
     /// The rule's rows, each followed by its pulse, in time order for each subject.
-    fn answers_in(&mut self, id: RelationId, reading: &Reading) -> Result<Rows> {
-        let Reading { window, span, moment, wanted, atom, .. } = *reading;
+    fn answers_in(&mut self, id: RelationId, reading: &WindowRead) -> Result<Rows> {
+        let WindowRead { window, span, moment, wanted, atom, .. } = *reading;
         let (asked, period, hold) =
             window.rule_pulses(span, self.context.snapshot.extent.map(|extent| extent.start));
         Guard::check_pulses(asked, period)?;
@@ -54,7 +54,7 @@ impl Evaluator<'_> {
         let Some(limit) = hold else { return Ok(answers) };
         let (arity, runs_at_pulses) =
             (atom.arguments.len(), window.every.is_some() || window.summary.is_about_runs());
-        let view = if runs_at_pulses { View::Sampled(period) } else { View::Carried };
+        let view = if runs_at_pulses { HoldMode::Sampled(period) } else { HoldMode::Carried };
         let subject = Vec::from_iter(0..arity.min(1));
         let subjects = Groups::new(&answers, &subject);
         self.context.guard.produce(arity + 1, subjects.len(), GRAIN, |group, out| {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
-use super::{Reading, stored};
+use super::{WindowRead, stored};
 use crate::diagnostic::Result;
 use crate::eval::{Context, Moment, Rows};
-use crate::model::{Duration, Name, Predicate, Side, Value};
+use crate::model::{Duration, HoldsNames, Name, Predicate, Side, Value};
 use crate::plan::{Atom, Members, Plan, Range, Source, Summary, Term};
 
 const KEPT: usize = 16;
@@ -69,8 +69,8 @@ impl SharedWindows {
     }
 
     /// As [`stored`], but each subject's aggregate is worked out once.
-    pub fn read(&mut self, reading: &Reading, members: &Members, context: &Context) -> Result<Rows> {
-        let Reading { atom, moment, wanted, .. } = *reading;
+    pub fn read(&mut self, reading: &WindowRead, members: &Members, context: &Context) -> Result<Rows> {
+        let WindowRead { atom, moment, wanted, .. } = *reading;
         let Some(form) = Form::of(atom).and_then(|own| self.common.iter().position(|form| *form == own))
         else {
             return stored(reading, members, context);
@@ -91,7 +91,7 @@ impl SharedWindows {
                 let missing = wanted.iter().copied().filter(|name| !covered.put(name.index())).collect_vec();
                 if !missing.is_empty() {
                     entry.rows.append(stored(
-                        &Reading { wanted: Some(&missing), ..*reading },
+                        &WindowRead { wanted: Some(&missing), ..*reading },
                         members,
                         context,
                     )?);
@@ -112,5 +112,15 @@ fn of_subjects(rows: &Rows, wanted: Option<&[Name]>) -> Rows {
             rows.filter(|row| matches!(row[0], Value::Name(name) if wanted.binary_search(&name).is_ok()))
         }
         None => rows.clone(),
+    }
+}
+
+impl HoldsNames for SharedWindows {
+    fn each_name(&self, visit: &mut dyn FnMut(Name)) {
+        let Self { entries, common: _ } = self;
+        for Entry { rows, covered, key: _ } in entries {
+            rows.each_name(visit);
+            covered.iter().flat_map(FixedBitSet::ones).for_each(|index| visit(Name(index as u32)));
+        }
     }
 }

@@ -6,17 +6,14 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::bag::{Bag, Item};
-use super::force::{View, in_force};
-use super::{Reading, summarised};
+use super::force::{HoldMode, in_force};
+use super::{WindowRead, facts, summarised};
 use crate::diagnostic::Result;
 use crate::eval::context::Stride;
 use crate::eval::scan::subjects_of;
-use crate::eval::{Context, Rows, scan};
-use crate::model::{
-    Duration, HashMap, Interval, Name, Names, Run, Segment, Side, Stream, Time, Validity, Value,
-};
+use crate::eval::{Context, Rows};
+use crate::model::{HashMap, Interval, Name, Names, Run, Segment, Side, Stream, Time, Validity, Value};
 use crate::plan::{Aggregate, Members, Summary};
-use crate::snapshot::Table;
 
 /// Runs that one thread aggregates before a second is worth waking, and items that count as much as a run.
 const GRAIN_RUNS: usize = 12_000;
@@ -25,7 +22,7 @@ const ITEMS_A_RUN: usize = 32;
 const BATCH: usize = 32;
 
 pub struct Streams<'a> {
-    reading: &'a Reading<'a>,
+    reading: &'a WindowRead<'a>,
     /// A class's items have the member for their value.
     is_class: bool,
     /// The window's instants that are known.
@@ -51,14 +48,13 @@ struct Others {
 
 impl<'a> Streams<'a> {
     pub fn gather(
-        reading: &'a Reading<'a>,
+        reading: &'a WindowRead<'a>,
         members: &'a Members,
         is_class: bool,
         context: &Context<'a>,
     ) -> Self {
         let snapshot = context.snapshot;
-        let Reading { span, moment, wanted, .. } = *reading;
-        let visible = Interval::new(span.start, span.end.min(moment.known));
+        let (wanted, visible) = (reading.wanted, reading.visible());
         let (segments, stream, others, subjects) = Default::default();
         let mut streams = Self {
             reading,
@@ -81,15 +77,19 @@ impl<'a> Streams<'a> {
                     matches!(reading.window.summary, Summary::Aggregate(Aggregate::Line | Aggregate::Angle))
                         .then(|| Stream { predicate, segments: segments.to_vec() });
             }
-            for (name, value, validity) in table.lasting_for(side, wanted) {
-                if validity.span().overlap(span).is_some() && validity.span().start <= moment.known {
-                    streams.others.entry(name).or_default().lasting.push((validity, value));
+            for fact in facts::lasting(reading, table, side) {
+                if let Some((name, value)) = fact.seen_from(side) {
+                    streams.others.entry(name).or_default().lasting.push((fact.validity, value));
                 }
             }
-            streams.carry_in(table, side);
+            for run in facts::carried_in(reading, table, side) {
+                streams.others.entry(run.subject).or_default().instants.extend(run.items());
+            }
         }
-        if span.end > moment.now {
-            streams.add_forecasts(members, context);
+        for (fact, side) in facts::forecasts(reading, members, context) {
+            if let Some((name, value)) = fact.seen_from(side) {
+                streams.others.entry(name).or_default().instants.push((fact.validity.span().start, value));
+            }
         }
         let is_wanted = |name: &Name| wanted.is_none_or(|wanted| wanted.binary_search(name).is_ok());
         let with_others = streams.others.keys().copied().filter(is_wanted).sorted_unstable();
@@ -98,52 +98,6 @@ impl<'a> Streams<'a> {
             streams.subjects = streams.subjects.into_iter().merge(with_others).dedup().collect();
         }
         streams
-    }
-
-    fn carry_in(&mut self, table: &Table, side: Side) {
-        let Reading { span, moment, wanted, window, .. } = *self.reading;
-        let Some(force) = window.force() else { return };
-        let before = Interval::new(span.start - force, (span.start - Duration::TICK).min(moment.known));
-        let everyone = || {
-            table
-                .seen(side)
-                .iter()
-                .filter(|(_, seen)| seen.overlap(before).is_some())
-                .map(|(name, _)| *name)
-                .collect_vec()
-        };
-        for name in wanted.map_or_else(everyone, <[Name]>::to_vec) {
-            if let Some(last) = table.last_in(side, name, before) {
-                self.others.entry(name).or_default().instants.extend(last.items());
-            }
-        }
-    }
-
-    /// A subject's newest forecast over all member tables, beyond `now` and its last recorded item.
-    fn add_forecasts(&mut self, members: &Members, context: &Context) {
-        let Reading { span, moment, .. } = *self.reading;
-        let tables = scan::tables(&members.tables, context.snapshot);
-        let announced = tables
-            .clone()
-            .flat_map(|(table, side)| table.newest_forecasts(moment.past()).map(move |fact| (fact, side)));
-        let ahead = Interval::new(moment.now, moment.known);
-        for ((subject, side), facts) in announced.into_group_map_by(|(fact, side)| (fact.subject, *side)) {
-            let same_side = tables.clone().filter(|(_, other)| *other == side);
-            let predicates = members.tables.iter().filter(|(_, other)| *other == side);
-            let elsewhere = predicates
-                .filter_map(|&(predicate, _)| context.recorded_ends.get(&(moment, predicate, subject)));
-            let recorded = same_side
-                .filter_map(|(table, _)| table.last_instant(subject, ahead))
-                .chain(elsewhere.copied())
-                .fold(moment.now, Time::max);
-            for (fact, _) in facts.iter().max_set_by_key(|(fact, _)| fact.validity.issued()) {
-                let at = fact.validity.span().start;
-                if let Some((name, value)) = fact.seen_from(side).filter(|_| recorded < at && at <= span.end)
-                {
-                    self.others.entry(name).or_default().instants.push((at, value));
-                }
-            }
-        }
     }
 
     /// The rows that `work` gives for each subject that has an item. `effort` is its cost beside an average's.
@@ -240,8 +194,8 @@ impl<'a> Streams<'a> {
     }
 
     fn items(&self, runs: &[Run], others: &Others) -> Vec<Item> {
-        let Reading { span, window, .. } = *self.reading;
-        let view = View::of(window);
+        let WindowRead { span, window, .. } = *self.reading;
+        let view = HoldMode::of(window);
         let mut sequence =
             others.instants.iter().cloned().chain(runs.iter().flat_map(|run| run.items())).collect_vec();
         sequence.sort_by_key(|(time, _)| *time);
@@ -254,12 +208,12 @@ impl<'a> Streams<'a> {
             let Some(held) = validity.span().overlap(span) else { continue };
             let item = |time, during| Item { time, value: value.clone(), during };
             match (view, validity) {
-                (View::Sampled(period), _) => {
+                (HoldMode::Sampled(period), _) => {
                     items.extend(held.pulses(period).map(|pulse| item(pulse, None)))
                 }
-                (View::Exact, _) => items.push(item(held.start, Some(held))),
-                (View::Carried, Validity::During(whole)) => items.push(item(held.start, Some(*whole))),
-                (View::Carried, _) => items.push(item(held.start, None)),
+                (HoldMode::Exact, _) => items.push(item(held.start, Some(held))),
+                (HoldMode::Carried, Validity::During(whole)) => items.push(item(held.start, Some(*whole))),
+                (HoldMode::Carried, _) => items.push(item(held.start, None)),
             }
         }
         items

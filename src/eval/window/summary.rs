@@ -3,13 +3,13 @@
 use itertools::Itertools;
 
 use super::bag::{Bag, Item};
-use super::{Reading, aggregate, predict};
+use super::{WindowRead, aggregate, predict};
 use crate::eval::{Context, Rows};
 use crate::model::{Interval, Value};
 use crate::plan::Summary;
 
 /// Adds distinct rows: the key, then the value or result if the atom has a place for it, then the time if asked.
-pub fn emit(reading: &Reading, key: &[Value], bag: &Bag, context: &Context, out: &mut Rows) {
+pub fn emit(reading: &WindowRead, key: &[Value], bag: &Bag, context: &Context, out: &mut Rows) {
     let (has_value, has_time) = (key.len() < reading.atom.arguments.len(), reading.has_time());
     let mut row = |value: Value, time: Option<Value>| out.push_after(key, [has_value.then_some(value), time]);
     let whole = || has_time.then(|| bag.span()).flatten().map(Value::Interval);

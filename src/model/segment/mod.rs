@@ -42,7 +42,7 @@ struct Layout {
 
 impl Segment {
     pub fn span(&self) -> Interval {
-        Interval::new(self.start, self.start + SEGMENT_LENGTH - Duration::TICK)
+        Interval::new(self.start, self.start + SEGMENT_LENGTH - Duration::MICROSECOND)
     }
 
     pub fn len(&self) -> usize {

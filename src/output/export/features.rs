@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
 
-use crate::engine::Export;
+use crate::inspect::Export;
 use crate::model::{Fact, Kind, Validity, Value};
 use crate::ontology::Usage;
 

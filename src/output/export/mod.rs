@@ -8,7 +8,7 @@ mod turtle;
 use std::io::{self, Write};
 
 use super::Format;
-use crate::engine::Export;
+use crate::inspect::Export;
 
 pub fn write(export: &Export, format: Format, out: &mut impl Write) -> io::Result<()> {
     match format {

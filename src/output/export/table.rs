@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::engine::Export;
+use crate::inspect::Export;
 use crate::model::{Fact, Kind, Time, Validity, Value, number_text};
 use crate::ontology::Usage;
 use crate::output::csv::{as_text, write_records};

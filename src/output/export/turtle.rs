@@ -1,87 +1,115 @@
 //! Turtle. A fact with a time is a SOSA observation, and any other a plain triple.
 
+use std::convert::Infallible;
 use std::io::{self, Write};
 
-use crate::engine::Export;
-use crate::model::{Kind, Name, Time, Validity, Value, number_text};
+use sophia::api::prefix::Prefix;
+use sophia::api::serializer::TripleSerializer;
+use sophia::api::source::StreamError;
+use sophia::api::term::{BnodeId, IriRef, SimpleTerm};
+use sophia::iri::Iri;
+use sophia::turtle::serializer::turtle::{TurtleConfig, TurtleSerializer};
+
+use crate::inspect::Export;
+use crate::model::{Fact, Kind, Name, Time, Validity, Value, number_text};
 use crate::ontology::{BUNDLED_IRI, Usage};
 
-const PREFIXES: [(&str, &str); 5] = [
-    ("geo", "http://www.opengis.net/ont/geosparql#"),
-    ("rdf", "http://www.w3.org/1999/02/22-rdf-syntax-ns#"),
-    ("sosa", "http://www.w3.org/ns/sosa/"),
-    ("time", "http://www.w3.org/2006/time#"),
-    ("xsd", "http://www.w3.org/2001/XMLSchema#"),
-];
-/// For names that the data gives without an IRI.
+const GEO: &str = "http://www.opengis.net/ont/geosparql#";
+const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
+const SOSA: &str = "http://www.w3.org/ns/sosa/";
+const TIME: &str = "http://www.w3.org/2006/time#";
+const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
+/// The namespace of names that the data gives without an IRI.
 const DATA: &str = "urn:wayside:data#";
 
+type Term = SimpleTerm<'static>;
+
+/// The triples are streamed, so an export of any size takes no more memory.
 pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
-    writeln!(out, "@prefix : <{BUNDLED_IRI}#> .")?;
-    PREFIXES.iter().try_for_each(|(prefix, iri)| writeln!(out, "@prefix {prefix}: <{iri}> ."))?;
-    let resource = |name: Name| match export.iri(name) {
-        Some(iri)
-            if let Some(local) = iri.strip_prefix(BUNDLED_IRI).and_then(|rest| rest.strip_prefix('#'))
-                && local.chars().all(|c| c.is_ascii_alphanumeric()) =>
-        {
-            format!(":{local}")
-        }
-        Some(iri) => format!("<{}>", escaped(iri, |c| c > ' ' && !"<>\"{}|^`\\".contains(c))),
-        None => format!(
-            "<{DATA}{}>",
-            escaped(export.label(name, Usage::Individual).0, |c| c.is_alphanumeric() || "-_.:".contains(c))
-        ),
+    let bundled = format!("{BUNDLED_IRI}#");
+    let prefixes =
+        [("", &*bundled), ("geo", GEO), ("rdf", RDF), ("sosa", SOSA), ("time", TIME), ("xsd", XSD)].map(
+            |(prefix, namespace)| {
+                (Prefix::new_unchecked(prefix.into()), Iri::new_unchecked(namespace.into()))
+            },
+        );
+    let all = export.facts().enumerate().flat_map(|(number, fact)| triples(&fact, number, export));
+    TurtleSerializer::new_with_config(out, TurtleConfig::new().with_own_prefix_map(prefixes.into()))
+        .serialize_triples(all.map(Ok::<_, Infallible>))
+        .map(drop)
+        .map_err(StreamError::unwrap_sink_error)
+}
+
+/// `number` keeps the blank nodes of different facts apart.
+fn triples(fact: &Fact, number: usize, export: &Export) -> Vec<[Term; 3]> {
+    let (subject, predicate) = (resource(fact.subject, export), resource(fact.predicate.name, export));
+    let (predicate, object) = match fact.predicate.kind {
+        Kind::Class => (iri(RDF, "type"), predicate),
+        Kind::Property => (predicate, object(fact, export)),
     };
-    for fact in export.facts() {
-        let (subject, predicate) = (resource(fact.subject), resource(fact.predicate.name));
-        let (predicate, object) = match &fact.value {
-            _ if fact.predicate.kind == Kind::Class => ("rdf:type".into(), predicate),
-            Value::Name(name) if export.iri(*name).is_some() || export.takes_names(fact.predicate.name) => {
-                (predicate, resource(*name))
-            }
-            // JSON's escapes are Turtle's too.
-            Value::Name(name) => {
-                (predicate, serde_json::Value::from(export.label(*name, Usage::Individual).0).to_string())
-            }
-            Value::Bool(flag) => (predicate, flag.to_string()),
-            Value::Instant(time) => (predicate, date_time(*time)),
-            other => (
-                predicate,
-                other.number().map_or_else(
-                    || format!("\"{}\"^^geo:wktLiteral", other.wkt().unwrap_or_default()),
-                    number_text,
-                ),
-            ),
-        };
-        let instant = |time| format!("[ time:inXSDDateTimeStamp {} ]", date_time(time));
-        let when = match fact.validity {
-            Validity::Always | Validity::Since(_) => {
-                writeln!(out, "{subject} {predicate} {object} .")?;
-                continue;
-            }
-            Validity::At(time) => format!("sosa:resultTime {}", date_time(time)),
-            Validity::During(during) => format!(
-                "sosa:phenomenonTime [ time:hasBeginning {} ; time:hasEnd {} ]",
-                instant(during.start),
-                instant(during.end)
-            ),
-            Validity::Forecast { issued, at } => {
-                format!("sosa:resultTime {} ; sosa:phenomenonTime {}", date_time(issued), instant(at))
-            }
-        };
-        let result = if fact.value.name().is_some() && !object.starts_with('"')
-            || fact.predicate.kind == Kind::Class
-        {
-            "hasResult"
-        } else {
-            "hasSimpleResult"
-        };
-        writeln!(
-            out,
-            "[] a sosa:Observation ; sosa:hasFeatureOfInterest {subject} ; sosa:observedProperty {predicate} ; sosa:{result} {object} ; {when} ."
-        )?;
+    if matches!(fact.validity, Validity::Always | Validity::Since(_)) {
+        return vec![[subject, predicate, object]];
     }
-    Ok(())
+    let blank = |role: &str| Term::BlankNode(BnodeId::new_unchecked(format!("{role}{number}").into()));
+    let says = |property: &str, value: Term| [blank("observation"), iri(SOSA, property), value];
+    let instant = |role: &str, time: Time| [blank(role), iri(TIME, "inXSDDateTimeStamp"), date_time(time)];
+    let mut all = vec![
+        [blank("observation"), iri(RDF, "type"), iri(SOSA, "Observation")],
+        says("hasFeatureOfInterest", subject),
+        says("observedProperty", predicate),
+        says(if matches!(object, Term::Iri(_)) { "hasResult" } else { "hasSimpleResult" }, object),
+    ];
+    match fact.validity {
+        Validity::During(during) => all.extend([
+            says("phenomenonTime", blank("interval")),
+            [blank("interval"), iri(TIME, "hasBeginning"), blank("start")],
+            [blank("interval"), iri(TIME, "hasEnd"), blank("end")],
+            instant("start", during.start),
+            instant("end", during.end),
+        ]),
+        Validity::Forecast { issued, at } => all.extend([
+            says("resultTime", date_time(issued)),
+            says("phenomenonTime", blank("instant")),
+            instant("instant", at),
+        ]),
+        other => all.push(says("resultTime", date_time(other.span().start))),
+    }
+    all
+}
+
+fn object(fact: &Fact, export: &Export) -> Term {
+    match &fact.value {
+        &Value::Name(name) if export.iri(name).is_some() || export.takes_names(fact.predicate.name) => {
+            resource(name, export)
+        }
+        Value::Name(name) => literal(export.label(*name, Usage::Individual).0.into(), XSD, "string"),
+        Value::Bool(flag) => literal(flag.to_string(), XSD, "boolean"),
+        Value::Instant(time) => date_time(*time),
+        Value::Number(number) => match number_text(*number) {
+            text if text.contains('e') => literal(text, XSD, "double"),
+            text if text.contains('.') => literal(text, XSD, "decimal"),
+            text => literal(text, XSD, "integer"),
+        },
+        geometry => literal(geometry.wkt().unwrap_or_default(), GEO, "wktLiteral"),
+    }
+}
+
+fn resource(name: Name, export: &Export) -> Term {
+    match export.iri(name) {
+        Some(whole) => iri("", &escaped(whole, |c| c > ' ' && !"<>\"{}|^`\\".contains(c))),
+        None => {
+            let word = export.label(name, Usage::Individual).0;
+            iri(DATA, &escaped(word, |c| c.is_alphanumeric() || "-_.:".contains(c)))
+        }
+    }
+}
+
+fn iri(namespace: &str, local: &str) -> Term {
+    Term::Iri(IriRef::new_unchecked(format!("{namespace}{local}").into()))
+}
+
+fn literal(text: String, namespace: &str, datatype: &str) -> Term {
+    Term::LiteralDatatype(text.into(), IriRef::new_unchecked(format!("{namespace}{datatype}").into()))
 }
 
 fn escaped(text: &str, is_plain: impl Fn(char) -> bool) -> String {
@@ -89,6 +117,6 @@ fn escaped(text: &str, is_plain: impl Fn(char) -> bool) -> String {
     text.chars().map(|c| if is_plain(c) { c.to_string() } else { percent(c) }).collect()
 }
 
-fn date_time(time: Time) -> String {
-    format!("\"{}\"^^xsd:dateTime", jiff::Timestamp::from_microsecond(time.0).unwrap_or_default())
+fn date_time(time: Time) -> Term {
+    literal(jiff::Timestamp::from_microsecond(time.0).unwrap_or_default().to_string(), XSD, "dateTime")
 }

@@ -109,7 +109,7 @@ impl RuleResolver<'_, '_> {
             "`{word}` is no class, property or rule in the ontology, the data or the query"
         ))
         .hint(hint)
-        .passing())
+        .transient())
     }
 
     fn atom(

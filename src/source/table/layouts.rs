@@ -136,8 +136,7 @@ impl Companions {
             );
             warnings.push(Diagnostic::new(cause));
         }
-        let frame_rate =
-            rate.map_or(Ok(LEVELX_RATE), |rate| crate::source::camera_options::frame_rate(&rate))?;
+        let frame_rate = rate.map_or(Ok(LEVELX_RATE), |rate| crate::camera::frame_rate(&rate))?;
         Ok(Self { frame_rate: Some(frame_rate), classes })
     }
 }

@@ -29,7 +29,7 @@ impl LiveTable {
                 companions: Default::default(),
                 clock,
                 stem: "track".into(),
-                share: None,
+                subjects: None,
             };
             Self { header: line.into(), format }
         }))

@@ -133,6 +133,6 @@ fn format(file: &SourceFile, intake: &Intake, warnings: &mut Vec<Diagnostic>) ->
         columns,
         companions,
         stem: file.stem(),
-        share: options.share,
+        subjects: options.subjects.clone(),
     })
 }

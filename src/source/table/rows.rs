@@ -11,7 +11,8 @@ use super::long::{self, Halves};
 use super::numbers::Numbers;
 use super::units::{Role, Unit};
 use crate::diagnostic::{Diagnostic, Result, excerpt};
-use crate::model::{Batch, Crs, Name, Seat, Time, Validity, Value};
+use crate::model::{Batch, Crs, Name, Time, Validity, Value};
+use crate::source::SubjectFilter;
 use crate::source::cells;
 use crate::source::traits::{Traits, usual_class};
 use crate::spatial::{bearing_of, norm};
@@ -28,8 +29,8 @@ pub struct Format {
     pub clock: Clock,
     /// The id of a table that is one track.
     pub stem: String,
-    /// The rows of other processes' subjects are passed over.
-    pub share: Option<Seat>,
+    /// The rows of other subjects are passed over.
+    pub subjects: Option<SubjectFilter>,
 }
 
 pub struct Rows {
@@ -93,7 +94,7 @@ impl Rows {
         }
         if id.is_empty() {
             return Err(Diagnostic::new("this row has no id"));
-        } else if format.share.is_some_and(|seat| !seat.has_word(id)) {
+        } else if format.subjects.as_ref().is_some_and(|is_wanted| !is_wanted(id)) {
             return Ok(());
         }
         let (subject, long) =

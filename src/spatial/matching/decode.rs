@@ -106,15 +106,15 @@ fn entries(graph: &LaneGraph, (start, from): (Time, Placement), (end, to): (Time
     let mut earliest = start;
     let entry = |reach: Reach| {
         let fraction = if total > 0.0 { ((rest + reach.metres) / total).clamp(0.0, 1.0) } else { 1.0 };
-        earliest =
-            (start + Duration(((end - start).0 as f64 * fraction) as i64)).max(earliest + Duration::TICK);
+        earliest = (start + Duration(((end - start).0 as f64 * fraction) as i64))
+            .max(earliest + Duration::MICROSECOND);
         (earliest, reach.lane, 0.0)
     };
     let mut entries = way.into_iter().map(entry).collect_vec();
     // Each needs an instant of its own, before the sample.
     let mut latest = end;
     for (time, ..) in entries.iter_mut().rev() {
-        latest = (*time).min(latest - Duration::TICK);
+        latest = (*time).min(latest - Duration::MICROSECOND);
         *time = latest;
     }
     entries

@@ -23,6 +23,11 @@ pub struct Changes {
 }
 
 impl Log {
+    /// Notes a tick that knew the facts up to `known`.
+    pub fn note_answered(&mut self, known: Time) {
+        self.answered = self.answered.max(Some(known));
+    }
+
     pub(super) fn note_revision(&mut self, predicate: Predicate) {
         self.note(predicate, Time::MIN);
     }

@@ -65,7 +65,7 @@ impl Server {
                 _ if error.code().is_some() || cause.contains("password") => "check the user and the password, in the URL or in PGPASSWORD".into(),
                 _ => "start PostgreSQL, or check the host and port; without --db and WAYSIDE_DB, files are answered in memory".into(),
             };
-            Diagnostic::new(format!("cannot connect to PostgreSQL at {self}: {cause}")).hint(hint).passing()
+            Diagnostic::new(format!("cannot connect to PostgreSQL at {self}: {cause}")).hint(hint).transient()
         })
     }
 

@@ -8,7 +8,7 @@ use super::presence::Presence;
 use super::read::Reader;
 use super::write_ontology::store_ontology;
 use super::{
-    Acquaintance, Aside, Database, OwnCommits, Progress, State, expire, live, write_blocks, write_rows,
+    Aside, Checkpoint, Database, OwnCommits, State, WriterCache, expire, live, write_blocks, write_rows,
 };
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Batch, Crs, Duration, Fact, HashMap, Interval, Kind, Name, Names, Side, Time};
@@ -58,7 +58,7 @@ pub(super) struct Writing<'w> {
 /// One transaction, which begins with the first write. Unless it is finished, it is rolled back.
 pub struct Ingestion<'d> {
     database: &'d mut Database,
-    known: &'d mut Acquaintance,
+    known: &'d mut WriterCache,
     /// As it was before this commit, while it holds the lock.
     state: Option<State>,
     report: Ingested,
@@ -70,14 +70,14 @@ pub struct Ingestion<'d> {
 }
 
 impl<'d> Ingestion<'d> {
-    pub fn new(database: &'d mut Database, known: &'d mut Acquaintance) -> Self {
+    pub fn new(database: &'d mut Database, known: &'d mut WriterCache) -> Self {
         let (state, report, extent, has_changed, has_redefined, has_pruned, presence) = Default::default();
         Self { database, known, state, report, extent, has_changed, has_redefined, has_pruned, presence }
     }
 
     /// To be called before facts come with another set of names.
     pub fn forget_names(&mut self) {
-        *self.known = Acquaintance::default();
+        *self.known = WriterCache::default();
         if let Some(state) = self.state {
             self.known.meet(&State {
                 extent: state.extent.into_iter().chain(self.extent).reduce(Interval::hull),
@@ -135,7 +135,7 @@ impl<'d> Ingestion<'d> {
     }
 
     /// To be called before the facts of that tick are written.
-    pub fn note_progress(&mut self, progress: &Progress) -> Result<()> {
+    pub fn note_progress(&mut self, progress: &Checkpoint) -> Result<()> {
         let commit = self.begin()?.commit + 1;
         self.has_changed = true;
         live::note_progress(&mut self.database.client, progress, &recording_owner(&progress.query), commit)
@@ -254,7 +254,7 @@ impl Drop for Ingestion<'_> {
         if self.state.is_some() {
             // If this fails the connection is gone, and the transaction with it.
             let _ = self.database.client.batch_execute("ROLLBACK");
-            *self.known = Acquaintance::default();
+            *self.known = WriterCache::default();
         }
     }
 }

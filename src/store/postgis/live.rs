@@ -20,7 +20,7 @@ pub struct Aside {
 
 /// How far a standing query has been recorded.
 #[derive(Clone)]
-pub struct Progress {
+pub struct Checkpoint {
     pub query: String,
     pub tick: Time,
     /// The rows that held then, each with its first tick.
@@ -28,14 +28,14 @@ pub struct Progress {
 }
 
 impl Database {
-    pub fn progress(&mut self, query: &str) -> Result<Option<Progress>> {
+    pub fn progress(&mut self, query: &str) -> Result<Option<Checkpoint>> {
         let row = self.client.query_opt(
             "SELECT tick_us, rows, starts_us FROM wayside.recording WHERE query = $1",
             &[&query],
         )?;
         Ok(row.map(|row| {
             let starts = row.get::<_, Vec<i64>>(2).into_iter().map(Time);
-            Progress {
+            Checkpoint {
                 query: query.into(),
                 tick: Time(row.get(0)),
                 open: row.get::<_, Vec<String>>(1).into_iter().zip(starts).collect(),
@@ -68,7 +68,7 @@ pub(super) fn set_aside(client: &mut Client, input: &[Aside]) -> Result<()> {
 /// Also takes back the intervals of the rows that were open, which are written anew with `owner` as theirs.
 pub(super) fn note_progress(
     client: &mut Client,
-    progress: &Progress,
+    progress: &Checkpoint,
     owner: &str,
     commit: i64,
 ) -> Result<()> {

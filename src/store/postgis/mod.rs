@@ -1,6 +1,5 @@
 //! The PostGIS store. Queries run in memory, on the parts that they have fetched from it.
 
-mod acquaintance;
 mod arrays;
 mod catalog;
 mod catch_up;
@@ -16,16 +15,17 @@ mod revisions;
 mod write_blocks;
 mod write_ontology;
 mod write_rows;
+mod writer_cache;
 
 use postgres::Client;
 
-pub use self::acquaintance::Acquaintance;
 pub use self::catalog::{Catalog, State};
 pub use self::catch_up::OwnCommits;
 use self::connection::Server;
 pub use self::fetch::Cache;
 pub use self::ingest::{Delivery, Ingested, Ingestion, Owners, recording_owner};
-pub use self::live::{Aside, Progress};
+pub use self::live::{Aside, Checkpoint};
+pub use self::writer_cache::WriterCache;
 use crate::diagnostic::{Diagnostic, Result};
 
 pub struct Database {
@@ -80,7 +80,7 @@ impl From<postgres::Error> for Diagnostic {
             {
                 cause
             }
-            _ => cause.passing(),
+            _ => cause.transient(),
         }
     }
 }

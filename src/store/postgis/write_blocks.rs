@@ -7,7 +7,7 @@ use postgres::Client;
 use postgres::binary_copy::BinaryCopyInWriter;
 use postgres::types::Type;
 
-use super::Acquaintance;
+use super::WriterCache;
 use super::arrays::Array;
 use super::ingest::Writing;
 use super::presence::Presence;
@@ -54,7 +54,7 @@ pub fn write(
     reader: &mut Reader<Client>,
     facts: &Snapshot,
     writing: &Writing,
-    (known, presence): (&mut Acquaintance, &mut Presence),
+    (known, presence): (&mut WriterCache, &mut Presence),
 ) -> Result<usize> {
     let segments = facts.tables.values().flat_map(|table| &table.segments);
     let days = segments
@@ -94,7 +94,7 @@ fn stored_items(
     reader: &mut Reader<Client>,
     predicate: Predicate,
     segments: &[Arc<Segment>],
-    known: &Acquaintance,
+    known: &WriterCache,
 ) -> Result<HashSet<(Name, Time, Value)>> {
     let (mut subjects, mut seconds) = (HashSet::default(), std::collections::BTreeSet::new());
     for run in segments.iter().flat_map(|segment| segment.runs()) {
@@ -128,7 +128,7 @@ fn write_batch(
     predicate: Predicate,
     segments: &[Arc<Segment>],
     stored: &HashSet<(Name, Time, Value)>,
-    (writing, known): (&Writing, &Acquaintance),
+    (writing, known): (&Writing, &WriterCache),
 ) -> Result<usize> {
     let (mut copy, mut added) = (BinaryCopyInWriter::new(client.copy_in(COPY)?, &TYPES), 0);
     let mut flush = |second: i64, block: Block| {
@@ -192,7 +192,7 @@ fn kind_of(value: &Value) -> usize {
 
 impl Block {
     #[inline]
-    fn push(&mut self, subject: i32, micro: i32, value: &Value, known: &Acquaintance) {
+    fn push(&mut self, subject: i32, micro: i32, value: &Value, known: &WriterCache) {
         self.subjects.push(subject);
         self.micros.push(micro);
         match value {

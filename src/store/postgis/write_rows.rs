@@ -5,7 +5,7 @@ use postgres::Client;
 use postgres::binary_copy::BinaryCopyInWriter;
 use postgres::types::Type;
 
-use super::Acquaintance;
+use super::WriterCache;
 use super::ingest::Writing;
 use super::revisions::supersede;
 use crate::diagnostic::Result;
@@ -38,7 +38,7 @@ pub fn write(
     client: &mut Client,
     facts: &Snapshot,
     writing: &Writing,
-    known: &mut Acquaintance,
+    known: &mut WriterCache,
 ) -> Result<(usize, bool)> {
     let rows = facts.tables.values().flat_map(|table| table.rows());
     let rows = rows.filter(|fact| writing.owners.contains_key(fact) || known.is_news(fact)).collect_vec();

@@ -1,0 +1,56 @@
+//! The first values of one process's sorted rows. No other process has rows with these, so they tell how the
+//! rows of all interleave.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::eval::Rows;
+use crate::model::{Name, Names, Texts, Value};
+use crate::query::Answer;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct MergeKeys {
+    /// In place of a name there is the length of its local part.
+    values: Rows,
+    /// For a name its local part and, for an IRI, then all of it. The receiver need not intern them.
+    texts: Texts,
+}
+
+impl MergeKeys {
+    pub fn of(answer: &Answer, names: &Names) -> Self {
+        let rows = answer.values();
+        let (mut values, mut texts) = (Rows::with_capacity(1, rows.len()), Texts::default());
+        for row in rows {
+            let mut first = row.first().cloned().unwrap_or(Value::MEMBER);
+            texts.push_with(|text| {
+                first.rename(|name| {
+                    let name = answer.original(name);
+                    text.extend_from_slice(names.local(name).as_bytes());
+                    if names.is_iri(name) {
+                        text.extend_from_slice(names.text(name).as_bytes());
+                    }
+                    Name(names.local(name).len() as u32)
+                })
+            });
+            values.push([first]);
+        }
+        Self { values, texts }
+    }
+
+    /// Each row's process and its place there, in the order of one machine's answer.
+    pub fn interleave<'l>(all: impl Iterator<Item = &'l Self>) -> impl Iterator<Item = (usize, usize)> {
+        let rows =
+            all.enumerate().map(|(process, own)| (0..own.values.len()).map(move |row| (process, row, own)));
+        let merged = rows.kmerge_by(|(_, a, left), (_, b, right)| {
+            let by_name = |x, y| left.name_key(*a, x).cmp(&right.name_key(*b, y));
+            left.values.row(*a)[0].sort_order(&right.values.row(*b)[0], by_name).is_lt()
+        });
+        merged.map(|(process, row, _)| (process, row))
+    }
+
+    /// Ordered as by `Names::compare`.
+    fn name_key(&self, row: usize, length: Name) -> (&[u8], &[u8], bool) {
+        let (local, iri) = self.texts.get(row).split_at(length.index());
+        (local, if iri.is_empty() { local } else { iri }, !iri.is_empty())
+    }
+}

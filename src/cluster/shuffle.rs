@@ -1,0 +1,86 @@
+//! Facts that one process of a cluster has read, to the processes that hold them.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::Result;
+use crate::kb::{Knowledge, Resolved, iris_of};
+use crate::model::{Batch, Name, Revision};
+use crate::ontology::Usage;
+use crate::peers::{Peers, Portable};
+
+/// How far a process is with its input.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum InputState {
+    Done,
+    GoesOn,
+    /// All must read their files again, whole.
+    StartsOver,
+}
+
+pub struct Shuffled {
+    pub facts: Vec<Resolved>,
+    /// Those of all processes, declared already.
+    pub iris: Vec<(String, Usage)>,
+    /// Of the process that is furthest from done.
+    pub reading: InputState,
+}
+
+impl Portable for Resolved {
+    fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
+        self.facts.rename(new);
+        self.parts.rename(new);
+        self.revisions.rename(new);
+    }
+}
+
+/// Takes two rounds, since a word may stand for an IRI that only another process has read.
+pub fn shuffle(
+    knowledge: &mut Knowledge,
+    batches: Vec<Batch>,
+    reading: InputState,
+    peers: &Peers,
+) -> Result<Shuffled> {
+    let own = batches.iter().flat_map(iris_of).map(|(iri, usage)| (iri.to_owned(), usage)).collect_vec();
+    let (mut shuffled, mut has_facts) = (Shuffled { facts: Vec::new(), iris: Vec::new(), reading }, false);
+    for (iris, reading, is_empty) in peers.all_gather_plain((own, reading, batches.is_empty()))? {
+        shuffled.iris.extend(iris);
+        (shuffled.reading, has_facts) = (shuffled.reading.max(reading), has_facts || !is_empty);
+    }
+    shuffled.iris.iter().for_each(|(iri, usage)| knowledge.declare_iri(iri, *usage));
+    if has_facts {
+        let mut shares: Vec<Resolved> = (0..peers.partition.count).map(|_| Resolved::default()).collect();
+        for batch in batches {
+            let resolved = knowledge.resolve(batch)?;
+            split(knowledge, resolved, &mut shares);
+        }
+        shuffled.facts = peers.all_to_all(shares, &mut knowledge.names)?;
+    }
+    Ok(shuffled)
+}
+
+/// A revision goes to all, since each must drop what it replaces.
+fn split(knowledge: &Knowledge, Resolved { facts, parts, revisions }: Resolved, shares: &mut [Resolved]) {
+    let Some(share) = &knowledge.store.share else { return };
+    let mut is_revised = vec![false; facts.len()];
+    for Revision { owner, rank, facts: range } in revisions {
+        is_revised[range.clone()].fill(true);
+        for own in &mut *shares {
+            own.revisions.push(Revision {
+                owner,
+                rank,
+                facts: own.facts.len()..own.facts.len() + range.len(),
+            });
+            own.facts.extend_from_slice(&facts[range.clone()]);
+        }
+    }
+    for (fact, _) in facts.iter().zip(is_revised).filter(|(_, is_revised)| !is_revised) {
+        share.holders(fact, &knowledge.names).for_each(|holder| shares[holder].facts.push(fact.clone()));
+    }
+    for (predicate, part) in parts {
+        share
+            .shuffle(predicate, &part, &knowledge.names)
+            .into_iter()
+            .for_each(|(holder, own)| shares[holder].parts.push((predicate, own)));
+    }
+}

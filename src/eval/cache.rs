@@ -1,0 +1,149 @@
+//! What answers leave behind for later ones.
+
+use std::sync::Arc;
+
+use super::contacts::Contacts;
+use super::distributed::{Layout, Tiles};
+use super::map_context::MapContext;
+use super::memo::Memo;
+use super::window::SharedWindows;
+use super::{Context, Moment};
+use crate::diagnostic::Diagnostic;
+use crate::model::{HashMap, HoldsNames, Interval, Name, Predicate, Time};
+use crate::plan::{Plan, RowCounts, Uses};
+use crate::snapshot::Snapshot;
+
+/// What one plan's answers at different instants share.
+pub struct PlanCache {
+    pub(super) memo: Memo,
+    /// By node; `None` for a plan that is answered once.
+    pub(super) contacts: Option<HashMap<usize, Contacts>>,
+    pub(super) layout: Layout,
+    /// By node, on a cluster.
+    pub(super) tiles: HashMap<usize, Tiles>,
+    pub counts: RowCounts,
+    warnings: Vec<Diagnostic>,
+}
+
+/// What all plans over one store share.
+pub struct SharedCache {
+    /// The last ones asked for.
+    pub(super) map_context: Option<Arc<MapContext>>,
+    pub(super) windows: SharedWindows,
+    moment: Option<Moment>,
+}
+
+impl PlanCache {
+    pub fn new(plan: &Plan, snapshot: &Snapshot, is_repeated: bool) -> Self {
+        let contacts = is_repeated.then(HashMap::default);
+        let (tiles, counts, warnings) = Default::default();
+        Self {
+            memo: Memo::new(plan, snapshot),
+            contacts,
+            layout: Layout::new(plan, snapshot),
+            tiles,
+            counts,
+            warnings,
+        }
+    }
+
+    /// Drops what depends on facts from `since` on.
+    pub fn revise(&mut self, since: Time, has_late_items: bool) {
+        self.memo.forget_knowing(since);
+        if has_late_items {
+            self.contacts.iter_mut().for_each(HashMap::clear);
+            self.tiles.clear();
+        }
+    }
+
+    /// So that a query that is planned again gives none twice.
+    pub fn remember_warnings(&mut self, earlier: &mut Self) {
+        self.warnings.append(&mut earlier.warnings);
+    }
+
+    pub(super) fn reads_only_tails(&self) -> bool {
+        self.contacts.iter().flat_map(HashMap::values).any(Contacts::reads_only_tails)
+    }
+
+    pub(super) fn take_contacts(&mut self, node: usize) -> Option<Contacts> {
+        self.contacts.as_mut().map(|by_node| by_node.remove(&node).unwrap_or_default())
+    }
+
+    pub(super) fn keep_contacts(&mut self, node: usize, contacts: Option<Contacts>) {
+        if let Some((by_node, contacts)) = self.contacts.as_mut().zip(contacts) {
+            by_node.insert(node, contacts);
+        }
+    }
+
+    pub(super) fn unheard(&mut self, mut warnings: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        warnings.retain(|warning| !self.warnings.contains(warning));
+        self.warnings.extend_from_slice(&warnings);
+        warnings
+    }
+}
+
+impl SharedCache {
+    pub fn new<'p>(plans: impl IntoIterator<Item = &'p Plan>) -> Self {
+        Self { map_context: None, windows: SharedWindows::new(plans), moment: None }
+    }
+
+    /// To be called when facts have come. `late` are the subjects of late items.
+    pub fn revise(&mut self, has_changed: impl Fn(Predicate) -> bool, late: &[(Predicate, Name)]) {
+        self.windows.clear();
+        self.map_context.take_if(|known| {
+            let map = [Uses::Geometries, Uses::Lanes].into_iter().flat_map(|uses| known.sources.of(uses));
+            map.flat_map(|members| &*members.tables).any(|(predicate, _)| has_changed(*predicate))
+        });
+        if let Some(known) = &self.map_context {
+            let is_matched = |predicate| {
+                [&known.sources.pos, &known.sources.heading]
+                    .into_iter()
+                    .flat_map(|members| &*members.tables)
+                    .any(|table| table.0 == predicate)
+            };
+            known.trellises.restart(
+                late.iter().filter(|(predicate, _)| is_matched(*predicate)).map(|(_, subject)| *subject),
+            );
+        }
+    }
+
+    /// No window on matched lanes will start before `first` any more.
+    pub fn forget_matching_before(&mut self, first: Time) {
+        self.map_context.iter().for_each(|known| known.trellises.forget_before(first));
+    }
+
+    /// Matches tracks up to `known` from where the next minute's windows will start, which spares one tick all of it.
+    pub fn match_ahead(&mut self, known: Time, context: &Context) {
+        self.map_context
+            .iter()
+            .for_each(|map_context| map_context.trellises.prepare(map_context, known, context));
+    }
+
+    /// Matches what has come for the next tick already, so that its answers need not wait for that.
+    pub fn match_early(&mut self, unanswered: Interval, context: &Context) {
+        self.map_context.iter().for_each(|known| known.trellises.anticipate(known, unanswered, context));
+    }
+
+    pub(super) fn move_to(&mut self, moment: Moment) {
+        if self.moment.replace(moment) != Some(moment) {
+            self.windows.clear();
+        }
+    }
+}
+
+impl HoldsNames for PlanCache {
+    fn each_name(&self, visit: &mut dyn FnMut(Name)) {
+        let Self { memo, contacts, tiles, layout: _, counts: _, warnings: _ } = self;
+        memo.each_name(visit);
+        contacts.iter().flat_map(HashMap::values).for_each(|contacts| contacts.each_name(visit));
+        tiles.values().flat_map(Tiles::names).for_each(visit);
+    }
+}
+
+impl HoldsNames for SharedCache {
+    fn each_name(&self, visit: &mut dyn FnMut(Name)) {
+        let Self { map_context, windows, moment: _ } = self;
+        map_context.iter().for_each(|known| known.each_name(visit));
+        windows.each_name(visit);
+    }
+}

@@ -1,0 +1,82 @@
+//! What built-ins read besides their arguments: the map, and where road users are. Each part is
+//! read when it is first asked for.
+
+use std::sync::{Arc, OnceLock};
+
+use itertools::Itertools;
+
+use super::geometries::Geometries;
+use super::window::Trellises;
+use super::{Context, Evaluator, Moment, scan};
+use crate::model::{HashMap, HoldsNames, Name, Time, Value};
+use crate::plan::{BuiltinSources, Members};
+use crate::spatial::{LaneFacts, LaneGraph};
+
+/// The map as it is known up to an instant. Where it is static, one serves a whole run.
+pub struct MapContext {
+    pub sources: Arc<BuiltinSources>,
+    pub geometries: Geometries,
+    pub trellises: Trellises,
+    until: Time,
+    lanes: OnceLock<LaneGraph>,
+}
+
+impl Evaluator<'_> {
+    pub(super) fn map_context(&mut self, moment: Moment) -> Arc<MapContext> {
+        let until = if self.cache.memo.map_is_timeless() { Time::MAX } else { moment.past() };
+        self.shared.map_context.take_if(|known| known.until != until);
+        let sources = &self.plan.sources;
+        let unread = || MapContext {
+            sources: sources.clone(),
+            geometries: Geometries::new(sources.clone(), until),
+            trellises: Trellises::default(),
+            until,
+            lanes: OnceLock::new(),
+        };
+        self.shared.map_context.get_or_insert_with(|| Arc::new(unread())).clone()
+    }
+}
+
+impl MapContext {
+    /// Of every `Lane`, and of whatever else has a `connect` or a `centreLine`.
+    pub fn lanes(&self, context: &Context) -> &LaneGraph {
+        self.lanes.get_or_init(|| {
+            let pairs = |members| scan::pairs(members, context.snapshot, self.until, None);
+            let members = |class: &Members| scan::names(&class.tables, context.snapshot, self.until, None);
+            let geometry_of = |members| -> HashMap<Name, Value> {
+                let shapes = pairs(members).filter(|(_, value)| value.bounds().is_some());
+                shapes.sorted_by(|a, b| a.1.total_order(&b.1, &context.names)).collect()
+            };
+            let (centres, stop_lines, connectors) = (
+                geometry_of(&self.sources.centre_line),
+                geometry_of(&self.sources.stop_line),
+                members(&self.sources.connector),
+            );
+            let links = pairs(&self.sources.connect)
+                .filter_map(|(from, to)| Some((from, to.name()?)))
+                .into_group_map();
+            let all = members(&self.sources.lane)
+                .into_iter()
+                .chain(links.keys().chain(links.values().flatten()).chain(centres.keys()).copied());
+            let names = all.sorted_by(|a, b| context.names.compare(*a, *b)).dedup().collect_vec();
+            let index: HashMap<Name, usize> = names.iter().copied().zip(0..).collect();
+            let facts = names.iter().map(|&name| LaneFacts {
+                name,
+                shape: self.geometries.all(context).get(&name).map(|placed| placed.parts[0].clone()),
+                centre: centres.get(&name).cloned(),
+                stop_line: stop_lines.get(&name).cloned(),
+                is_connector: connectors.binary_search(&name).is_ok(),
+                next: links.get(&name).into_iter().flatten().map(|next| index[next]).collect(),
+            });
+            LaneGraph::new(context.crs(), &facts.collect_vec())
+        })
+    }
+}
+
+impl HoldsNames for MapContext {
+    fn each_name(&self, visit: &mut dyn FnMut(Name)) {
+        // The map's own names are in the store, and a change to the map drops this context.
+        let Self { trellises, sources: _, geometries: _, lanes: _, until: _ } = self;
+        trellises.each_name(visit);
+    }
+}

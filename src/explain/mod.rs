@@ -1,0 +1,187 @@
+//! Why a row is in an answer, and why one is not. Both put side questions to the one evaluator.
+
+mod causes;
+mod evidence;
+mod explainer;
+mod failure;
+mod pattern;
+mod proof;
+
+use itertools::Itertools;
+
+use self::explainer::Explainer;
+pub use self::pattern::RowPattern;
+use crate::diagnostic::{Diagnostic, Result, printable};
+use crate::eval::{Context, Evaluator, Guard, Moment, PlanCache, SharedCache};
+use crate::kb::{KnowledgeBase, View, retention};
+use crate::model::{Crs, Duration, Time, Value};
+use crate::plan::Wording;
+use crate::query::{self, Answer, Prepared, Query, Settings, Watchdog};
+
+/// What the line about an empty answer may cost, since nobody asked for it.
+const UNASKED_TIME: Duration = Duration::of_seconds(2);
+const UNASKED_ROWS: usize = 1_000_000;
+
+/// [`why`] or [`why_not`].
+pub type Explain = fn(&mut KnowledgeBase, &Query, &Settings, &RowPattern) -> Result<Explanation>;
+
+pub struct Explanation {
+    pub query: String,
+    pub at: Time,
+    pub crs: Crs,
+    pub reason: Reason,
+}
+
+/// One step of a proof, or of a failure to find one.
+#[derive(Default)]
+pub struct Reason {
+    pub text: String,
+    pub axioms: Vec<String>,
+    /// As lines of `.facts`.
+    pub facts: Vec<String>,
+    /// The values that it is about, for a map.
+    pub geometries: Vec<Value>,
+    pub steps: Vec<Self>,
+    /// Whether its steps are many of one kind: pulses, or what an aggregate ran over.
+    pub has_cases: bool,
+}
+
+impl Reason {
+    fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// Itself first.
+    pub fn all(&self) -> Vec<&Self> {
+        [self].into_iter().chain(self.steps.iter().flat_map(Self::all)).collect()
+    }
+}
+
+/// Proves the first row that fits.
+pub fn why(
+    kb: &mut KnowledgeBase,
+    query: &Query,
+    settings: &Settings,
+    pattern: &RowPattern,
+) -> Result<Explanation> {
+    let mut fitting = 0;
+    let explanation = explain(kb, query, settings, |explainer, moment| {
+        let rows = explainer.fitting(pattern, moment)?;
+        let Some(row) = rows.first() else {
+            let cause = Diagnostic::new(format!("the answer at {} has no such row", moment.now));
+            return Err(cause.hint("why-not says what keeps it out"));
+        };
+        fitting = rows.len();
+        explainer.proof(row, moment)
+    })?;
+    kb.warnings.extend(
+        (fitting > 1).then(|| Diagnostic::note(format!("this is the first of {fitting} rows that fit"))),
+    );
+    Ok(explanation)
+}
+
+pub fn why_not(
+    kb: &mut KnowledgeBase,
+    query: &Query,
+    settings: &Settings,
+    pattern: &RowPattern,
+) -> Result<Explanation> {
+    explain(kb, query, settings, |explainer, moment| {
+        let goal = explainer.words.plan.goal;
+        if let Some(row) = explainer.fitting(pattern, moment)?.first() {
+            let row = explainer.row_text(goal, row.iter().map(Some));
+            return Ok(Reason::new(format!("{row} is in the answer at {}; why shows its proof", moment.now)));
+        }
+        let wanted = match pattern.names(explainer)? {
+            Ok(wanted) => wanted,
+            Err(unknown) => return Ok(Reason::new(unknown)),
+        };
+        let failures = explainer.failures(goal, &wanted, moment)?.into_iter().map(|failure| failure.reason);
+        let row = explainer.row_text(goal, wanted.iter().map(Option::as_ref));
+        Ok(Reason {
+            steps: failures.collect(),
+            ..Reason::new(format!("{row} is not in the answer at {}", moment.now))
+        })
+    })
+}
+
+/// One line on why the answer `at` that instant has no rows.
+pub fn why_empty(kb: &mut KnowledgeBase, query: &Query, settings: &Settings, at: Time) -> String {
+    let (timeout, max_rows) = (settings.timeout.min(UNASKED_TIME), settings.max_rows.min(UNASKED_ROWS));
+    let found = explain(
+        kb,
+        query,
+        &Settings { at: Some(at), timeout, max_rows, ..settings.clone() },
+        |explainer, moment| {
+            let plan = explainer.words.plan;
+            let failures = explainer.failures(plan.goal, &vec![None; plan.columns.len()], moment)?;
+            Ok(Reason::new(failure::furthest(&failures)))
+        },
+    );
+    // They were given with the answer.
+    kb.warnings.clear();
+    match found {
+        Ok(found) => format!("No rows at {at}: {}.", printable(&found.reason.text)),
+        Err(_) => {
+            format!("No rows at {at}, for no reason that is quick to find; why-not looks for longer.")
+        }
+    }
+}
+
+fn explain(
+    kb: &mut KnowledgeBase,
+    query: &Query,
+    settings: &Settings,
+    work: impl FnOnce(&mut Explainer, Moment) -> Result<Reason>,
+) -> Result<Explanation> {
+    let watchdog = Watchdog::new(settings);
+    let Prepared { plan, nows } = query::prepare_once(kb, query, &watchdog)?;
+    let (knowledge, moment) = (&kb.knowledge, Moment::new(nows.start, settings.delay));
+    let view = View::new(knowledge, settings.repair, retention::in_force(settings.retain, None));
+    let snapshot = view.snapshot(view.stage(moment.now, moment.known), knowledge);
+    let (mut cache, mut shared) = (PlanCache::new(&plan, &snapshot, false), SharedCache::new([]));
+    let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
+    let mut explainer = Explainer {
+        evaluator: Evaluator::new(
+            &plan,
+            Context::new(&snapshot, &knowledge.names, guard),
+            &mut cache,
+            &mut shared,
+        ),
+        words: Wording { plan: &plan, ontology: &knowledge.ontology, names: &knowledge.names },
+        knowledge,
+        snapshot: &snapshot,
+        is_whole: kb.remote.is_none(),
+        path: Vec::new(),
+        proved: Vec::new(),
+        refuted: Vec::new(),
+        has_map: false,
+    };
+    let reason = work(&mut explainer, moment)?;
+    Ok(Explanation {
+        query: plan.relation(plan.goal).name.clone(),
+        at: moment.now,
+        crs: snapshot.crs,
+        reason,
+    })
+}
+
+impl Explainer<'_> {
+    /// In the answer's order.
+    fn fitting(&mut self, pattern: &RowPattern, moment: Moment) -> Result<Vec<Vec<Value>>> {
+        let plan = self.words.plan;
+        let (texts, rows) = (pattern.by_column(&plan.columns)?, self.evaluator.relation(plan.goal, moment)?);
+        let answer = Answer::new(self.knowledge, plan, moment.now, plan.columns.clone(), (*rows).clone());
+        let closeness = |row: &[Value]| {
+            let cells = texts.iter().zip(row).filter_map(|(text, value)| Some((text.as_ref()?, value)));
+            cells.map(|(text, value)| pattern::fits(text, value, self)).collect::<Option<Vec<_>>>()
+        };
+        let sorted = answer.kept_of(&rows);
+        let fitting = sorted.iter().filter_map(|row| Some((closeness(row)?, row.to_vec())));
+        Ok(fitting
+            .min_set_by_key(|(fits, _)| fits.iter().copied().max())
+            .into_iter()
+            .map(|(_, row)| row)
+            .collect())
+    }
+}

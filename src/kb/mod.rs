@@ -1,0 +1,73 @@
+//! The knowledge base: it loads ontologies and facts, resolves their names, and keeps them in step with a database.
+
+mod clashes;
+mod consistency;
+mod ingest;
+mod inputs;
+mod knowledge;
+mod load;
+mod receive;
+pub mod recorded;
+mod remote;
+mod resolve;
+pub mod retention;
+mod stream_writer;
+mod view;
+mod wording;
+
+use indicatif::ProgressBar;
+
+pub use self::consistency::consistency;
+pub use self::ingest::ingest;
+pub use self::inputs::{Inputs, Sources};
+pub use self::knowledge::{Assembly, Knowledge, iris_of, settle_crs};
+pub use self::remote::{Remote, stored_catalog};
+pub use self::resolve::Resolved;
+pub use self::stream_writer::{StreamWriter, WriteBatch};
+pub use self::view::{Findings, Stage, View};
+pub use self::wording::write_fact;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::source::Recording;
+use crate::store::Database;
+
+/// Ontologies and facts, in memory and perhaps in PostGIS.
+#[derive(Default)]
+pub struct KnowledgeBase {
+    /// The part that is in memory.
+    pub knowledge: Knowledge,
+    pub remote: Option<Remote>,
+    /// Warnings of loading and asking that nobody has taken yet.
+    pub warnings: Vec<Diagnostic>,
+    /// The cameras that have been read.
+    #[cfg_attr(not(feature = "video"), allow(dead_code))]
+    pub recordings: Vec<Recording>,
+    /// Whether standing queries hold names of `knowledge`.
+    pub is_watched: bool,
+}
+
+impl KnowledgeBase {
+    /// Reads the files, and connects to the database if there is one.
+    pub fn open(sources: &Sources, progress: &ProgressBar) -> Result<Self> {
+        let mut warnings = Vec::new();
+        let Some(url) = &sources.database else {
+            let (knowledge, recordings) = load::load(sources, progress, &mut warnings)?;
+            return Ok(Self { knowledge, warnings, recordings, ..Self::default() });
+        };
+        let mut database = Database::connect(url)?;
+        let catalog = database.reading(stored_catalog)?;
+        let mut inputs = Inputs::read(sources, Some(&catalog), progress, &mut warnings)?;
+        let recordings = std::mem::take(&mut inputs.recordings);
+        let (knowledge, cache) = Knowledge::over_database(inputs.clone(), &catalog, &mut warnings)?;
+        let remote = Some(Remote::new(database, cache, inputs));
+        Ok(Self { knowledge, remote, warnings, recordings, is_watched: false })
+    }
+
+    /// A copy of what is in memory now. The two share all facts, and neither sees what the other gets later.
+    pub fn fork(&mut self) -> Self {
+        Self { knowledge: self.knowledge.fork(), ..Self::default() }
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.warnings)
+    }
+}

@@ -1,0 +1,97 @@
+//! An engine's database, and keeping its memory in step with that.
+
+use std::sync::Arc;
+
+use super::KnowledgeBase;
+use super::inputs::Inputs;
+use super::knowledge::Knowledge;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{Duration, Time};
+use crate::snapshot::Need;
+use crate::store::{Cache, Catalog, Database, OwnCommits};
+
+/// Items in memory from which it starts afresh: about a gigabyte.
+const MAX_CACHED_ITEMS: usize = 50_000_000;
+
+pub struct Remote {
+    pub database: Database,
+    pub cache: Cache,
+    /// Files laid over the database, kept for when it starts afresh.
+    pub inputs: Inputs,
+    pub own: OwnCommits,
+    /// Whether it fetches what is committed later.
+    pub follows: bool,
+}
+
+impl Remote {
+    pub fn new(database: Database, cache: Cache, inputs: Inputs) -> Self {
+        Self { database, cache, inputs, own: OwnCommits::default(), follows: true }
+    }
+}
+
+pub fn stored_catalog(database: &mut Database) -> Result<Catalog> {
+    database.catalog()?.ok_or_else(|| {
+        Diagnostic::new(format!("the database {} holds no Wayside data", database.name()))
+            .hint("write some with `wayside ingest --db URL --data FILE`")
+    })
+}
+
+impl KnowledgeBase {
+    /// Brings a database's state up to date, lets `prepare` say what it needs, and fetches that, all at one
+    /// commit. `prepare` also gets the database's retention.
+    pub fn provide<T>(
+        &mut self,
+        interrupt: &dyn Fn() -> Result<()>,
+        prepare: impl FnOnce(&mut Knowledge, Option<Duration>) -> Result<(T, Vec<Need>)>,
+    ) -> Result<T> {
+        let (knowledge, is_watched) = (&mut self.knowledge, self.is_watched);
+        knowledge.settle();
+        let Some(Remote { database, cache, inputs, own, follows }) = &mut self.remote else {
+            return Ok(prepare(knowledge, None)?.0);
+        };
+        database.reading(|database| {
+            let (state, Knowledge { store, ontology, names, .. }) = (database.state()?, &mut *knowledge);
+            let known_commit = cache.state.commit;
+            let is_full = !is_watched
+                && store.snapshot().tables.values().map(|table| table.len()).sum::<usize>()
+                    > MAX_CACHED_ITEMS;
+            let mut catch_up = || {
+                cache.catch_up(
+                    store,
+                    (database, state),
+                    own,
+                    (&mut Arc::make_mut(ontology).vocabulary, names),
+                )
+            };
+            if is_full || *follows && state.commit != known_commit && !catch_up()? {
+                let (mut fresh, fresh_cache) =
+                    Knowledge::over_database(inputs.clone(), &stored_catalog(database)?, &mut Vec::new())?;
+                own.distrust();
+                if is_watched {
+                    let (old, log) = (std::mem::take(knowledge), &mut fresh.store.log);
+                    (log.answered, log.late) = (old.store.log.answered, old.store.log.late);
+                    fresh.replaced_names = old.replaced_names.or(Some(old.names));
+                }
+                (*knowledge, *cache) = (fresh, fresh_cache);
+            }
+            knowledge.settle();
+            let (prepared, needs) = prepare(knowledge, cache.state.retention)?;
+            // History that is fetched now is no news.
+            let Knowledge { store, ontology, names, .. } = knowledge;
+            let answered = store.log.answered.take();
+            let outcome = cache.fill(store, database, &needs, (&ontology.vocabulary, names), interrupt);
+            store.log.answered = answered;
+            outcome.map(|()| prepared)
+        })
+    }
+
+    /// Fetches what has been committed since the last look, and gives the stream's time in the database.
+    pub fn follow(&mut self) -> Result<Option<Time>> {
+        self.provide(&|| Ok(()), |_, _| Ok(((), Vec::new())))?;
+        Ok(self.remote.as_ref().and_then(|remote| remote.cache.state.reached))
+    }
+
+    pub fn own_commits(&self) -> Option<OwnCommits> {
+        self.remote.as_ref().filter(|remote| remote.follows).map(|remote| remote.own.clone())
+    }
+}

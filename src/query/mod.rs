@@ -1,0 +1,16 @@
+//! One question, at an instant or over a recording.
+
+mod answer;
+mod ask;
+pub mod library;
+mod parameters;
+mod replay;
+mod runs;
+mod settings;
+mod text;
+
+pub use self::answer::{Answer, Arrangement, Cell, column_named};
+pub use self::ask::{Prepared, answer, describe_plan, prepare_once};
+pub use self::replay::{Ticks, runs, series};
+pub use self::settings::{Settings, Watchdog};
+pub use self::text::Query;

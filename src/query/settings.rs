@@ -1,0 +1,91 @@
+//! How a query is answered, and the limits that it runs under.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{Duration, Time};
+
+#[derive(Clone)]
+pub struct Settings {
+    pub at: Option<Time>,
+    /// How far beyond `now` facts are known; `Duration::FOREVER` is hindsight.
+    pub delay: Duration,
+    /// Whether to leave out the facts that are in a clash.
+    pub repair: bool,
+    /// In place of a database's own; `Duration::FOREVER` for none.
+    pub retain: Option<Duration>,
+    pub max_rows: usize,
+    /// For one answer.
+    pub timeout: Duration,
+    /// Whether that is for all ticks together.
+    pub is_timed_whole: bool,
+    pub cancelled: Arc<AtomicBool>,
+}
+
+/// The clock and the cancel flag, which evaluation itself never reads.
+pub struct Watchdog<'s> {
+    pub settings: &'s Settings,
+    started: Mutex<Instant>,
+    is_abandoned: AtomicBool,
+}
+
+impl Settings {
+    pub const MAX_ROWS: usize = 10_000_000;
+    pub const TIMEOUT: Duration = Duration::of_seconds(120);
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            at: None,
+            delay: Duration::FOREVER,
+            repair: false,
+            retain: None,
+            max_rows: Self::MAX_ROWS,
+            timeout: Self::TIMEOUT,
+            is_timed_whole: false,
+            cancelled: Arc::default(),
+        }
+    }
+}
+
+impl<'s> Watchdog<'s> {
+    pub fn new(settings: &'s Settings) -> Self {
+        Self { settings, started: Mutex::new(Instant::now()), is_abandoned: AtomicBool::new(false) }
+    }
+
+    pub fn restart(&self) {
+        self.restart_for(1);
+    }
+
+    /// For a tick that does the work of so many.
+    pub fn restart_for(&self, ticks: u64) {
+        let spare = self.settings.timeout.seconds() * ticks.saturating_sub(1) as f64;
+        if let (Ok(mut started), false) = (self.started.lock(), self.settings.is_timed_whole) {
+            *started = Instant::now() + std::time::Duration::from_secs_f64(spare.clamp(0.0, 1e9));
+        }
+    }
+
+    /// Cancels this part of a query alone.
+    pub fn abandon(&self) {
+        self.is_abandoned.store(true, Ordering::Relaxed);
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let timeout = self.settings.timeout;
+        if self.settings.cancelled.load(Ordering::Relaxed) || self.is_abandoned.load(Ordering::Relaxed) {
+            Err(Diagnostic::new("the query was cancelled"))
+        } else if self
+            .started
+            .try_lock()
+            .is_ok_and(|started| started.elapsed().as_secs_f64() > timeout.seconds())
+        {
+            Err(Diagnostic::new(format!("the answer takes more than {timeout}"))
+                .hint("narrow the query, or raise --timeout"))
+        } else {
+            Ok(())
+        }
+    }
+}

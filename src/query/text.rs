@@ -1,0 +1,216 @@
+//! The rules and parameters of a query, with all that it `use`s.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::library;
+use super::parameters::{Parameters, QueryText};
+use crate::diagnostic::{Diagnostic, Result, SourceText};
+use crate::kb::Knowledge;
+use crate::model::Crs;
+use crate::plan::{self, Plan, Request};
+use crate::source::read_text;
+use crate::syntax::{Parameter, Prefixes, Rule, parse_constant, parse_program};
+
+/// Files that use files.
+const MAX_DEPTH: usize = 32;
+
+#[derive(Clone, Default)]
+pub struct Query {
+    rules: Vec<Rule>,
+    parameters: Parameters,
+    /// Whether any rule is not the library's.
+    has_own_rules: bool,
+    prefixes: Prefixes,
+    /// The heads of the newest entry itself, in order.
+    own_heads: Vec<String>,
+    pub goal: Option<String>,
+}
+
+/// Where a text came from, which is where its `use` lines look first.
+#[derive(Clone, PartialEq)]
+enum Origin {
+    Typed,
+    /// From someone who may not read this machine's files.
+    Foreign,
+    File(PathBuf),
+    Library(String),
+}
+
+/// How far the reading of one entry has come.
+#[derive(Default)]
+struct Reading {
+    /// A text's position is its number.
+    begun: Vec<Origin>,
+    read: Vec<QueryText>,
+}
+
+impl Query {
+    /// This query's rules, with those of `text` in place of all that have the same heads.
+    pub fn with_text(&self, text: &str) -> Result<Self> {
+        self.with_entry(Origin::Typed, text.into())
+    }
+
+    /// As `with_text`, but it can use only the library.
+    pub fn with_foreign_text(&self, text: &str) -> Result<Self> {
+        self.with_entry(Origin::Foreign, text.into())
+    }
+
+    /// As `with_text`, for a file or a name from the library.
+    pub fn with_file(&self, path: &Path) -> Result<Self> {
+        let (origin, text) = find(path, &Origin::Typed)?;
+        self.with_entry(origin, text)
+    }
+
+    fn with_entry(&self, origin: Origin, text: String) -> Result<Self> {
+        let mut entry = Self { prefixes: self.prefixes.clone(), ..Self::default() };
+        let mut reading = Reading::default();
+        entry.read(origin, text, &mut reading, 0)?;
+        let kept = self.rules.iter().filter(|old| entry.rules.iter().all(|new| new.name != old.name));
+        let rules = kept.chain(&entry.rules).cloned().collect();
+        let has_own_rules = self.has_own_rules || entry.has_own_rules;
+        Ok(Self { rules, parameters: self.parameters.with(&reading.read), has_own_rules, ..entry })
+    }
+
+    fn read(&mut self, origin: Origin, text: String, reading: &mut Reading, depth: usize) -> Result<()> {
+        let name = match &origin {
+            Origin::Typed | Origin::Foreign => "query".into(),
+            Origin::File(path) => path.display().to_string(),
+            Origin::Library(name) => name.clone(),
+        };
+        let number = reading.begun.len();
+        let mut reach = BTreeSet::from([number]);
+        reading.begun.push(origin.canonical());
+        // A lone carriage return ends a line too, and with it a comment.
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let program = parse_program(
+            SourceText { name, text },
+            if depth == 0 { self.prefixes.clone() } else { Prefixes::default() },
+        )?;
+        for (file, place) in &program.imports {
+            let (used, text) = find(Path::new(file), &origin).map_err(|cause| cause.at(place))?;
+            if depth == MAX_DEPTH {
+                return Err(place.error(format!("files use each other more than {MAX_DEPTH} deep")));
+            }
+            let (canonical, next) = (used.canonical(), reading.begun.len());
+            let theirs = reading.begun.iter().position(|known| *known == canonical).unwrap_or(next);
+            if theirs == next {
+                self.read(used, text, reading, depth + 1)?;
+            }
+            reach.extend(
+                reading.read.iter().filter(|part| part.number == theirs).flat_map(|part| &part.reach),
+            );
+        }
+        if depth == 0 {
+            self.own_heads = program.rules.iter().map(|rule| rule.name.clone()).unique().collect();
+            self.goal = program.rules.last().map(|rule| rule.name.clone());
+            self.prefixes = program.prefixes;
+        }
+        let source = program.rules.first().map(|rule| rule.scope.source.clone());
+        self.has_own_rules |= source.is_some() && !matches!(origin, Origin::Library(_));
+        reading.read.push(QueryText { number, reach, source, parameters: program.parameters });
+        self.rules.extend(program.rules);
+        Ok(())
+    }
+
+    /// Gives a parameter another value.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        let constant = parse_constant(value).map_err(|cause| cause.within(format_args!("--set {name}")))?;
+        let source = Arc::new(SourceText { name: "--set".into(), text: format!("{name}={value}") });
+        self.parameters.set(Parameter::of_constant(name, constant, source, self.prefixes.clone()));
+        Ok(())
+    }
+
+    /// Refuses a `--set` for which there is no `param` line in any of the queries.
+    pub fn check_overrides(all: &[&Self]) -> Result<()> {
+        let declared = || {
+            all.iter()
+                .flat_map(|query| query.parameters.declared())
+                .map(|parameter| parameter.name.as_str())
+                .unique()
+        };
+        let Some(stray) = all
+            .iter()
+            .flat_map(|query| query.parameters.overrides())
+            .find(|set| !declared().contains(set.name.as_str()))
+        else {
+            return Ok(());
+        };
+        let hint = if declared().next().is_none() {
+            "it has none".into()
+        } else {
+            format!("it has {}", declared().join(", "))
+        };
+        Err(Diagnostic::new(format!("the query has no parameter `{}`", stray.name)).hint(hint))
+    }
+
+    /// Those of its goal.
+    pub fn columns(&self) -> Vec<String> {
+        self.rules
+            .iter()
+            .rfind(|rule| Some(&rule.name) == self.goal.as_ref())
+            .map_or_else(Vec::new, Rule::columns)
+    }
+
+    /// All that it was made from.
+    pub fn texts(&self) -> Vec<&str> {
+        let parameters = self.parameters.all().map(|parameter| &parameter.scope);
+        let scopes = self.rules.iter().map(|rule| &rule.scope).chain(parameters);
+        scopes.map(|scope| scope.source.text.trim()).unique().chain(self.goal.as_deref()).collect()
+    }
+
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    pub fn plan(&self, Knowledge { names, ontology, store, .. }: &mut Knowledge) -> Result<Plan> {
+        plan::plan(&self.request(store.snapshot().crs)?, ontology, names)
+    }
+
+    fn request(&self, crs: Crs) -> Result<Request<'_>> {
+        let goal = self.goal.as_deref().ok_or_else(|| {
+            Diagnostic::new("there is no rule to answer")
+                .hint("a rule is `head : body`, as in `q(x) : Car(x)`")
+        })?;
+        Ok(Request {
+            rules: &self.rules,
+            goal,
+            also_check: &self.own_heads,
+            parameters: self.parameters.all().collect(),
+            exceptions: self.parameters.exceptions(),
+            has_own_rules: self.has_own_rules,
+            warnings: self.parameters.warnings(),
+            crs,
+        })
+    }
+}
+
+impl Origin {
+    fn canonical(&self) -> Self {
+        match self {
+            Self::File(path) => Self::File(path.canonicalize().unwrap_or_else(|_| path.clone())),
+            other => other.clone(),
+        }
+    }
+}
+
+/// A file beside its user, or else the library's. The library uses only itself.
+fn find(path: &Path, user: &Origin) -> Result<(Origin, String)> {
+    let beside = |user: &Path| user.parent().unwrap_or(user).join(path);
+    let (file, bundled) = match user {
+        Origin::Typed => (Some(path.to_owned()), path.to_owned()),
+        Origin::Foreign => (None, path.to_owned()),
+        Origin::File(user) => (Some(beside(user)), path.to_owned()),
+        Origin::Library(user) => (None, beside(Path::new(user))),
+    };
+    if let Some(file) = file.filter(|file| file.exists() && !file.is_dir()) {
+        return read_text(&file).map(|text| (Origin::File(file), text));
+    }
+    let written = bundled.to_string_lossy().replace('\\', "/");
+    let name = written.trim_start_matches("queries/").trim_end_matches(".cq");
+    let text = library::named(name).map_err(|cause| cause.within(path.display()))?;
+    Ok((Origin::Library(format!("{name}.cq")), text.into()))
+}

@@ -1,0 +1,85 @@
+//! From a tick's answer to how it differs from the one before.
+
+use std::sync::Arc;
+
+use super::{Change, Standing};
+use crate::diagnostic::Result;
+use crate::eval::{RowSubset, Rows, difference};
+use crate::kb::Knowledge;
+use crate::kb::recorded::Recorded;
+use crate::model::{Names, Time};
+use crate::peers::Peers;
+use crate::query::{Answer, Arrangement};
+
+impl Standing {
+    /// Gives the rows that were added, and those that were removed. With `peers` the first process gets all.
+    pub(super) fn advance(
+        &mut self,
+        mut rows: Arc<Rows>,
+        time: Time,
+        knowledge: &mut Knowledge,
+        arrangement: &Arrangement,
+        peers: Option<&Peers>,
+    ) -> Result<[RowSubset; 2]> {
+        let width = rows.width();
+        if arrangement.limit.is_some() {
+            if let Some(peers) = peers {
+                rows = Arc::new(Rows::concatenate(
+                    width,
+                    peers.gather(Arc::unwrap_or_clone(rows), &mut knowledge.names)?,
+                ));
+            }
+            rows = Arc::new(self.arranged((*rows).clone(), time, knowledge, arrangement)?.kept_of(&rows));
+        }
+        let mut changed = difference(rows.clone(), self.previous.clone());
+        if let Some(peers) = peers {
+            let own = <(Rows, Rows)>::from(changed.map(|part| part.rows()));
+            let (added, removed) = peers.gather(own, &mut knowledge.names)?.into_iter().unzip();
+            changed = [added, removed].map(|parts| RowSubset::whole(Rows::concatenate(width, parts)));
+        }
+        self.previous = rows;
+        Ok(changed)
+    }
+
+    /// What `--record` stores of a tick, if the query is recorded.
+    pub(super) fn record(
+        &mut self,
+        [added, removed]: &[RowSubset; 2],
+        time: Time,
+        names: &Names,
+    ) -> Option<Recorded> {
+        Some(self.recorder.as_mut()?.record(time, [&added.rows(), &removed.rows()], names))
+    }
+
+    pub(super) fn change(
+        &mut self,
+        [added, removed]: &[RowSubset; 2],
+        time: Time,
+        knowledge: &Knowledge,
+        arrangement: &Arrangement,
+    ) -> Result<Change> {
+        let earlier = self.presented.take().filter(|(rows, _)| Arc::ptr_eq(rows, &removed.of));
+        if 2 * added.indices.len() > added.of.len() {
+            self.presented =
+                Some((added.of.clone(), self.arranged((*added.of).clone(), time, knowledge, arrangement)?));
+        }
+        let side = |part: &RowSubset, whole: &Option<(Arc<Rows>, Answer)>| match whole {
+            Some((_, answer)) => Ok(answer.only(&part.indices, time)),
+            None => self.arranged(part.rows(), time, knowledge, arrangement),
+        };
+        Ok(Change { added: side(added, &self.presented)?, removed: side(removed, &earlier)? })
+    }
+
+    fn arranged(
+        &self,
+        rows: Rows,
+        time: Time,
+        knowledge: &Knowledge,
+        arrangement: &Arrangement,
+    ) -> Result<Answer> {
+        let plan = &self.planned.as_ref().map_err(Clone::clone)?.plan;
+        let mut answer = Answer::new(knowledge, plan, time, plan.columns.clone(), rows);
+        answer.query.clone_from(&self.spec.name);
+        answer.arrange(arrangement).map(|()| answer)
+    }
+}

@@ -1,0 +1,99 @@
+//! Ticks that are answered on another thread, so that a slow standing query holds up nothing else.
+
+use std::sync::Arc;
+
+use super::planning::Planned;
+use super::{Change, Standing, Watcher};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::eval::{Context, Evaluator, Guard, Moment, PlanCache, Rows, SharedCache};
+use crate::kb::{Knowledge, KnowledgeBase, View};
+use crate::model::{Duration, Interval, Time};
+use crate::plan::Plan;
+use crate::query::{Arrangement, Settings, Watchdog};
+
+/// One tick of one standing query. It has borrowed that query's caches, and has a fork of the facts.
+pub struct DetachedTick {
+    id: usize,
+    time: Time,
+    /// The watcher's generation when the tick began.
+    generation: usize,
+    knowledge: Knowledge,
+    plan: Arc<Plan>,
+    cache: PlanCache,
+    shared: SharedCache,
+}
+
+impl DetachedTick {
+    /// The rows at this tick, which `Watcher::finish_detached` takes.
+    pub fn answer(&mut self, settings: &Settings) -> Result<Arc<Rows>> {
+        let Self { knowledge, plan, cache, shared, time, .. } = self;
+        let repaired = settings.repair.then(|| {
+            // Clashes are found again at each tick, so nothing that is cached holds.
+            cache.revise(Time::MIN, true);
+            *shared = SharedCache::new([&**plan]);
+            let view = View::new(knowledge, true, None);
+            view.snapshot(view.stage(*time, *time), knowledge)
+        });
+        plan.matching_lookback()
+            .into_iter()
+            .for_each(|lookback| shared.forget_matching_before(*time - lookback));
+        let watchdog = Watchdog::new(settings);
+        let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
+        let context =
+            Context::new(repaired.as_ref().unwrap_or(knowledge.store.snapshot()), &knowledge.names, guard);
+        Evaluator::new(plan, context, cache, shared).answer(Moment::new(*time, Duration::ZERO)).0
+    }
+}
+
+impl Watcher {
+    /// Prepares the tick at `time` of the detached query with this id.
+    pub fn begin_detached(&mut self, kb: &mut KnowledgeBase, id: usize, time: Time) -> Result<DetachedTick> {
+        self.provide(kb, |watcher, knowledge| {
+            let own = watcher.planned().filter(|(standing, _)| standing.id == id);
+            let needs =
+                own.flat_map(|(_, planned)| planned.plan.needs(Interval::instant(time), Duration::ZERO));
+            ((), needs.chain(watcher.view_needs(knowledge)).collect())
+        })?;
+        let knowledge = &mut kb.knowledge;
+        self.plan(knowledge);
+        self.take_changes(knowledge);
+        knowledge.store.log.note_answered(time);
+        let generation = self.generation;
+        let Planned { plan, cache, own_shared, .. } =
+            self.find(id)?.planned.as_mut().map_err(|cause| cause.clone())?;
+        Ok(DetachedTick {
+            id,
+            time,
+            generation,
+            cache: std::mem::replace(cache, PlanCache::new(plan, knowledge.store.snapshot(), true)),
+            shared: own_shared.take().unwrap_or_else(|| SharedCache::new([&**plan])),
+            plan: plan.clone(),
+            knowledge: knowledge.fork(),
+        })
+    }
+
+    /// Takes back the caches of `tick`, unless they have gone stale, and gives how its `rows` differ from the last.
+    pub fn finish_detached(
+        &mut self,
+        knowledge: &mut Knowledge,
+        tick: DetachedTick,
+        mut rows: Arc<Rows>,
+    ) -> Result<Change> {
+        self.follow_reload(knowledge);
+        let is_current = self.generation == tick.generation;
+        let (standing, unsorted) = (self.find(tick.id)?, Arrangement::default());
+        match &mut standing.planned {
+            Ok(planned) if is_current => {
+                (planned.cache, planned.own_shared) = (tick.cache, Some(tick.shared))
+            }
+            _ => knowledge.translate(Arc::make_mut(&mut rows).values_mut(), &tick.knowledge.names),
+        }
+        let changed = standing.advance(rows, tick.time, knowledge, &unsorted, None)?;
+        standing.change(&changed, tick.time, knowledge, &unsorted)
+    }
+
+    fn find(&mut self, id: usize) -> Result<&mut Standing> {
+        let found = self.standing.iter_mut().find(|standing| standing.id == id);
+        found.ok_or_else(|| Diagnostic::new("the standing query has ended"))
+    }
+}

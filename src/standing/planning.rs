@@ -1,0 +1,170 @@
+//! Keeps the plans and caches of standing queries true to the facts that come in.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::eviction::Eviction;
+use super::{QuerySpec, Standing, Watcher};
+use crate::diagnostic::Result;
+use crate::eval::{PlanCache, SharedCache};
+use crate::kb::{Knowledge, KnowledgeBase, retention};
+use crate::model::{Duration, HashSet, Interval, Name, Predicate, Time};
+use crate::plan::Plan;
+use crate::snapshot::Need;
+
+/// How many tables there are, how many are timed or have instants, how many have lasting facts, and when the
+/// first fact starts. A plan depends on no more of a store.
+pub type StoreSignature = ([usize; 3], Option<Time>);
+
+pub(super) struct Planned {
+    pub plan: Arc<Plan>,
+    pub cache: PlanCache,
+    /// A detached query's stand-in for the cache that the others share.
+    pub own_shared: Option<SharedCache>,
+    /// The predicates whose facts the plan reads.
+    pub reads: HashSet<Predicate>,
+    /// The predicates through which the plan can tell of a subject that has long gone.
+    pub remembered: HashSet<Predicate>,
+}
+
+/// What has happened in one process of a cluster that the others must follow.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct PendingSync {
+    pub has_planned: bool,
+    /// A standing query's position, from when its facts have changed, and whether items came late.
+    pub revisions: Vec<(usize, Time, bool)>,
+    /// Road users that have expired.
+    pub departed: Vec<Name>,
+}
+
+impl Planned {
+    pub fn new(spec: &QuerySpec, knowledge: &mut Knowledge, retention: Option<Duration>) -> Result<Self> {
+        let plan = spec.query.plan(knowledge)?;
+        knowledge.check_retention(&plan, retention)?;
+        let (snapshot, needs) =
+            (knowledge.store.snapshot(), plan.needs(Interval::instant(Time(0)), Duration::ZERO));
+        Ok(Self {
+            cache: PlanCache::new(&plan, snapshot, true),
+            own_shared: None,
+            reads: needs.into_iter().map(|need| need.predicate).collect(),
+            remembered: plan.remembered(snapshot),
+            plan: Arc::new(plan),
+        })
+    }
+}
+
+impl Watcher {
+    pub(super) fn planned(&self) -> impl Iterator<Item = (&Standing, &Planned)> {
+        self.standing.iter().filter_map(|standing| Some((standing, standing.planned.as_ref().ok()?)))
+    }
+
+    /// The name and the plan of each standing query that has one.
+    pub fn plans(&self) -> impl Iterator<Item = (&str, &Plan)> {
+        self.planned().map(|(standing, planned)| (&*standing.spec.name, &*planned.plan))
+    }
+
+    /// As `KnowledgeBase::provide`. The plans and the retention are up to date when `prepare` runs.
+    pub(super) fn provide<T>(
+        &mut self,
+        kb: &mut KnowledgeBase,
+        prepare: impl FnOnce(&Self, &mut Knowledge) -> (T, Vec<Need>),
+    ) -> Result<T> {
+        kb.provide(&|| Ok(()), |knowledge, stored| {
+            self.retention = retention::in_force(self.settings.retain, stored);
+            self.plan(knowledge);
+            Ok(prepare(self, knowledge))
+        })
+    }
+
+    /// Plans again if the data has brought something that a plan depends on.
+    pub fn plan(&mut self, knowledge: &mut Knowledge) {
+        knowledge.settle();
+        self.translate_rows(knowledge);
+        let snapshot = knowledge.store.snapshot();
+        let timed = snapshot
+            .tables
+            .values()
+            .map(|table| usize::from(table.is_timed) + usize::from(table.has_instants));
+        let with_rows = snapshot.tables.values().filter(|table| !table.lasting.is_empty()).count();
+        let signature =
+            ([snapshot.tables.len(), timed.sum(), with_rows], snapshot.extent.map(|extent| extent.start));
+        let current = (signature, knowledge.ontology.vocabulary.size());
+        let earlier = self.planned_for.replace(current);
+        if earlier == Some(current) {
+            return;
+        }
+        for standing in &mut self.standing {
+            let mut fresh = Planned::new(&standing.spec, knowledge, self.retention);
+            if let (Ok(fresh), Ok(old)) = (&mut fresh, &mut standing.planned) {
+                fresh.cache.remember_warnings(&mut old.cache);
+            }
+            standing.planned = fresh;
+        }
+        if earlier.is_none_or(|(known, _)| known != signature) {
+            self.shared = Some(SharedCache::new(self.plans().map(|(_, plan)| plan)));
+        }
+        (self.provided, self.view, self.pending_sync.has_planned) = (None, None, true);
+        self.generation += 1;
+    }
+
+    /// Plans again whatever the data, as all processes of a cluster do together.
+    pub fn plan_afresh(&mut self, knowledge: &mut Knowledge) {
+        self.planned_for = None;
+        self.plan(knowledge);
+        self.pending_sync.has_planned = false;
+    }
+
+    /// Plans again if the knowledge base has been read afresh from its database, and so has other names.
+    pub(super) fn follow_reload(&mut self, knowledge: &mut Knowledge) {
+        if knowledge.replaced_names.is_some() {
+            self.plan(knowledge);
+        }
+    }
+
+    fn translate_rows(&mut self, knowledge: &mut Knowledge) {
+        let Some(old) = knowledge.replaced_names.take() else { return };
+        for standing in &mut self.standing {
+            knowledge.translate(Arc::make_mut(&mut standing.previous).values_mut(), &old);
+        }
+        (self.planned_for, self.eviction) = (None, Eviction::default());
+    }
+
+    /// Drops the cached answers that late facts have made wrong.
+    pub(super) fn take_changes(&mut self, knowledge: &mut Knowledge) {
+        let changes = std::mem::take(&mut knowledge.store.log.changes);
+        let has_changed =
+            |predicate| changes.since.contains_key(&predicate) || changes.forgotten.contains(&predicate);
+        for (place, standing) in self.standing.iter_mut().enumerate() {
+            let Ok(Planned { cache, own_shared, reads, remembered, .. }) = &mut standing.planned else {
+                continue;
+            };
+            let since = changes
+                .since
+                .iter()
+                .filter(|(predicate, _)| reads.contains(predicate))
+                .map(|(_, since)| *since);
+            let forgetting = (!changes.forgotten.is_disjoint(remembered)).then_some(Time::MIN);
+            if let Some(since) = since.chain(forgetting).min() {
+                let has_late_items = changes.late.iter().any(|(predicate, _)| reads.contains(predicate));
+                cache.revise(since, has_late_items);
+                self.pending_sync.revisions.extend(self.peers.is_some().then_some((
+                    place,
+                    since,
+                    has_late_items,
+                )));
+                self.generation += 1;
+            }
+            own_shared.iter_mut().for_each(|shared| shared.revise(has_changed, &changes.late));
+        }
+        self.shared.iter_mut().for_each(|shared| shared.revise(has_changed, &changes.late));
+    }
+
+    /// Follows a revision that another process has in its [`PendingSync`].
+    pub fn revise(&mut self, (place, since, has_late_items): (usize, Time, bool)) {
+        self.standing[place]
+            .planned
+            .iter_mut()
+            .for_each(|planned| planned.cache.revise(since, has_late_items));
+    }
+}
