@@ -135,35 +135,68 @@ fn live_writers_that_start_together_store_each_fact_once() {
     assert_eq!(database.column("SELECT count(*) FROM wayside.samples"), ["180"]);
 }
 
+/// A database with the tables of these migrations, and the rows that a binary of that time stored in them.
+fn restore(migrations: &[&str], dump: &str) -> Database {
+    let database = Database::new();
+    let sql = format!("CREATE SCHEMA wayside; {}; {dump}", migrations.join(";\n"));
+    database.client().batch_execute(&sql).unwrap();
+    database
+}
+
+fn exported(folder: &Folder, source: &str) -> Vec<String> {
+    folder.run(&format!("export {source}")).succeeded().stdout.lines().map(String::from).sorted().collect()
+}
+
+/// A reader finds `all.facts` in the database. A writer migrates it, and of two facts adds only the new one.
+#[track_caller]
+fn assert_is_read_and_then_migrated(folder: &Folder, database: &Database, known_fact: &str, new_fact: &str) {
+    let db = format!("--db {}", database.url);
+    let version = || database.column("SELECT max(version) FROM wayside.migration");
+    let old_version = version();
+    assert_eq!(exported(folder, &db), exported(folder, "--data all.facts"));
+    assert_eq!(version(), old_version);
+
+    let facts = format!("{known_fact}\n{new_fact}\n");
+    folder.feed(&["ingest", "-", "--db", &database.url], &facts).succeeded().says(&["1 new fact"]);
+    let migrations = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations")).unwrap();
+    assert_eq!(version(), [migrations.count().to_string()]);
+    folder.write("more.facts", new_fact);
+    assert_eq!(exported(folder, &db), exported(folder, "--data all.facts --data more.facts"));
+    assert_eq!(folder.query("q(v) : Vehicle(v)", &db).rows(), json!([["b1"], ["c1"]]));
+}
+
+const MIGRATIONS: [&str; 2] =
+    [include_str!("../../migrations/0001_store.sql"), include_str!("../../migrations/0002_live.sql")];
+
 #[test]
 fn a_database_of_the_first_schema_is_read_as_it_is_and_migrated_by_a_writer() {
-    let (folder, database) = (Folder::new(), Database::new());
-    let dump = include_str!("schema-1/dump.sql");
-    database
-        .client()
-        .batch_execute(&format!(
-            "CREATE SCHEMA wayside; {}; {dump}",
-            include_str!("../../migrations/0001_store.sql")
-        ))
-        .unwrap();
-    folder.write("all.facts", include_str!("schema-1/all.facts"));
-    let facts = |source: &str| {
-        folder
-            .run(&format!("export {source}"))
-            .succeeded()
-            .stdout
-            .lines()
-            .map(String::from)
-            .sorted()
-            .collect_vec()
-    };
+    let folder = Folder::new().with("all.facts", include_str!("schema-1/all.facts"));
+    let database = restore(&MIGRATIONS[..1], include_str!("schema-1/dump.sql"));
+    assert_is_read_and_then_migrated(&folder, &database, "speed(c1, 30) @ 1", "speed(c1, 5) @ 9");
+}
+
+#[test]
+fn a_database_of_the_second_schema_keeps_its_facts_recordings_and_retention() {
+    let folder = folder()
+        .with("top.cq", "top(v, s, 1) : speed(v, s)[max, 2s], s > 50")
+        .with("all.facts", include_str!("schema-2/all.facts"));
+    let database = restore(&MIGRATIONS, include_str!("schema-2/dump.sql"));
+    assert_is_read_and_then_migrated(&folder, &database, "speed(c1, 60) @ 103", "speed(c1, 5) @ 106");
+    assert_eq!(database.column("SELECT source FROM wayside.set_aside"), ["wayside.inbox"]);
+
+    // Both recordings go on after their last tick, so the rows of c1 are removed without being added again.
     let db = format!("--db {}", database.url);
-    assert_eq!(facts(&db), facts("--data all.facts"));
-    folder
-        .feed(&["ingest", "-", "--db", &database.url], "speed(c1, 30) @ 1\nspeed(c1, 5) @ 9\n")
-        .says(&["1 new fact"]);
-    assert_eq!(database.column("SELECT max(version) FROM wayside.migration"), ["2"]);
-    folder.write("more.facts", "speed(c1, 5) @ 9");
-    assert_eq!(facts(&db), facts("--data all.facts --data more.facts"));
-    assert_eq!(folder.query("q(v) : Vehicle(v)", &db).rows(), json!([["b1"], ["c1"]]));
+    let watch = format!("watch fast.cq top.cq --every 1s --record --from 100 --to 108 --format json {db}");
+    let changes = folder.run(&watch).lines();
+    let changes = changes.iter().map(|change| json!([change["at"], change["added"], change["removed"]]));
+    assert_eq!(changes.collect_vec(), [json!([106, [], [["c1"]]]), json!([107, [], [["c1", 60, 1]]])]);
+
+    // The stored retention removes the old speeds, and spares the recorded answers.
+    ingest(&folder, &database, "", "speed(c2, 10) @ 900");
+    assert_eq!(database.column("SELECT subject FROM wayside.samples WHERE predicate = 'speed'"), ["c2"]);
+    folder.query("q(v) : speed(v, _)[all]", &db).fails_with(&["retention of 60s"]);
+    let fast = "q(v, a, b) : fast(v)[all] @ i, a = start(i), b = end(i)";
+    assert_eq!(folder.query(fast, &db).rows(), json!([["b1", 100, 101], ["c1", 102, 106]]));
+    let top = "q(v, s, a, b) : top(e)[all] @ i, top_v(e, v), top_s(e, s), a = start(i), b = end(i)";
+    assert_eq!(folder.query(top, &db).rows(), json!([["b1", 55, 100, 103], ["c1", 60, 102, 107]]));
 }
