@@ -46,6 +46,25 @@ fn query_examples_have_answers_in_the_demo_scene() {
     }
 }
 
+/// A block that opens with `file=PATH` after its language shows that file, or its first lines.
+#[test]
+fn listings_show_what_their_files_hold() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut listings = 0;
+    for page in pages() {
+        let text = std::fs::read_to_string(page).unwrap();
+        for block in text.split("```").skip(1).step_by(2) {
+            let (opening, shown) = block.split_once('\n').unwrap();
+            if let Some((_, path)) = opening.split_once(" file=") {
+                let file = std::fs::read_to_string(root.join(path)).unwrap();
+                assert!(file.starts_with(shown), "{path} does not start with:\n{shown}");
+                listings += 1;
+            }
+        }
+    }
+    assert!(listings > 0, "no listing");
+}
+
 #[test]
 fn sql_examples_have_rows() {
     let database = Database::new();
