@@ -1,4 +1,4 @@
-//! Clips, streams and devices.
+//! The sources of a camera's frames: clips, network streams and devices.
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,7 @@ pub enum Feed {
     Device(PathBuf),
 }
 
-/// What `video` gives: the footage, and when a live one began.
+/// The result of reading a feed: its footage and, for a live feed, the time at which it began.
 pub type Filmed = (Footage, Option<Time>);
 
 impl Feed {
@@ -24,7 +24,7 @@ impl Feed {
         stream.map(Self::Stream).or(is_device.then(|| Self::Device(path.into())))
     }
 
-    /// As messages name it: without a password or a query, which may hold a token.
+    /// The feed's name in messages. A URL loses its password and its query, which may hold a token.
     pub fn origin(&self) -> String {
         match self {
             Self::Clip(path) | Self::Device(path) => path.display().to_string(),

@@ -24,10 +24,10 @@ use crate::peers::{End, Transport};
 
 /// How long a process that ends waits for the others to end too.
 const FAREWELL: Duration = Duration::from_secs(15);
-/// How long one stays after another is lost, so that the rest hear of that loss before this one's.
+/// How long a process stays after another is lost, so that the rest hear of that loss before they see this one end.
 const LINGER: Duration = Duration::from_millis(300);
 
-/// By process.
+/// One message for each process, by rank.
 type Messages = Vec<Vec<u8>>;
 /// The round, the receiver, the sender, and the message.
 type Letter = (u64, u64, usize, ByteBuf);
@@ -39,7 +39,7 @@ pub enum News {
 }
 
 pub struct Dataflow {
-    /// `None` once it is closed or broken.
+    /// The channel to the Timely worker, or `None` once the dataflow is closed or broken.
     outbox: Option<mpsc::Sender<(Messages, End)>>,
     inbox: mpsc::Receiver<News>,
     traffic: Traffic,
@@ -61,7 +61,7 @@ impl Dataflow {
         let work = move |worker: &mut Worker| {
             rounds.lock().iter().for_each(|rounds| carry(worker, rounds, &results));
         };
-        // Timely's queues have spin locks. A worker that polls them loses its core while it holds one, if cores are short.
+        // Timely's queues have spin locks. If cores are short, a spinning worker can lose its core while it holds one.
         let config = WorkerConfig::default().idle_spin(Duration::ZERO).progress_mode(ProgressMode::Eager);
         let threads =
             timely::execute::execute_from(builders, Box::new(()), config, work).map_err(Diagnostic::new)?;
@@ -103,7 +103,7 @@ fn carry(worker: &mut Worker, rounds: &mpsc::Receiver<(Messages, End)>, news: &m
             input.send((round, receiver, index, ByteBuf::from(message)));
         }
         input.advance_to(round + 1);
-        // This sends the letters, even if those of the others are here already.
+        // This step sends the letters, even if those of the other processes have arrived already.
         worker.step();
         let has_all = |own: &Messages| own.iter().filter(|message| message.is_empty()).count() == 1;
         let ends_early = || end == End::Here && arrived.borrow().get(&round).is_some_and(has_all);
@@ -121,7 +121,7 @@ impl Transport for Dataflow {
             Some(News::Lost(cause)) => cause,
             Some(News::Closed) | None => Diagnostic::new("the cluster's network has stopped"),
         };
-        // Closing it would tell the others that this process has left, and hide which one is lost.
+        // Closing the outbox would tell the others that this process has left, and hide which one is lost.
         std::mem::forget(self.outbox.take());
         std::thread::sleep(LINGER);
         Err(cause)

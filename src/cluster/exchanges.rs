@@ -1,4 +1,4 @@
-//! What a cluster does for a plan, as text. It is found by running each rule on no facts.
+//! Describes the exchanges that a cluster makes for a plan. They are found by running each rule on empty tables.
 
 use std::sync::Arc;
 

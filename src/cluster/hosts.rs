@@ -5,12 +5,12 @@ use std::path::Path;
 use crate::diagnostic::{Diagnostic, Result, excerpt};
 use crate::source::read_text;
 
-/// Each holds a connection and two threads for every other.
+/// The limit on a cluster's size, since each process holds a connection and two threads for every other.
 const MAX_PROCESSES: usize = 256;
 
 pub struct Hosts {
     pub(super) origin: String,
-    /// `host:port`, by process.
+    /// The `host:port` of each process, by rank.
     pub(super) addresses: Vec<String>,
 }
 
@@ -51,7 +51,7 @@ impl Hosts {
         self.addresses[process].rsplit_once(':').unwrap_or_default().0
     }
 
-    /// For messages.
+    /// Names a process for messages, by its rank and address.
     pub(super) fn name(&self, process: usize) -> String {
         format!("process {process} at {}", self.addresses[process])
     }

@@ -13,13 +13,13 @@ use crate::model::Partition;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const TELL_AFTER: Duration = Duration::from_secs(2);
-/// For one attempt to connect, and for a greeting.
+/// The time limit for one attempt to connect, and for a greeting.
 const TIMEOUT: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(10);
-/// A greeting is this, the sender's number and the count of processes.
+/// The start of a greeting. The sender's rank and the number of processes follow.
 const MAGIC: &[u8; 8] = b"wayside\n";
 
-/// By process, with none for this one. Each calls those before it.
+/// Returns a socket for each process by rank, with `None` for this one. Each process calls those of lower rank.
 pub fn connect(hosts: &Hosts, partition: Partition, tell: fn(Diagnostic)) -> Result<Vec<Option<TcpStream>>> {
     let listener = TcpListener::bind(&hosts.addresses[partition.rank]).map_err(|error| {
         Diagnostic::new(format!("{} cannot listen there: {error}", hosts.name(partition.rank)))
@@ -40,7 +40,7 @@ pub fn connect(hosts: &Hosts, partition: Partition, tell: fn(Diagnostic)) -> Res
         } else if started.elapsed() > TELL_AFTER && !std::mem::replace(&mut has_told, true) {
             tell(Diagnostic::note(format!("waiting for {}", names())));
         }
-        // A caller waits for its greeting, so one that is not there yet must be done with before any is taken.
+        // A caller waits only briefly for its greeting, so this process finishes its own calls before it accepts any.
         let found = match missing.first().filter(|other| **other < partition.rank) {
             Some(other) => call(&hosts.addresses[*other]),
             None => listener.accept().ok().map(|(socket, _)| socket),
@@ -68,7 +68,7 @@ fn call(address: &str) -> Option<TcpStream> {
     address.to_socket_addrs().ok()?.find_map(|address| TcpStream::connect_timeout(&address, TIMEOUT).ok())
 }
 
-/// Gives the other's partition. Whatever is no Wayside is an error.
+/// Exchanges greetings, and returns the other process's partition. A peer that is not Wayside is an error.
 fn greet(socket: &mut TcpStream, partition: Partition) -> io::Result<Partition> {
     socket.set_nonblocking(false)?;
     socket.set_read_timeout(Some(TIMEOUT))?;

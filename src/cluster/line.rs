@@ -1,4 +1,4 @@
-//! A connection as Timely uses it. It counts bytes, and reports a lost process where Timely would panic.
+//! A TCP connection as Timely uses it, which counts bytes and reports a lost process where Timely would panic.
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpStream};
@@ -12,15 +12,15 @@ use timely::communication::allocator::zero_copy::stream::Stream;
 use super::dataflow::News;
 use crate::diagnostic::{Diagnostic, Result};
 
-/// A machine that is cut off closes nothing. It is asked this often, and given up after `SILENCE`.
+/// The period of keepalive probes. A machine that is cut off closes no connection, so it is given up after `SILENCE`.
 const PROBE: Duration = Duration::from_secs(5);
 const SILENCE: Duration = Duration::from_secs(30);
 
-/// What all lines of a process share.
+/// The state that all connections of a process share.
 #[derive(Clone, Default)]
 pub struct Traffic {
     sent: Arc<AtomicU64>,
-    /// Only then may the others close theirs.
+    /// Whether this process is closing. Until then, a connection that another process closes counts as a loss.
     pub(super) is_closing: Arc<AtomicBool>,
 }
 
@@ -50,7 +50,7 @@ impl Line {
         Ok(Self { socket, peer, traffic, news })
     }
 
-    /// The thread stays here until the process ends.
+    /// Reports the peer as lost, and parks the calling thread until the process ends.
     fn give_up(&self, cause: &dyn std::fmt::Display) -> ! {
         let lost = Diagnostic::new(format!("{} is lost: {cause}", self.peer))
             .hint("start all processes again; with --record they go on after the last recorded tick");

@@ -1,4 +1,4 @@
-//! An engine as one process of a cluster: joining it, and loading its share of the files.
+//! Loads one cluster process's share of the files and the database into its knowledge base.
 
 use std::fs::File;
 use std::hash::BuildHasher;
@@ -25,17 +25,17 @@ use crate::store::{Catalog, Database};
 struct Loading<'l> {
     peers: &'l Peers,
     knowledge: Knowledge,
-    /// Without its batches until they have been shuffled.
+    /// The inputs, which get their batches back only after the shuffle.
     inputs: Inputs,
-    /// The ontologies' facts, until the first IRIs of the data are known.
+    /// The ontologies' facts, held until the first IRIs of the data are known.
     assertions: Vec<Batch>,
-    /// Over a database, the share is kept apart, for whenever the engine starts afresh.
+    /// With a database, this process's share of the files, kept apart for whenever the knowledge base starts afresh.
     overlay: Option<Vec<Resolved>>,
     claims: Vec<Batch>,
     others: InputState,
 }
 
-/// This process's share of the files and the database.
+/// Loads this process's share of the files and the database.
 pub fn load(sources: &Sources, peers: &Peers, progress: &ProgressBar) -> Result<KnowledgeBase> {
     // This round also waits for the first process to set up the database.
     let can_read_again = !peers.any(!sources.can_be_read_again())?;
@@ -160,7 +160,7 @@ impl<'l> Loading<'l> {
     }
 }
 
-/// Those that the flags name, without the database's.
+/// Fails unless the flags of all processes name the same ontologies. The database's ontologies are not compared.
 pub fn compare_ontologies(sources: &Sources, peers: &Peers) -> Result<()> {
     let named = Sources { data: Vec::new(), ..sources.clone() };
     require_equal_ontologies(

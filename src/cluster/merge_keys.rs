@@ -1,5 +1,5 @@
-//! The first values of one process's sorted rows. No other process has rows with these, so they tell how the
-//! rows of all interleave.
+//! Merge keys: the first value of each of one process's sorted rows. No other process has rows with the same first
+//! value, so the keys tell how the rows of all processes interleave.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -10,9 +10,9 @@ use crate::query::Answer;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct MergeKeys {
-    /// In place of a name there is the length of its local part.
+    /// The first value of each row. A name is replaced by the length of its local part.
     values: Rows,
-    /// For a name its local part and, for an IRI, then all of it. The receiver need not intern them.
+    /// For each name, its local part followed by its whole IRI, if it has one. The receiver need not intern these.
     texts: Texts,
 }
 
@@ -37,7 +37,7 @@ impl MergeKeys {
         Self { values, texts }
     }
 
-    /// Each row's process and its place there, in the order of one machine's answer.
+    /// Yields each row's process and its index there, in the order that the answer has on one machine.
     pub fn interleave<'l>(all: impl Iterator<Item = &'l Self>) -> impl Iterator<Item = (usize, usize)> {
         let rows =
             all.enumerate().map(|(process, own)| (0..own.values.len()).map(move |row| (process, row, own)));
@@ -48,7 +48,7 @@ impl MergeKeys {
         merged.map(|(process, row, _)| (process, row))
     }
 
-    /// Ordered as by `Names::compare`.
+    /// A sort key that orders names as `Names::compare` does.
     fn name_key(&self, row: usize, length: Name) -> (&[u8], &[u8], bool) {
         let (local, iri) = self.texts.get(row).split_at(length.index());
         (local, if iri.is_empty() { local } else { iri }, !iri.is_empty())

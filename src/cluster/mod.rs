@@ -25,7 +25,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::model::Partition;
 use crate::peers::Peers;
 
-/// Waits for all the others. `tell` gets a note if that takes a while.
+/// Joins the cluster, waiting for all other processes. `tell` gets a note if that takes a while.
 pub fn join(hosts: &Hosts, rank: usize, tell: fn(Diagnostic)) -> Result<(Peers, Traffic)> {
     let (partition, traffic, (news, inbox)) = (hosts.partition(rank)?, Traffic::default(), mpsc::channel());
     let sockets = joining::connect(hosts, partition, tell)?;

@@ -13,7 +13,7 @@ use crate::standing::{PendingSync, Watcher};
 #[derive(Clone, Serialize, Deserialize)]
 struct SyncMessage {
     pending_sync: PendingSync,
-    /// Each with whether it is timed, and whether it has instants.
+    /// The sender's tables, each with whether it is timed and whether it has instants.
     tables: Vec<(Predicate, Plain<(bool, bool)>)>,
     extent: Option<Interval>,
 }
@@ -25,8 +25,8 @@ impl Portable for SyncMessage {
     }
 }
 
-/// Tells the other processes what has happened here, and follows what has happened there. Gives whether any had
-/// news, which may lead to more. On one machine it does nothing.
+/// Tells the other processes what has changed here, and applies what has changed there. Returns whether any process had
+/// changes, which may lead to more. On one machine nothing is done.
 pub fn synchronise(kb: &mut KnowledgeBase, watcher: &mut Watcher) -> Result<bool> {
     let Some(peers) = watcher.peers.clone() else { return Ok(false) };
     let KnowledgeBase { knowledge, remote, .. } = kb;

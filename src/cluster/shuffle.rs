@@ -1,4 +1,4 @@
-//! Facts that one process of a cluster has read, to the processes that hold them.
+//! Sends the facts that one process of a cluster has read to the processes that hold them.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -14,15 +14,15 @@ use crate::peers::{Peers, Portable};
 pub enum InputState {
     Done,
     GoesOn,
-    /// All must read their files again, whole.
+    /// All processes must read their files again, each file whole.
     StartsOver,
 }
 
 pub struct Shuffled {
     pub facts: Vec<Resolved>,
-    /// Those of all processes, declared already.
+    /// The IRIs that any process has read, which are declared already.
     pub iris: Vec<(String, Usage)>,
-    /// Of the process that is furthest from done.
+    /// The input state of the process that is furthest from done.
     pub reading: InputState,
 }
 
@@ -34,7 +34,8 @@ impl Portable for Resolved {
     }
 }
 
-/// Takes two rounds, since a word may stand for an IRI that only another process has read.
+/// Sends each fact to its holders. This takes two rounds, since a word may stand for an IRI that
+/// only another process has read.
 pub fn shuffle(
     knowledge: &mut Knowledge,
     batches: Vec<Batch>,
@@ -59,7 +60,7 @@ pub fn shuffle(
     Ok(shuffled)
 }
 
-/// A revision goes to all, since each must drop what it replaces.
+/// Divides facts into one share for each process. A revision goes to all, since each must drop what it replaces.
 fn split(knowledge: &Knowledge, Resolved { facts, parts, revisions }: Resolved, shares: &mut [Resolved]) {
     let Some(share) = &knowledge.store.share else { return };
     let mut is_revised = vec![false; facts.len()];

@@ -12,7 +12,7 @@ use crate::spatial::distance;
 use crate::syntax::Comparison;
 
 const LISTED: usize = 6;
-/// Metres from which two geometries are more likely misplaced than just apart.
+/// The distance in metres from which two geometries are more likely misplaced than just apart.
 const FAR: f64 = 20_000.0;
 
 pub fn listed(texts: impl ExactSizeIterator<Item = String>) -> String {
@@ -21,7 +21,7 @@ pub fn listed(texts: impl ExactSizeIterator<Item = String>) -> String {
 }
 
 impl Explainer<'_> {
-    /// `known` is `atom` with the variables filled in that have one value left.
+    /// The likely cause of an atom's failure. `known` is `atom` with each variable that has one value left filled in.
     pub fn atom_cause(&mut self, atom: &Atom, known: &Atom, prefix: &Prefix) -> Result<String> {
         if let (Source::Constant(wanted), Some(variable)) = (&atom.source, atom.variables().first()) {
             let values = self.sorted_values(&prefix.body(), *variable, prefix)?;
@@ -124,7 +124,7 @@ impl Explainer<'_> {
         (self.is_whole && classes.len() > 0).then(|| listed(classes))
     }
 
-    /// A name in the atom that its class or property does not have there, whatever the other arguments.
+    /// Reports a name in the atom that its class or property never has in that place, whatever the other arguments.
     fn unknown_constant(&mut self, atom: &Atom, prefix: &Prefix) -> Result<Option<String>> {
         for (index, term) in atom.arguments.iter().enumerate().rev().filter(|_| atom.inputs().is_empty()) {
             let Term::Constant(constant @ Value::Name(_)) = term else { continue };
@@ -156,7 +156,7 @@ impl Explainer<'_> {
         Ok(None)
     }
 
-    /// What the last argument is instead, for the subjects in play.
+    /// Reports the values that the atom's last argument has instead of the wanted one, for the subjects in play.
     fn other_value(&mut self, atom: &Atom, known: &Atom, prefix: &Prefix) -> Result<Option<String>> {
         let Some(last @ (Term::Constant(_) | Term::Variable(_))) = known.arguments.last() else {
             return Ok(None);
@@ -258,7 +258,7 @@ impl Explainer<'_> {
         })
     }
 
-    /// As in `kmh from speed(v, kmh)[avg, 4s]`.
+    /// Names the atom that binds an operand's variable, as in `kmh from speed(v, kmh)[avg, 4s]`.
     fn origin_of(&self, operand: &Expr, prefix: &Prefix) -> Option<String> {
         let variable = operand.term()?.variable()?;
         let name = &prefix.rule.variables[variable.0].0;
@@ -267,7 +267,7 @@ impl Explainer<'_> {
         Some(format!("{name} from {}", flat(&self.words.atom(atom, prefix.rule)))).filter(|_| name != "_")
     }
 
-    /// For many geometries: how far the boxes around all on each side are from each other.
+    /// Reports the distance between the bounding boxes of the two sides, for when there are too many pairs to measure.
     fn bounds_apart(&mut self, condition: &Condition, prefix: &Prefix) -> Result<Option<String>> {
         let mut boxes = Vec::new();
         for side in condition.expressions().iter().take(2) {

@@ -44,7 +44,7 @@ impl RowPattern {
             .map(Self)
     }
 
-    /// The row with this number, from 1.
+    /// The pattern for the answer's row with this number, counted from 1.
     pub fn of(answer: &Answer, number: usize) -> Result<Self> {
         let missing =
             || Diagnostic::new(format!("the last answer has {}", counted(answer.values().len(), "row")));
@@ -92,7 +92,7 @@ impl RowPattern {
     }
 }
 
-/// At each `separator` outside quotes and brackets.
+/// Splits the text at each `separator` that is outside quotes and brackets.
 fn split(text: &str, separator: char) -> Result<Vec<&str>> {
     let (mut depth, mut is_quoted, mut is_escaped) = (0, false, false);
     let parts = text.split(|c: char| {
@@ -123,7 +123,7 @@ fn exact_text(value: &Value) -> String {
     }
 }
 
-/// A number may be rounded to the digits that were typed, as tables print it.
+/// How well typed text matches a value, if at all. A number may be rounded to the typed digits, as tables print it.
 pub(super) fn fits(text: &str, value: &Value, explainer: &Explainer) -> Option<Fit> {
     let (vocabulary, names) = (&explainer.words.ontology.vocabulary, explainer.words.names);
     let is_exact = match value {

@@ -18,15 +18,15 @@ pub struct Contents {
     pub kind: String,
     pub span: Option<Interval>,
     pub extent: Option<(Crs, Bounds)>,
-    /// Members of each class, and facts of each property.
+    /// The number of members of each class. `properties` has the number of facts of each property.
     pub classes: BTreeMap<String, usize>,
     pub properties: BTreeMap<String, usize>,
-    /// How many axioms it has, and how many of them are outside OWL 2 QL.
+    /// How many axioms the file has, and how many of them are outside OWL 2 QL.
     pub axioms: Option<(usize, usize)>,
     pub skipped: BTreeMap<String, usize>,
 }
 
-/// `sources` gives the ontologies and the options; its data and database are left aside.
+/// Summarises the file at `path`. `sources` gives the ontologies and the options; its data and database are ignored.
 pub fn contents(
     path: &Path,
     sources: &Sources,

@@ -1,4 +1,4 @@
-//! What is loaded, in words.
+//! Describes the loaded ontologies and data in words.
 
 use itertools::Itertools;
 
@@ -9,7 +9,7 @@ use crate::ontology::{Concept, Role, Usage};
 use crate::query::{Settings, Watchdog};
 use crate::snapshot::{Need, Part};
 
-/// Names listed before "and N more".
+/// The most names that are listed before "and N more".
 const LISTED: usize = 12;
 
 /// The classes, properties and individuals that are in memory, for completion.
@@ -52,7 +52,7 @@ pub fn overview(knowledge: &Knowledge) -> Vec<String> {
     ]
 }
 
-/// For each ontology, the axioms that OWL 2 QL cannot keep whole.
+/// Lists, for each ontology, the axioms that OWL 2 QL cannot keep whole.
 pub fn profile(knowledge: &Knowledge) -> Vec<String> {
     let describe = |profile: &crate::ontology::Profile| {
         let verdict = if profile.left_out.is_empty() {
@@ -71,7 +71,7 @@ pub fn profile(knowledge: &Knowledge) -> Vec<String> {
     knowledge.ontology.profiles.iter().flat_map(describe).collect()
 }
 
-/// Every class, property and individual of that name or IRI.
+/// Describes every class, property and individual that has `word` as its name or IRI.
 pub fn describe(kb: &mut KnowledgeBase, word: &str, settings: &Settings) -> Result<Vec<String>> {
     let watchdog = Watchdog::new(settings);
     kb.provide(&|| watchdog.check(), |knowledge, _| {

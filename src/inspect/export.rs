@@ -14,16 +14,16 @@ use crate::snapshot::{Need, Part, Table};
 
 pub struct Selection {
     pub span: Interval,
-    /// Classes and properties, each with those below it. All, if empty.
+    /// The classes and properties to export, each with those below it. An empty list selects all.
     pub predicates: Vec<String>,
-    /// Its answer names the subjects.
+    /// A query whose answer names the subjects to export.
     pub query: Option<Query>,
 }
 
 pub struct Export<'k> {
     pub crs: Crs,
     knowledge: &'k Knowledge,
-    /// Classes first, then by name.
+    /// The selected tables: classes before properties, each sorted by name.
     tables: Vec<(Predicate, &'k Table)>,
     span: Interval,
     subjects: Option<HashSet<Name>>,
@@ -100,7 +100,8 @@ fn selected(knowledge: &Knowledge, words: &[String]) -> Result<Vec<Predicate>> {
 }
 
 impl Export<'_> {
-    /// All that has no instant, and then the streams in time order. Names are in alphabetical order.
+    /// The selected facts: first the lasting facts and forecasts, then the streams in time order.
+    /// Subjects are in alphabetical order.
     pub fn facts(&self) -> impl Iterator<Item = Fact> {
         let names = &self.knowledge.names;
         let is_wanted = move |fact: &Fact| {

@@ -11,10 +11,10 @@ use crate::ontology::Usage;
 use crate::plan::BuiltinSources;
 use crate::query::{Settings, Watchdog};
 
-/// With the relations of all operators.
+/// An event graph with the relations of all operators, and a label for each node.
 pub struct LabelledGraph {
     pub events: EventGraph,
-    /// By node.
+    /// The label of each node, by node index.
     pub labels: Vec<String>,
 }
 

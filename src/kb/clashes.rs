@@ -1,4 +1,4 @@
-//! Facts that cannot all be true under the ontology. Two clash only if they hold at one instant.
+//! Finds facts that cannot all be true under the ontology. Two facts clash only if they hold at the same instant.
 
 use std::sync::Arc;
 
@@ -13,9 +13,9 @@ use crate::snapshot::{Need, Part, Snapshot};
 /// The facts about one individual that break one axiom.
 pub struct Clash {
     pub axiom: Arc<str>,
-    /// One or two that clash with each other.
+    /// Two facts that clash with each other, or one that breaks the axiom on its own.
     pub example: Vec<Fact>,
-    /// All of them, each with the instant from which its clash is known.
+    /// Every fact involved, each with the instant from which its clash is known.
     pub facts: HashMap<Fact, Time>,
 }
 
@@ -25,7 +25,7 @@ enum Forbidden {
     Any,
     Equal,
     Different,
-    /// A fact whose other argument is the individual itself, on its own.
+    /// A single fact is forbidden if its other argument is the individual itself.
     Loop,
 }
 
@@ -45,7 +45,7 @@ struct Claim {
 }
 
 impl Knowledge {
-    /// All that `clashes` reads.
+    /// The data that `clashes` reads, which must be fetched first.
     pub fn constrained_facts(&self) -> Vec<Need> {
         let checks = checks(&self.ontology);
         let predicates = checks
@@ -61,7 +61,8 @@ impl Knowledge {
             .collect()
     }
 
-    /// Two individuals can have the same example, but differ in their other facts.
+    /// Finds one clash for each check and individual that fails it. The clashes of two individuals can have the same
+    /// example, but differ in their other facts.
     pub fn clashes(&self) -> Vec<Clash> {
         let snapshot = self.store.snapshot();
         let mut clashes = Vec::new();
@@ -123,7 +124,7 @@ impl Knowledge {
 }
 
 impl Check {
-    /// `claims` are in the order in which they start.
+    /// Finds the clash among one individual's claims, which must be sorted by their start.
     fn sweep(&self, name: Name, claims: &[Claim]) -> Option<Clash> {
         let (mut clash, mut active) = (None::<Clash>, Vec::<&Claim>::new());
         for claim in claims {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::KnowledgeBase;
 use crate::diagnostic::{Result, counted};
 
-/// Clashes listed for one axiom.
+/// The most clashes that the report lists for one axiom.
 const LISTED: usize = 20;
 
 /// A report that names the facts and the axiom of each clash, and the number of clashes.

@@ -1,5 +1,5 @@
-//! Files into PostGIS. Large ones are written part by part as they are read, all in one transaction,
-//! so bad input leaves the database as it was.
+//! Ingests files into PostGIS. Large files are written part by part as they are read, all in one transaction, so bad
+//! input leaves the database as it was.
 
 use indicatif::ProgressBar;
 

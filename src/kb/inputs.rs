@@ -18,12 +18,12 @@ pub struct Sources {
     pub(crate) data: Vec<PathBuf>,
     pub(crate) database: Option<String>,
     pub(crate) options: ReadOptions,
-    /// What an ingest makes the database's.
+    /// The retention that an ingest sets for the database.
     pub(crate) retention: Option<Duration>,
 }
 
 impl Sources {
-    /// The bundled ontology, and no data.
+    /// Starts with the bundled ontology and no data.
     pub fn new() -> Self {
         Self::default()
     }
@@ -52,7 +52,7 @@ impl Sources {
         self
     }
 
-    /// Pipes and cameras cannot.
+    /// Whether all data can be read a second time. Pipes and cameras cannot.
     pub(crate) fn can_be_read_again(&self) -> bool {
         self.data.iter().all(|path| path.is_file() || path.is_dir())
     }
@@ -66,7 +66,7 @@ pub struct Inputs {
     pub batches: Vec<Batch>,
     pub recordings: Vec<Recording>,
     pub crs: Option<Crs>,
-    /// On a cluster, this process, and the IRIs in the files of all.
+    /// On a cluster, this process's partition. `iris` then holds the IRIs in the files of all processes.
     pub partition: Option<Partition>,
     pub iris: Vec<(String, Usage)>,
 }
@@ -88,14 +88,14 @@ impl Inputs {
         self.recordings.append(&mut data.recordings);
     }
 
-    /// Reads all RDF. The other files are yet to be read.
+    /// Reads all RDF files, and returns the other data files unread.
     pub fn open(
         sources: &Sources,
         catalog: Option<&Catalog>,
         progress: &ProgressBar,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(Self, DataFiles)> {
-        // A file of that name wins over the keyword.
+        // An existing file named `builtin` or `demo` wins over the keyword.
         let is_keyword = |path: &Path, keyword: &str| path == Path::new(keyword) && !path.exists();
         let (builtin, files): (Vec<_>, Vec<_>) =
             sources.ontologies.iter().sorted().partition(|path| is_keyword(path, "builtin"));

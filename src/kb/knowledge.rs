@@ -17,16 +17,16 @@ pub struct Knowledge {
     pub ontology: Arc<Ontology>,
     pub store: MemoryStore,
     pub owners: Owners,
-    /// `None` while nothing declares or needs one.
+    /// The coordinate system, or `None` while nothing declares or needs one.
     pub crs: Option<Crs>,
-    /// The names that were in use before it was read afresh from its database, until standing queries have
-    /// translated theirs.
+    /// The names that were in use before the last reload from the database. They are kept until standing queries have
+    /// translated their rows to the new names.
     pub replaced_names: Option<Names>,
-    /// Tables and their streams that the vocabulary has been told of.
+    /// The number of tables, plus the number with instants, when `settle` last updated the vocabulary.
     noted: usize,
 }
 
-/// Knowledge with no facts in it yet, and what is to go in.
+/// A `Knowledge` with no facts yet, and the documents and batches that are to be added to it.
 pub struct Assembly {
     pub knowledge: Knowledge,
     pub parts: Vec<LoadedDocument>,
@@ -43,7 +43,7 @@ pub struct LoadedDocument {
 }
 
 impl Knowledge {
-    /// With the catalog's ontologies, and none of its facts.
+    /// Loads the input files together with the catalog's ontologies, but none of the database's facts.
     pub fn of_files(inputs: Inputs, catalog: &Catalog, warnings: &mut Vec<Diagnostic>) -> Result<Self> {
         let mut knowledge = Assembly::new(inputs, catalog)?.load_all()?;
         knowledge.note_tables(warnings);
@@ -81,7 +81,7 @@ impl Knowledge {
         }
     }
 
-    /// From now on the store takes only this process's share.
+    /// Makes the store accept only this process's share of the facts from now on.
     pub fn keep_partition(&mut self, partition: Partition) {
         let sources = BuiltinSources::new(&self.ontology, &self.names);
         let members = [Uses::Geometries, Uses::Lanes].into_iter().flat_map(|uses| sources.of(uses));
@@ -105,12 +105,12 @@ impl Knowledge {
         self.store.set_crs(crs.unwrap_or_default());
     }
 
-    /// What a stored name means here.
+    /// Resolves the text of a stored name against the current vocabulary.
     pub fn meaning(&mut self, text: &str, is_iri: bool, usage: Usage) -> Name {
         self.ontology.vocabulary.stored_meaning(text, is_iri, usage, &mut self.names)
     }
 
-    /// Gives values that have the numbers of `old` names the numbers that their names have here.
+    /// Renumbers the names in `values` from the name table `old` to the current one.
     pub fn translate(&mut self, values: &mut [Value], old: &Names) {
         for value in values {
             value.rename(|name| self.meaning(old.text(name), old.is_iri(name), Usage::Individual));
@@ -140,7 +140,7 @@ impl Knowledge {
             let word = names.text(predicate.name);
             let mut known = vocabulary
                 .all(predicate.kind.into())
-                // A data set's `car` comes with `Car`.
+                // A class `car` is no misspelling of `Car` if `Car` has facts too: data sets give both.
                 .filter(|&name| {
                     names.is_iri(name)
                         && !(predicate.kind == Kind::Class && vocabulary.notes_on(name).has_facts)
@@ -166,7 +166,7 @@ impl Assembly {
         Ok(assembly)
     }
 
-    /// For when files that may have a say on the coordinate system are yet to be read.
+    /// Assembles without settling the coordinate system, for when files that may declare it are yet to be read.
     pub fn without_crs(inputs: Inputs, catalog: &Catalog) -> Result<Self> {
         let Inputs { ontologies, documents, batches, iris, .. } = inputs;
         let part = |is_data, is_stored| {
@@ -231,7 +231,7 @@ impl Assembly {
     }
 }
 
-/// The flag, the database and the files must agree.
+/// Decides the coordinate system, on which `--crs`, the database and the files must agree.
 pub fn settle_crs<'b>(
     flag: Option<Crs>,
     stored: Option<Crs>,
@@ -261,7 +261,8 @@ pub fn settle_crs<'b>(
     }
 }
 
-/// All IRIs are declared before any word is resolved, so that the order of files does not matter.
+/// The IRIs that a batch uses. All IRIs are declared before any word is resolved, so that the order
+/// of files does not matter.
 pub fn iris_of(batch: &Batch) -> impl Iterator<Item = (&str, Usage)> {
     let individuals = batch
         .facts

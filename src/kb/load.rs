@@ -1,4 +1,4 @@
-//! Files into memory. Large ones are packed into segments part by part as they are read.
+//! Loads files into memory. Large files are packed into segments part by part as they are read.
 
 use indicatif::ProgressBar;
 
@@ -11,7 +11,7 @@ use crate::source::{Recording, Spill, needs_whole_files};
 use crate::store::Catalog;
 
 struct Loading {
-    /// Until the first facts come.
+    /// The ontologies and documents, held until the first facts arrive.
     inputs: Option<Inputs>,
     knowledge: Knowledge,
     claims: Vec<Batch>,

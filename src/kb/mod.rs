@@ -36,7 +36,7 @@ pub struct KnowledgeBase {
     /// The part that is in memory.
     pub knowledge: Knowledge,
     pub remote: Option<Remote>,
-    /// Warnings of loading and asking that nobody has taken yet.
+    /// Warnings from loading and querying that the caller has not taken yet.
     pub warnings: Vec<Diagnostic>,
     /// The cameras that have been read.
     #[cfg_attr(not(feature = "video"), allow(dead_code))]
@@ -62,7 +62,8 @@ impl KnowledgeBase {
         Ok(Self { knowledge, remote, warnings, recordings, is_watched: false })
     }
 
-    /// A copy of what is in memory now. The two share all facts, and neither sees what the other gets later.
+    /// Copies what is in memory now. The copy shares all facts with the original, and neither sees
+    /// what is added to the other later.
     pub fn fork(&mut self) -> Self {
         Self { knowledge: self.knowledge.fork(), ..Self::default() }
     }

@@ -1,4 +1,4 @@
-//! Live facts into an engine's memory.
+//! Adds live facts to the knowledge base's memory.
 
 use itertools::Itertools;
 
@@ -30,17 +30,18 @@ impl KnowledgeBase {
         self.knowledge.set_crs(Some(crs));
     }
 
-    /// From now on it reads its database only for the past, since all new facts come to it directly.
+    /// Stops fetching new commits, for when all new facts arrive directly. The database is still read for the past.
     pub fn stop_following(&mut self) {
         self.remote.iter_mut().for_each(|remote| remote.follows = false);
     }
 
-    /// `None` while nothing has declared or needed one.
+    /// The coordinate system, or `None` while nothing has declared or needed one.
     pub fn crs(&self) -> Option<Crs> {
         self.knowledge.crs
     }
 
-    /// If the items in memory stop for longer than `longest` after `time`, the rest of that gap.
+    /// Where the items in memory pause for longer than `longest` after `time`, returns the part of
+    /// that gap from `time + longest` on.
     pub fn gap_after(&self, time: Time, longest: Duration) -> Option<Interval> {
         let snapshot = self.knowledge.store.snapshot();
         let later = Interval::new(time + SEGMENT_LENGTH, snapshot.extent?.end);
@@ -50,7 +51,7 @@ impl KnowledgeBase {
         Interval::new(time + longest, next).overlap(Interval::ALL)
     }
 
-    /// From the first to the last instant at which a recorded fact starts.
+    /// The span from the first to the last instant at which a recorded fact starts.
     pub fn extent(&mut self) -> Option<Interval> {
         self.knowledge.settle();
         self.knowledge.store.snapshot().extent
@@ -58,7 +59,8 @@ impl KnowledgeBase {
 }
 
 impl Knowledge {
-    /// A revision restates all of its junction or event that still holds, so the facts of older ones go.
+    /// Drops the facts of outdated revisions. The newest revision restates all that still holds of
+    /// its junction or event.
     fn supersede(&mut self) {
         let newest: HashMap<Name, i64> =
             self.owners.values().copied().into_grouping_map().max().into_iter().collect();

@@ -12,18 +12,18 @@ use crate::store::{Checkpoint, recording_owner};
 pub struct Recorded {
     pub progress: Checkpoint,
     pub columns: Vec<String>,
-    /// The rows that have ended, as `encode` writes them, each with when it held.
+    /// The rows that have ended, as `encode` writes them, each with the interval in which it held.
     pub closed: Vec<(String, Interval)>,
 }
 
 impl Recorded {
-    /// Takes in a later tick of the same query.
+    /// Merges in a later tick of the same query.
     pub fn absorb(&mut self, mut later: Self) {
         self.closed.append(&mut later.closed);
         self.progress = later.progress;
     }
 
-    /// A row that is still open holds until the last tick, in facts that the next write takes back.
+    /// The facts to store. A row that is still open holds until the last tick, in facts that the next write replaces.
     pub fn facts(&self) -> Batch {
         let Checkpoint { query, tick, open } = &self.progress;
         let mut batch = Batch { words_are_text: true, ..Batch::new(query) };
@@ -34,8 +34,8 @@ impl Recorded {
         batch
     }
 
-    /// One name is a member of a class, and a name with a value a property. Any other row is an
-    /// individual of that class, with a property for each column.
+    /// Adds one row's facts. A row of one name becomes a member of the class named after the query, and a name with a
+    /// value becomes a property. Any other row becomes an individual of that class, with a property for each column.
     fn add(&self, row: &str, during: Interval, batch: &mut Batch) {
         let values = decode(row, &mut |text, is_iri| batch.names.intern(text, is_iri)).unwrap_or_default();
         let (query, validity) = (&self.progress.query, Validity::During(during));
@@ -80,7 +80,7 @@ impl Recorded {
     }
 }
 
-/// `count(v)` of `load` gives `load_count_v`.
+/// The name of the property that records a column: `count(v)` of the query `load` gives `load_count_v`.
 pub fn property(query: &str, column: &str) -> String {
     [query]
         .into_iter()
@@ -88,7 +88,8 @@ pub fn property(query: &str, column: &str) -> String {
         .join("_")
 }
 
-/// A JSON array of texts, each of which starts with a letter for its kind. It is part of the stored format.
+/// Encodes a row as a JSON array of texts, each of which starts with a letter for its kind. This
+/// encoding is part of the stored format.
 pub fn encode(row: &[Value], names: &Names) -> String {
     let cell = |value: &Value| match value {
         Value::Name(name) => format!("{}{}", if names.is_iri(*name) { 'i' } else { 'w' }, names.text(*name)),

@@ -1,4 +1,4 @@
-//! An engine's database, and keeping its memory in step with that.
+//! The knowledge base's database, and how the facts in memory are kept in step with it.
 
 use std::sync::Arc;
 
@@ -10,16 +10,16 @@ use crate::model::{Duration, Time};
 use crate::snapshot::Need;
 use crate::store::{Cache, Catalog, Database, OwnCommits};
 
-/// Items in memory from which it starts afresh: about a gigabyte.
+/// With more items than this in memory (about a gigabyte), the cache starts afresh, unless queries are standing.
 const MAX_CACHED_ITEMS: usize = 50_000_000;
 
 pub struct Remote {
     pub database: Database,
     pub cache: Cache,
-    /// Files laid over the database, kept for when it starts afresh.
+    /// The files laid over the database, kept so that they can be loaded again when the cache starts afresh.
     pub inputs: Inputs,
     pub own: OwnCommits,
-    /// Whether it fetches what is committed later.
+    /// Whether later commits are fetched from the database.
     pub follows: bool,
 }
 
@@ -76,7 +76,7 @@ impl KnowledgeBase {
             }
             knowledge.settle();
             let (prepared, needs) = prepare(knowledge, cache.state.retention)?;
-            // History that is fetched now is no news.
+            // History that is fetched now must not be logged as late facts.
             let Knowledge { store, ontology, names, .. } = knowledge;
             let answered = store.log.answered.take();
             let outcome = cache.fill(store, database, &needs, (&ontology.vocabulary, names), interrupt);

@@ -10,7 +10,7 @@ use crate::model::{
 use crate::ontology::{Usage, Vocabulary};
 use crate::store::MemoryStore;
 
-/// A batch's facts in the engine's names.
+/// A batch's facts, with their names resolved to those of the knowledge base.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Resolved {
     pub facts: Vec<Fact>,
@@ -43,7 +43,7 @@ impl Knowledge {
         Ok(())
     }
 
-    /// As `add`, but its latest samples show only once the store is settled.
+    /// Adds a batch like `add`, but its latest samples become visible only once the store is settled.
     pub fn stage(&mut self, batch: Batch) -> Result<()> {
         self.resolve(batch).map(|resolved| self.keep(resolved))
     }
@@ -88,7 +88,7 @@ impl Knowledge {
     }
 }
 
-/// From one batch's names to the engine's.
+/// Maps one batch's names to those of the knowledge base.
 struct Resolver<'r> {
     vocabulary: &'r Vocabulary,
     names: &'r mut Names,

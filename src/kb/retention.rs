@@ -1,4 +1,4 @@
-//! Under retention a road user is forgotten with its last fact.
+//! Decides what expires under a retention. A road user is forgotten when its last fact expires.
 
 use itertools::Itertools;
 
@@ -9,16 +9,16 @@ use crate::ontology::{Concept, Usage};
 use crate::plan::{Members, Plan};
 use crate::snapshot::{Need, Part};
 
-/// Under a longer retention, what has expired is looked for only once a minute.
+/// The longest retention that is applied exactly. Under a longer one, expired facts are looked for once a minute.
 const EXACT_UP_TO: Duration = Duration::of_seconds(3600);
 const COARSE_STEP: Duration = Duration::of_seconds(60);
 
-/// What lies before it has expired.
+/// The time before which facts have expired at `now`.
 pub fn cut(now: Time, retention: Duration) -> Time {
     if retention > EXACT_UP_TO { (now - retention).floor(COARSE_STEP) } else { now - retention }
 }
 
-/// The flag beats the database's, and `Duration::FOREVER` is none.
+/// The retention that applies: the flag overrides the database's, and `Duration::FOREVER` means no retention.
 pub fn in_force(flag: Option<Duration>, stored: Option<Duration>) -> Option<Duration> {
     flag.or(stored).filter(|retention| *retention != Duration::FOREVER)
 }
@@ -28,7 +28,8 @@ impl Knowledge {
         self.ontology.vocabulary.notes_on(predicate.name).is_recorded
     }
 
-    /// Drops the facts of these subjects from the predicates that it `applies` to, but no recorded answers.
+    /// Drops these subjects' facts from the predicates that `applies` accepts, but keeps recorded answers. Static facts
+    /// are dropped only if `wholly` is set.
     pub fn forget(&mut self, subjects: &HashSet<Name>, wholly: bool, applies: impl Fn(Predicate) -> bool) {
         let is_recorded =
             |predicate: Predicate| self.ontology.vocabulary.notes_on(predicate.name).is_recorded;
@@ -43,7 +44,7 @@ impl Knowledge {
         })
     }
 
-    /// Those whose subjects are road users.
+    /// The predicates whose subjects are road users.
     pub fn road_user_predicates(&self) -> HashSet<Predicate> {
         let classes = self.ontology.vocabulary.meanings("RoadUser", Usage::Class, &self.names);
         let by_class =
@@ -53,16 +54,16 @@ impl Knowledge {
         tables.filter(|(_, side)| *side == Side::Subject).map(|(predicate, _)| *predicate).collect()
     }
 
-    /// All that `departures` reads.
+    /// The data that `departures` reads, which must be fetched first.
     pub fn presence_needs(&self) -> Vec<Need> {
         let predicates =
             self.store.snapshot().tables.keys().filter(|predicate| !self.is_recorded(**predicate));
         predicates.map(|&predicate| Need { predicate, part: Part::Presence }).collect()
     }
 
-    /// Each road user whose last fact is before `limit`, with when that is, the earliest first.
-    /// Whatever has a static geometry, such as a detector that reports a speed, is none. On a cluster, only this
-    /// process's own.
+    /// Each road user whose last fact is before `limit`, with the time of that fact, the earliest first. Anything with
+    /// a static geometry, such as a detector that reports a speed, is not a road user. On a cluster, only the road
+    /// users in this process's partition are returned.
     pub fn departures(&self, limit: Time) -> Vec<(Time, Name)> {
         let mut last = self.store.last_seen(|predicate| !self.is_recorded(predicate));
         let is_own =

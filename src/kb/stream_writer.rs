@@ -11,9 +11,9 @@ use crate::diagnostic::Result;
 use crate::model::{Batch, Crs, Duration, Time};
 use crate::store::{Aside, Database, Delivery, Ingested, Ingestion, OwnCommits, State, WriterCache};
 
-/// What has expired is removed ten times in a retention, but at least this often.
+/// The longest time between two removals of expired facts. Otherwise they are removed ten times per retention.
 const EXPIRY_PERIOD: Duration = Duration::of_seconds(600);
-/// Names that it takes on at least, before it starts afresh without them.
+/// How many names the writer may gather, at least, before it starts afresh to free them.
 const NAMES: usize = 20_000;
 
 /// What one commit writes.
@@ -21,7 +21,7 @@ const NAMES: usize = 20_000;
 pub struct WriteBatch {
     pub batches: Vec<Batch>,
     pub aside: Vec<Aside>,
-    /// One for each query at most.
+    /// The recorded answers, with at most one entry for each query.
     pub recorded: Vec<Recorded>,
     pub reached: Option<Time>,
     pub crs: Option<Crs>,
@@ -29,7 +29,7 @@ pub struct WriteBatch {
 
 pub struct StreamWriter {
     database: Database,
-    /// As it was when the stream_writer last started afresh.
+    /// The database's state when the writer last started afresh.
     pub state: State,
     knowledge: Knowledge,
     known: WriterCache,
@@ -54,7 +54,7 @@ impl WriteBatch {
 }
 
 impl StreamWriter {
-    /// The database must have been set up.
+    /// Connects to the database, which must have been set up already.
     pub fn open(url: &str, own: Option<OwnCommits>) -> Result<Self> {
         let (state, knowledge, known, subjects, expired) = Default::default();
         let mut stream_writer =
@@ -73,7 +73,7 @@ impl StreamWriter {
         Ok(())
     }
 
-    /// After an error it can be called again with the same write_batch.
+    /// Writes the batch in one commit. After an error, the call can be repeated with the same batch.
     pub fn write(&mut self, write_batch: &WriteBatch) -> Result<Ingested> {
         if self.knowledge.names.count()
             > self.knowledge.ontology.vocabulary.size() + NAMES.max(3 * self.subjects)
@@ -115,7 +115,7 @@ impl StreamWriter {
             own: self.own.as_ref(),
             ..Delivery::default()
         };
-        // A commit that seems to have failed may still have happened, or its number go to another writer.
+        // A commit that seems to have failed may still have happened, or its number may go to another writer.
         ingestion.finish(delivery).inspect_err(|_| self.own.iter().for_each(OwnCommits::clear))
     }
 

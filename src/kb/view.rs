@@ -9,18 +9,19 @@ use crate::model::{Duration, Fact, HashSet, HoldsNames, Name, Time, Validity};
 use crate::snapshot::Snapshot;
 use crate::store::MemoryStore;
 
-/// It changes as clashes become known and as road users expire, so that a tick never depends on later facts.
+/// The visible facts over time. The view changes as clashes become known and as road users expire, so that a tick never
+/// depends on later facts.
 pub struct View {
-    /// Without the facts at instants that clash, which do so as soon as they are known.
+    /// The snapshot without the clashing facts at instants, whose clash is known as soon as they are.
     base: Snapshot,
-    /// Static and interval facts that clash, by when that is known.
+    /// Static and interval facts that clash, sorted by the time at which the clash becomes known.
     clashing: Vec<(Time, Fact)>,
     removed: usize,
     retention: Option<Duration>,
     departures: Vec<(Time, Name)>,
 }
 
-/// How many lasting facts are known to clash, and how many road users have expired. It identifies a snapshot.
+/// How many lasting facts are known to clash, and how many road users have expired. The pair identifies a snapshot.
 pub type Stage = (usize, usize);
 
 /// The facts that clash, and the road users that leave, each with its time.

@@ -15,7 +15,7 @@ impl Knowledge {
         self.ontology.vocabulary.label(predicate.name, predicate.kind.into(), &self.names)
     }
 
-    /// As a `.facts` file writes it.
+    /// Formats a value for messages, in the style of a `.facts` file. A long geometry is cut short.
     pub fn written(&self, value: &Value) -> String {
         match value {
             Value::Name(name) => {
@@ -49,7 +49,7 @@ impl Knowledge {
         format!("{}({}{value}){time}", self.label(fact.predicate), self.written(&Value::Name(fact.subject)))
     }
 
-    /// Its local name where that resolves back to it, else its IRI; and whether it is that IRI.
+    /// How a name is written, and whether that is an IRI. The local name is used where it resolves back to the name.
     pub fn spelling(&self, name: Name, usage: Usage) -> (&str, bool) {
         let label = self.ontology.vocabulary.label(name, usage, &self.names);
         (label, self.names.is_iri(name) && label != self.names.local(name))

@@ -8,7 +8,7 @@ use crate::diagnostic::Diagnostic;
 const FIRST: Duration = Duration::from_millis(50);
 const LONGEST: Duration = Duration::from_secs(2);
 
-/// It tells when an outage starts and when it ends, and nothing in between.
+/// Growing pauses between retries. The start and the end of an outage are reported, and nothing in between.
 pub struct Backoff {
     pause: Option<Duration>,
     tell: Tell,
@@ -19,10 +19,10 @@ impl Backoff {
         Self { pause: None, tell }
     }
 
-    /// How long to wait before the next try.
+    /// Notes a failure, and returns how long to wait before the next try.
     pub fn failed(&mut self, cause: Diagnostic) -> Duration {
         if self.pause.is_none() {
-            // Whoever waits for the words "is back" must not find them here.
+            // The hint must not contain "is back", since scripts wait for those words.
             (self.tell)(cause.hint("trying again until it answers"));
         }
         *self.pause.insert(self.pause.map_or(FIRST, |pause| LONGEST.min(2 * pause)))

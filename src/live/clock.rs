@@ -7,17 +7,17 @@ use itertools::Itertools;
 
 use crate::model::{Duration, Time};
 
-/// The claims that have a vote.
+/// How many of the most recent claims vote on the stream's time.
 const VOTES: usize = 64;
 /// How much two sound clocks may differ, besides the lateness.
 const TOLERANCE: Duration = Duration::of_seconds(2);
-/// How far a quiet stream's time stays behind where its data would be, so that this is not late when it comes.
+/// How far a quiet stream's time stays behind where its data would be, so that the data is not late when it comes.
 const QUIET_MARGIN: Duration = Duration::SECOND;
 
 #[derive(Clone, Copy)]
 pub struct Timing {
     pub lateness: Duration,
-    /// After how long without news the stream's time goes on by this machine's clock.
+    /// How long the stream may be silent before its time goes on by this machine's clock.
     pub idle: Duration,
     /// How far a fact may be ahead of the stream's time.
     pub max_ahead: Duration,
@@ -34,11 +34,11 @@ pub struct Claim {
 pub struct StreamClock {
     pub timing: Timing,
     recent: VecDeque<Claim>,
-    /// What the data has surely reached.
+    /// The time that the data has surely reached.
     agreed: Option<Time>,
-    /// The latest time that nobody contradicts, and since when it has been that.
+    /// The latest time that no station contradicts, and when it last advanced by this machine's clock.
     front: Option<(Time, Instant)>,
-    /// Of the claims that have had a vote.
+    /// The latest time among all claims that have had a vote.
     latest: Option<Time>,
     pub earliest: Option<Time>,
 }
@@ -56,7 +56,7 @@ impl StreamClock {
         self.agreed
     }
 
-    /// Whether a fact at this time is not far ahead. Before the stream has a time, none is.
+    /// Whether a fact at this time is admitted, as not far ahead. No fact is admitted before the stream has a time.
     pub fn admits(&self, time: Time, now: Instant) -> bool {
         let by_now = self.front.map(|(front, since)| front + elapsed(since, now));
         by_now
@@ -76,13 +76,13 @@ impl StreamClock {
         }
     }
 
-    /// The stream has reached this time, as a database says or as enough stations do.
+    /// Notes that the stream has reached this time, according to a database or to enough stations.
     pub fn reach(&mut self, time: Time, now: Instant) {
         (self.agreed, self.latest) = (self.agreed.max(Some(time)), self.latest.max(Some(time)));
         self.advance_front(time, now);
     }
 
-    /// Nothing could be heard until now, so the stream has not been quiet.
+    /// Restarts the idle timer after an outage: nothing could be heard, so the stream does not count as quiet.
     pub fn resume(&mut self, now: Instant) {
         self.front.iter_mut().for_each(|(_, since)| *since = now);
     }
@@ -91,7 +91,8 @@ impl StreamClock {
         self.recent.iter().map(|claim| claim.station).unique()
     }
 
-    /// The median of the stations' clocks, or a later time that has stood uncontradicted for a while.
+    /// Advances the agreed time to the median of the stations' clocks, or to a later time that has
+    /// stood uncontradicted for `timing.idle`.
     pub fn update(&mut self, now: Instant) {
         let clocks = self.recent.iter().map(|claim| (claim.station, claim.time)).into_grouping_map().max();
         let Some(&median) = clocks.values().sorted_unstable().nth(clocks.len().saturating_sub(1) / 2) else {
@@ -119,7 +120,7 @@ impl StreamClock {
         self.advance_front(front, now);
     }
 
-    /// With the time that has gone by since, if the stream is quiet.
+    /// The stream's time. If the stream is quiet, this includes the time that has passed since it last advanced.
     pub fn time(&self, now: Instant) -> Option<Time> {
         let quiet = self
             .front
@@ -128,7 +129,7 @@ impl StreamClock {
         self.agreed.max(quiet.map(|(front, silence)| front + silence - QUIET_MARGIN.min(self.timing.idle)))
     }
 
-    /// Whether its time has stood still for a while, or it has had none since it was `opened`.
+    /// Whether the stream's time has stood still for longer than `timing.idle`, counted from `opened` if it has none.
     pub fn is_quiet(&self, opened: Instant, now: Instant) -> bool {
         elapsed(self.front.map_or(opened, |(_, since)| since), now) > self.timing.idle
     }

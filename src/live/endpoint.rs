@@ -25,10 +25,10 @@ pub struct Broker {
     pub port: u16,
     pub is_encrypted: bool,
     pub credentials: Option<(String, String)>,
-    /// Empty if the URL names none.
+    /// The topic, which is empty if the URL names none.
     pub topic: String,
     pub client_id: Option<String>,
-    /// Among the processes of a cluster that share its messages, each of which needs a session of its own.
+    /// This process's rank in a cluster whose processes share the messages. Each needs an MQTT session of its own.
     pub member: usize,
 }
 
@@ -40,7 +40,7 @@ impl Broker {
 }
 
 impl Endpoint {
-    /// `None` for anything that is not meant as one.
+    /// Parses a URL or `-`. Returns `None` for text that is not meant as an endpoint, such as a file's path.
     pub fn parse(text: &Path) -> Option<Result<Self>> {
         let text = text.to_str()?;
         let scheme = text.split_once("://").map_or("", |(scheme, _)| scheme).to_ascii_lowercase();

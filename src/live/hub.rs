@@ -12,15 +12,15 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::model::Time;
 use crate::source::Payload;
 
-/// Bytes that wait at most. Beyond them sources are not read.
+/// The most bytes that may wait in the queue. While it is full, sources are not read.
 const BUDGET: usize = 8 << 20;
-/// What a message costs besides its bytes.
+/// The bytes that a message takes from the budget besides its payload.
 const OVERHEAD: usize = 128;
-/// Bytes in a message, or in a line of standard input.
+/// The most bytes in a message, or in a line of standard input.
 pub const MAX_PAYLOAD: usize = 16 << 20;
 const FAREWELL: Duration = Duration::from_secs(2);
 
-/// To be called once a message's facts are safe.
+/// A callback that acknowledges a message, to be called once the message's facts are safe.
 pub type Receipt = Box<dyn FnOnce() + Send>;
 
 pub enum Event {
@@ -47,7 +47,7 @@ pub struct Hub {
     subscribers: Vec<JoinHandle<()>>,
 }
 
-/// The way into a hub.
+/// A handle through which sources send events to a hub.
 #[derive(Clone)]
 pub struct Inlet {
     events: mpsc::Sender<Event>,
@@ -72,7 +72,7 @@ impl Hub {
         })
     }
 
-    /// With a `session`, a broker keeps messages for it while this process is away.
+    /// Starts reading from a source. Given a `session`, a broker keeps messages while this process is away.
     pub fn add(&mut self, endpoint: Endpoint, session: Option<&str>) -> Result<()> {
         let (source, inlet) = (self.sources.len(), self.inlet.clone());
         match &endpoint {
@@ -98,13 +98,13 @@ impl Hub {
         inlets::listen(url.into(), self.inlet.clone());
     }
 
-    /// SIGTERM stops it, and with `interrupts` Ctrl-C does too.
+    /// Stops the hub on SIGTERM, and also on Ctrl-C if `interrupts` is set.
     pub fn stop_on_signals(&self, interrupts: bool) -> Result<()> {
         let _context = self.runtime.enter();
         inlets::await_signals(self.inlet.clone(), interrupts)
     }
 
-    /// Lets the last acknowledgements out.
+    /// Shuts the hub down, after giving the last acknowledgements time to go out.
     pub(super) fn close(self) {
         self.inlet.stop();
         self.closing.send_replace(true);
@@ -116,7 +116,7 @@ impl Hub {
 }
 
 impl Inlet {
-    /// Waits for room. False once the hub takes no more.
+    /// Queues a message, waiting for room if need be. Returns false once the hub takes no more messages.
     pub async fn deliver(&self, source: usize, bytes: Vec<u8>, receipt: Option<Receipt>) -> bool {
         let arrival = Time(jiff::Timestamp::now().as_microsecond());
         let Ok(_share) =
@@ -131,7 +131,7 @@ impl Inlet {
         self.events.send(event).is_ok()
     }
 
-    /// Takes no more messages, and has those that wait finished. Gives whether it was stopping already.
+    /// Stops taking messages; those in the queue are still processed. Returns whether the hub was stopping already.
     pub fn stop(&self) -> bool {
         self.stop_taking();
         let was_stopping = self.stopped.set(Instant::now()).is_err();
@@ -143,7 +143,7 @@ impl Inlet {
         self.stopped.get().is_some()
     }
 
-    /// Whether it has been stopping for so long that ticks which are overdue are left to the next run.
+    /// Whether the hub has been stopping for so long that overdue ticks are left to the next run.
     pub(super) fn has_outstayed(&self) -> bool {
         self.stopped.get().is_some_and(|since| since.elapsed() > FAREWELL)
     }

@@ -1,4 +1,4 @@
-//! Datagrams, standard input, a database's commits, and signals.
+//! Feeds the hub from datagrams, standard input, a database's commits, and signals.
 
 use std::io::Read;
 use std::net::UdpSocket;
@@ -11,7 +11,8 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::store::Database;
 
 const MAX_DATAGRAM: usize = 65_536;
-/// What it asks the system to hold while a tick runs. Linux grants `net.core.rmem_max` at most.
+/// The size of the UDP receive buffer, which holds datagrams while a tick runs. Linux grants
+/// `net.core.rmem_max` at most.
 const SOCKET_BUFFER: usize = 16 << 20;
 /// A database is looked at this often even if it announces nothing, as after a gap.
 const POLL: Duration = Duration::from_secs(1);
@@ -71,7 +72,8 @@ pub fn read_input(source: usize, inlet: Inlet, runtime: Handle) {
     });
 }
 
-/// Whoever follows the database finds out that it is away, so this says nothing of that.
+/// Tells the hub of each commit to the database. An outage is not reported here, since the code that follows the
+/// database finds it out.
 pub fn listen(url: String, inlet: Inlet) {
     std::thread::spawn(move || {
         let pass_on = || -> Result<()> {
@@ -88,7 +90,7 @@ pub fn listen(url: String, inlet: Inlet) {
     });
 }
 
-/// A second signal ends the program at once.
+/// Stops the hub at the first signal. A second signal ends the program at once.
 pub fn await_signals(inlet: Inlet, interrupts: bool) -> Result<()> {
     let stop = move || {
         if inlet.stop() {

@@ -1,4 +1,4 @@
-//! Counts what has come in, and tells of what did not become an ordinary fact.
+//! Ingest metrics: counts live input, and reports input that was late, far ahead or unreadable.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -14,7 +14,7 @@ use crate::diagnostic::{Diagnostic, Result, counted, excerpt};
 use crate::model::Time;
 use crate::store::Aside;
 
-/// What is set aside is told of one by one up to this many. After that there is only the count.
+/// How many inputs that are set aside get a warning each. Later ones are only counted.
 const TOLD: usize = 10;
 const SUMMARY_PERIOD: Duration = Duration::from_secs(60);
 
@@ -23,23 +23,23 @@ pub struct Counts {
     pub messages: usize,
     pub facts: usize,
     pub late: usize,
-    /// Facts that were far ahead.
+    /// Facts that were set aside as far ahead of the stream's time.
     pub ahead: usize,
     pub unreadable: usize,
     pub ticks: usize,
-    /// Up to where ticks may fire.
+    /// The event time up to which ticks may fire.
     pub watermark: Option<Time>,
-    /// As a batch's.
+    /// How many of each kind of thing were left out, as in `Batch::skipped`.
     pub skipped: BTreeMap<String, usize>,
 }
 
 pub struct IngestMetrics {
     pub counts: Arc<Mutex<Counts>>,
     file: Option<File>,
-    /// Where what is set aside can be looked at.
+    /// The hint that tells users where to find input that was set aside.
     hint: String,
     told: usize,
-    /// When the trouble was last summed up, and how much there was.
+    /// When the last summary was shown, and how many late, far-ahead and unreadable inputs it counted.
     summed_up: Option<(Instant, usize)>,
     tell: Tell,
 }
@@ -88,7 +88,8 @@ impl IngestMetrics {
         written.map_err(|error| Diagnostic::from(error).within("--set-aside"))
     }
 
-    /// At the first late fact, then at most once a minute if there is more trouble, and at the end.
+    /// Shows a summary of late and set-aside input: at the first late fact, then at most once a minute if the counts
+    /// have grown, and at the end.
     pub(super) fn sum_up(&mut self, is_last: bool) {
         let Counts { late, ahead, unreadable, .. } =
             self.count(|counts| Counts { skipped: BTreeMap::new(), ..*counts });

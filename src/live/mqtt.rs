@@ -18,7 +18,7 @@ use super::hub::{Event, Inlet, Receipt};
 use crate::diagnostic::{Diagnostic, Result};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
-/// The protocol's limit. A smaller one would break the connection at the same message again and again.
+/// The largest packet that MQTT allows. A smaller limit would break the connection at the same message again and again.
 const MAX_PACKET: usize = 268_435_455;
 const QUEUE: usize = 1024;
 
@@ -27,7 +27,7 @@ pub struct Subscription {
     options: MqttOptions,
 }
 
-/// `id` is that of a session that the broker is to keep.
+/// The options for connecting to a broker. `id` is the client id of a session that the broker is to keep.
 pub fn options(broker: &Broker, id: Option<String>) -> Result<MqttOptions> {
     let passing = || format!("wayside-{:015x}", RandomState::new().hash_one(0) >> 4);
     let mut options = MqttOptions::new(id.clone().unwrap_or_else(passing), &broker.host, broker.port);
@@ -58,7 +58,7 @@ pub fn connect(options: &MqttOptions) -> (AsyncClient, EventLoop) {
     (client, events)
 }
 
-/// The failure is transient unless trying again cannot help.
+/// Describes a connection error. The diagnostic is transient unless trying again cannot help.
 pub fn failure(broker: &Broker, error: &ConnectionError) -> Diagnostic {
     let cause = |text: &dyn std::fmt::Display| Diagnostic::new(format!("{broker}: {text}"));
     match error {
@@ -84,7 +84,7 @@ impl Subscription {
                 .hint("+ stands for one whole level, and # for all the rest"));
         }
         let member = if broker.member > 0 { format!("-{}", broker.member) } else { String::new() };
-        // The protocol promises no more than 23 characters.
+        // MQTT guarantees client ids of only up to 23 characters.
         let derived = |session| {
             format!(
                 "wayside{}",
@@ -100,7 +100,8 @@ impl Subscription {
     pub async fn run(self, source: usize, inlet: Inlet, mut closing: watch::Receiver<bool>) {
         let (mut backoff, mut has_connected) = (Backoff::new(inlet.tell), false);
         loop {
-            // Each connection has its own, so that no acknowledgement goes to a later one, where its number may mean another message.
+            // Each connection has its own channel of receipts, so that no acknowledgement goes to a later connection,
+            // where its number may mean another message.
             let ((client, mut events), (receipts, mut due)) =
                 (connect(&self.options), mpsc::unbounded_channel());
             let acknowledge = async {

@@ -1,4 +1,5 @@
-//! Where a session stands after a round. The processes of a cluster pool theirs, and so fire the same ticks.
+//! A session's progress after a round. The processes of a cluster all-gather their progress, and so
+//! fire the same ticks.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -8,17 +9,17 @@ use crate::model::{Interval, Time};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Progress {
-    /// The stream's.
+    /// The stream's event time, from which the watermark is derived.
     pub time: Option<Time>,
-    /// Whether nothing comes, so that its time need not be waited for.
+    /// Whether no input is arriving, so that other processes need not wait for this one's time.
     pub is_quiet: bool,
-    /// Of the first fact that came.
+    /// The earliest event time that a station has reported.
     pub earliest: Option<Time>,
-    /// The first tick, where a database gives the time.
+    /// The time from which ticks start, when the stream's time comes from a database.
     pub start: Option<Time>,
-    /// Of the last fact, once the sources have ended.
+    /// The time of the last fact, once the sources have ended.
     pub end: Option<Time>,
-    /// Whose ticks are left out.
+    /// A gap in the stream whose ticks are skipped.
     pub gap: Option<Interval>,
     /// Whether coordinates are local, once that is known.
     pub is_local: Option<bool>,
@@ -28,7 +29,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// The time is that of the slowest process that is not quiet.
+    /// Combines the progress of all processes. The time is that of the slowest process that is not quiet.
     pub fn of_all(all: &[Self]) -> Result<Self> {
         let busy = || all.iter().filter(|progress| !progress.is_quiet);
         let Ok(is_local) = all.iter().filter_map(|progress| progress.is_local).dedup().at_most_one() else {

@@ -1,4 +1,4 @@
-//! Publishing to an MQTT broker, at least once each.
+//! Publishes messages to an MQTT broker, each at least once.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -13,7 +13,7 @@ use super::endpoint::Broker;
 use super::{Tell, mqtt};
 use crate::diagnostic::{Diagnostic, Result};
 
-/// Messages that wait at most. Beyond them `send` waits too.
+/// The most messages that may wait in the queue. While it is full, `send` blocks.
 const QUEUE: usize = 1024;
 /// How long `finish` waits while nothing gets through.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -40,7 +40,7 @@ impl Publisher {
         Ok(Self { topic: broker.topic.clone(), queue, thread: Some(thread) })
     }
 
-    /// To its topic, or to a level below that.
+    /// Publishes to the publisher's topic, or to the given `level` below that topic.
     pub fn send(&mut self, level: Option<&str>, payload: Vec<u8>) -> Result<()> {
         let below =
             |level: &str| format!("{}/{}", self.topic.trim_end_matches('/'), level.replace(['+', '#'], "_"));
@@ -50,7 +50,7 @@ impl Publisher {
         }
     }
 
-    /// Waits until the broker has everything.
+    /// Waits until the broker has acknowledged every message.
     pub fn finish(self) -> Result<()> {
         drop(self.queue);
         joined(self.thread)
@@ -69,7 +69,7 @@ async fn publish(
     mut waiting: mpsc::Receiver<Message>,
     tell: Tell,
 ) -> Result<()> {
-    // A broker acknowledges in order. What it has not is sent again on the next connection.
+    // A broker acknowledges in order. Unacknowledged messages are sent again on the next connection.
     let (unconfirmed, mut backoff, mut confirmed) =
         (RefCell::new(VecDeque::<Message>::new()), Backoff::new(tell), Instant::now());
     loop {

@@ -14,9 +14,9 @@ use crate::model::{Fact, Time, Validity};
 
 /// A message takes no more facts once it is this long, so that most fit into one Ethernet frame.
 const MESSAGE_BYTES: usize = 1200;
-/// Nor facts that are due this much later than its first.
+/// A message takes no fact that is due more than this much later than its first fact.
 const GATHERING: Duration = Duration::from_millis(5);
-/// Between two datagrams at least, since nothing tells a sender that the receiver is behind.
+/// The least average time between two datagrams, since nothing tells a sender that the receiver is behind.
 const DATAGRAM_SPACING: Duration = Duration::from_micros(100);
 
 enum Target {
@@ -25,7 +25,7 @@ enum Target {
     Output,
 }
 
-/// `speed` may be infinite. Gives how many facts and messages it has sent.
+/// Sends the facts at `speed` times real time, which may be infinite. Returns how many facts and messages were sent.
 pub fn replay(export: &Export, to: &Endpoint, speed: f64, tell: Tell) -> Result<(usize, usize)> {
     let mut target = Target::open(to, tell)?;
     let header = if export.has_geometry() { format!("crs {}\n", export.crs) } else { String::new() };
@@ -39,7 +39,7 @@ pub fn replay(export: &Export, to: &Endpoint, speed: f64, tell: Tell) -> Result<
     let mut send = |message: &mut Vec<u8>, due: Duration| {
         std::thread::sleep(due.saturating_sub(started.elapsed()));
         counts.1 += 1;
-        // Each message says it, for whoever starts to listen later. A pipe has only one listener.
+        // Each message repeats the header, for listeners that start later. A pipe has only one listener.
         let header = if counts.1 > 1 && matches!(target, Target::Output) { "" } else { &header };
         target.send([header.as_bytes(), &std::mem::take(message)].concat())
     };
@@ -63,7 +63,7 @@ pub fn replay(export: &Export, to: &Endpoint, speed: f64, tell: Tell) -> Result<
     Ok(counts)
 }
 
-/// Static facts come first.
+/// The event time at which a fact is sent. Static facts have none, and so come first.
 fn sent_at(fact: &Fact) -> Option<Time> {
     fact.validity.recorded_start().or(fact.validity.issued())
 }

@@ -13,19 +13,19 @@ use super::hub::Receipt;
 use crate::model::{Batch, Interval, Name, Time};
 use crate::source::{Decoded, Unit};
 
-/// Stations that give a stream its first time without waiting for more.
+/// The number of stations that suffices to give a stream its first time without waiting for more.
 const QUORUM: usize = 5;
-/// Units that wait for a verdict at most.
+/// The most entries that may be held while they wait for a verdict.
 const MAX_HELD: usize = 20_000;
 
 pub struct TimestampFilter {
     pub clock: StreamClock,
-    /// From the first unit that is far ahead on. The next claim that is not settles them.
+    /// All entries since the first unit that was far ahead. The next claim that is not far ahead settles them.
     held: VecDeque<Entry>,
-    /// The stations that are far ahead in those.
+    /// The stations whose held units are far ahead.
     ahead: Vec<u64>,
     pub passed: Passed,
-    /// For the batch that was copied from last, where its names are in the accepted one.
+    /// The batch that was last copied from, and the number of each of its names in the accepted batch.
     known: Option<(Arc<Batch>, Vec<Option<Name>>)>,
 }
 
@@ -34,14 +34,14 @@ enum Entry {
     Receipt(Receipt),
 }
 
-/// What has had its verdict.
+/// The input that has had its verdict: accepted or set aside.
 #[derive(Default)]
 pub struct Passed {
     pub accepted: Batch,
-    /// One batch for each unit, with its source as the origin.
+    /// The units that are set aside, one batch each, with the unit's source as the origin.
     pub aside: Vec<Batch>,
     pub receipts: Vec<Receipt>,
-    /// Where the whole stream has jumped ahead.
+    /// The intervals that the whole stream has jumped over.
     pub jumps: Vec<Interval>,
 }
 
@@ -59,12 +59,12 @@ impl TimestampFilter {
         }
     }
 
-    /// It passes once all that came before it has.
+    /// Adds a receipt, which passes the filter once all that came before it has passed.
     pub fn add_receipt(&mut self, receipt: Receipt, now: Instant) {
         self.enter(Entry::Receipt(receipt), now);
     }
 
-    /// With `is_last`, nothing is held any longer.
+    /// Takes all that has had its verdict. If `is_last` is set, all held entries are settled first.
     pub fn take(&mut self, now: Instant, is_last: bool) -> Passed {
         let has_waited = |claim: Claim| elapsed(claim.heard, now) >= self.clock.timing.idle;
         let is_due = is_last || self.claims().next().is_some_and(has_waited);
@@ -103,7 +103,7 @@ impl TimestampFilter {
         }
     }
 
-    /// A stream that agrees with this machine's clock has nowhere to jump.
+    /// Whether the stream agrees with this machine's clock. Such a stream cannot jump.
     fn keeps_real_time(&self) -> bool {
         self.clock.agreed().is_some_and(|time| self.is_real(time))
     }
@@ -112,7 +112,8 @@ impl TimestampFilter {
         (time.0 - jiff::Timestamp::now().as_microsecond()).abs() <= self.clock.timing.max_ahead.0
     }
 
-    /// Nobody on time has spoken since. One station still cannot move the stream away from the others.
+    /// Settles the held entries when no station that is on time has reported since. A single station still cannot move
+    /// the stream away from the others.
     fn settle_unopposed(&mut self, now: Instant) {
         let is_alone = self.clock.stations().all(|station| self.ahead.contains(&station));
         if (is_alone || self.ahead.len() > 1) && !self.keeps_real_time() {
@@ -122,7 +123,8 @@ impl TimestampFilter {
         }
     }
 
-    /// To the earliest time that a second station or this machine's clock bears out, or else to the earliest.
+    /// Moves the stream to the earliest held time that a second station or this machine's clock bears out, or else to
+    /// the earliest held time.
     fn jump(&mut self, now: Instant) {
         let claims = self.claims().sorted_by_key(|claim| claim.time).collect_vec();
         let is_close = |(a, b): &(&Claim, &Claim)| {
@@ -171,7 +173,7 @@ impl TimestampFilter {
     }
 }
 
-/// `known` has the places in `to` of the names that have been copied.
+/// Copies a unit's facts between batches. `known` maps the names copied so far to their numbers in `to`.
 fn copy(from: &Batch, unit: &Unit, known: &mut [Option<Name>], to: &mut Batch) {
     let mut add = |index: usize, to: &mut Batch| {
         // PostgreSQL's text has no NUL, and one name with it would stop every commit.

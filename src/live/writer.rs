@@ -1,4 +1,4 @@
-//! Commits live facts on a thread of its own, and hands in their receipts only then.
+//! Commits live facts on a thread of its own, and acknowledges their messages only after the commit.
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
@@ -10,14 +10,14 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::kb::{StreamWriter, WriteBatch};
 use crate::store::Ingested;
 
-/// Facts that wait at most. Beyond them `send` waits too, and with it the sources.
+/// The most facts that may wait for a commit. Beyond that `send` blocks, and with it the sources.
 const MAX_WAITING: usize = 500_000;
-/// What a batch, a receipt or something set aside counts as, in facts.
+/// How many facts each write batch, recorded answer or set-aside input counts as in the queue's size.
 const OVERHEAD: usize = 8;
 /// A commit costs much the same however little it holds, so the next one waits this many times as long as it took.
 const REST: u32 = 4;
 const LONGEST_REST: Duration = Duration::from_secs(1);
-/// How long it waits for the database once it is to stop.
+/// How long the writer keeps trying to reach the database once the process is stopping.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Writer {

@@ -13,13 +13,14 @@ pub struct Partition {
     pub count: usize,
 }
 
-/// Of a name's local part, so that a word and the IRI that it stands for go to the same process.
+/// The shard of a name. Only the local part is hashed, so that a word and the IRI that it stands
+/// for go to the same process.
 pub fn shard_of(local: &str) -> u16 {
     FixedState::with_seed(1).hash_one(local) as u16
 }
 
 impl Partition {
-    /// The same wherever names and values are shuffled alike, and numbers have their bytes in one order.
+    /// A fingerprint that is equal on builds that hash names and values alike and have the same byte order.
     pub fn hash_probe() -> [u64; 3] {
         let state = FixedState::with_seed(1);
         [

@@ -14,19 +14,20 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Names, Partition};
 
 pub trait Transport: Send {
-    /// Takes a message for each process, and gives that of each. Its own is empty, as is that of one that has left.
+    /// Sends one message to each process, and returns the message from each, by rank. This process's own message is
+    /// empty, as is that of a process that has left.
     fn round(&mut self, messages: Vec<Vec<u8>>, end: End) -> Result<Vec<Vec<u8>>>;
 
-    /// Waits until the others have all that was sent.
+    /// Waits until the other processes have received all that was sent.
     fn close(&mut self);
 }
 
 /// When a round is over.
 #[derive(Clone, Copy, PartialEq)]
 pub enum End {
-    /// Once this process has all that is for it. The last one to come then waits for nothing.
+    /// The round ends once this process has all its messages. The last process to arrive then waits for nothing.
     Here,
-    /// Once every process has.
+    /// The round ends once every process has all its messages.
     Everywhere,
 }
 
@@ -40,9 +41,9 @@ pub struct Peers {
 
 #[derive(Default)]
 struct Link {
-    /// `None` for a process that is alone.
+    /// The transport, or `None` for a process that is alone.
     transport: Option<Box<dyn Transport>>,
-    /// Whether the last round brought another's failure, which all know of then.
+    /// Whether the last round brought another process's failure, which all processes then know of.
     has_heard_failure: bool,
     /// Whether the next round is to end everywhere.
     is_closing_tick: bool,
@@ -53,13 +54,13 @@ struct Link {
 #[derive(Serialize, Deserialize)]
 enum Frame<'m, T> {
     Body {
-        /// The line that sent it, which shows when processes are out of step.
+        /// The source line that sent the frame, which shows when processes are out of step.
         line: u32,
         #[serde(borrow)]
         texts: Vec<(&'m str, bool)>,
         body: T,
     },
-    /// Of one answer.
+    /// The sender has failed to compute one answer, with this error.
     Failure(String),
     /// The sender ends with this error.
     Farewell(String),
@@ -82,7 +83,7 @@ impl Peers {
         self.link.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Has the next round end only once nothing of it, or of an earlier one, is on its way anywhere.
+    /// Makes the next round end only once none of its messages, or of an earlier round's, is in transit anywhere.
     pub fn close_tick(&self) {
         self.link().is_closing_tick = true;
     }
@@ -102,7 +103,7 @@ impl Peers {
         self.round(messages, own, line, names)
     }
 
-    /// What each process has, in their order.
+    /// Sends `own` to every process, and returns the value of each, by rank.
     #[track_caller]
     pub fn all_gather<T: Portable + Clone>(&self, own: T, names: &mut Names) -> Result<Vec<T>> {
         let line = Location::caller().line();
@@ -110,7 +111,7 @@ impl Peers {
         self.round(self.to_all(&message), Some(own), line, names)
     }
 
-    /// As `all_gather` on the first process. The others get nothing.
+    /// Collects the value of each process on the first process, by rank. The other processes get an empty list.
     #[track_caller]
     pub fn gather<T: Portable>(&self, own: T, names: &mut Names) -> Result<Vec<T>> {
         let mut parts: Vec<Vec<T>> = (0..self.partition.count).map(|_| Vec::new()).collect();
@@ -118,7 +119,7 @@ impl Peers {
         Ok(self.all_to_all(parts, names)?.into_iter().flatten().collect())
     }
 
-    /// As `all_gather`, for what holds no name.
+    /// An all-gather for values that hold no names.
     #[track_caller]
     pub fn all_gather_plain<T: Serialize + DeserializeOwned + Clone>(&self, own: T) -> Result<Vec<T>> {
         Ok(self
@@ -133,7 +134,7 @@ impl Peers {
         Ok(self.all_gather_plain(holds_here)?.contains(&true))
     }
 
-    /// Fails on all processes unless they have the same.
+    /// Fails on all processes unless they all pass the same value.
     #[track_caller]
     pub fn require_equal<T: Serialize + DeserializeOwned + Clone + PartialEq>(
         &self,
@@ -146,7 +147,7 @@ impl Peers {
         Err(cause.hint("start all from one build, with the same queries, ontologies and flags"))
     }
 
-    /// Makes a failure here that of all, who hear of it in their next round.
+    /// Turns a failure here into a failure of all processes, which hear of it in their next round.
     pub fn share_failure<T>(&self, outcome: Result<T>) -> Result<T> {
         if let Err(cause) = &outcome
             && !std::mem::take(&mut self.link().has_heard_failure)
@@ -166,10 +167,10 @@ impl Peers {
         self.link().breach.is_some()
     }
 
-    /// Ends this process's part. With an error, the others end too.
+    /// Leaves the cluster. If `outcome` is an error, the other processes end too.
     pub fn leave<T>(&self, outcome: Result<T>) -> Result<T> {
         if let Err(cause) = &outcome {
-            // The error at hand says more than one about telling it.
+            // A failure to send is ignored, since the original error says more.
             let _ = self.tell(&Frame::Farewell(cause.to_string()));
         }
         self.link().transport.iter_mut().for_each(|transport| transport.close());

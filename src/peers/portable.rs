@@ -1,4 +1,5 @@
-//! What can be sent to another process. Each has its own numbers for names, so a message brings their texts.
+//! Values that can be sent to another process. Each process numbers names in its own way, so a
+//! message carries their texts.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -6,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Fact, HashMap, Name, Names, Predicate, Revision, Segment, Time, Value};
 
 pub trait Portable: Serialize + DeserializeOwned {
-    /// Replaces each name that it holds.
+    /// Replaces each name in the value.
     fn rename(&mut self, new: &mut impl FnMut(Name) -> Name);
 }
 
-/// It holds no name.
+/// A value that holds no names, and so is sent unchanged.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Plain<T>(pub T);
 

@@ -1,4 +1,4 @@
-//! Rows that stand on their own, with names as users write them.
+//! A query's answer: rows that are independent of the knowledge base, with names as users write them.
 
 use std::cmp::Ordering;
 use std::sync::{Arc, OnceLock};
@@ -12,7 +12,7 @@ use crate::model::{Name, Texts, Time, Value, prefetch};
 use crate::ontology::Usage;
 use crate::plan::Plan;
 
-/// How many rows ahead memory is asked for, since sorted rows lie all over it.
+/// How many rows ahead to prefetch, since rows in sorted order are scattered in memory.
 const PREFETCHED: usize = 8;
 
 /// The rows of a query, sorted from the first column on.
@@ -20,11 +20,11 @@ const PREFETCHED: usize = 8;
 pub struct Answer {
     pub(crate) query: String,
     pub(crate) at: Time,
-    /// Whether it covers many instants, of which `at` is the last.
+    /// Whether the answer covers many instants, of which `at` is the last.
     pub(crate) is_series: bool,
     columns: Vec<String>,
     body: Arc<Body>,
-    /// The rows of the body that it has.
+    /// The indices of the body's rows that this answer has, in its order.
     order: Vec<u32>,
 }
 
@@ -32,7 +32,7 @@ pub struct Answer {
 struct Body {
     /// A name here is an index into the labels, which are in alphabetical order.
     rows: Rows,
-    /// All labels in a row, and where each starts and ends.
+    /// All labels concatenated. `label_limits` has the offsets at which each starts and ends.
     labels: String,
     label_limits: Vec<usize>,
     /// For each label, its name in the knowledge base when the answer was made.
@@ -46,21 +46,21 @@ struct Body {
 pub enum Cell {
     /// A text, or an individual by its local name where that is unambiguous, else by its IRI.
     Name(String),
-    /// In metres, seconds, km/h or degrees.
+    /// A number. Quantities are in metres, seconds, km/h or degrees.
     Number(f64),
     /// `true` or `false`.
     Bool(bool),
     /// Seconds since the Unix epoch.
     Instant(f64),
-    /// From one instant to another.
+    /// A start and an end, in seconds since the Unix epoch.
     Interval(f64, f64),
-    /// Well-known text.
+    /// A geometry as well-known text (WKT).
     Geometry(String),
 }
 
 #[derive(Default)]
 pub struct Arrangement {
-    /// Columns, each descending after a `-`.
+    /// The columns to sort by. A leading `-` sorts a column in descending order.
     pub sort: Vec<String>,
     pub limit: Option<usize>,
 }
@@ -71,7 +71,7 @@ impl Arrangement {
         keys.try_for_each(|column| column.map(drop).map_err(|cause| cause.within("--sort")))
     }
 
-    /// Without the sort keys that are not among `columns`.
+    /// Drops the sort keys that are not among `columns`.
     pub fn for_columns(mut self, columns: &[String]) -> Self {
         self.sort.retain(|key| column_named(columns, key.trim_start_matches('-')).is_ok());
         self
@@ -112,7 +112,8 @@ impl Answer {
     }
 }
 
-/// The leading columns of names are packed into one number with the row's index, which sorts most rows.
+/// The rows' indices in sorted order. The leading columns of names are packed into one number with the row's index, and
+/// that number alone sorts most rows.
 fn sorted_order(rows: &Rows, label_count: usize) -> Vec<u32> {
     let [name_bits, index_bits] = [label_count, rows.len()].map(|count| count.max(1).ilog2() + 1);
     let has_names = |column: &usize| rows.iter().all(|row| row[*column].name().is_some());
@@ -169,12 +170,12 @@ impl Answer {
         &labels[label_limits[name.index()]..label_limits[name.index() + 1]]
     }
 
-    /// The text of all its names, in one.
+    /// The labels of all names in the answer, concatenated.
     pub(crate) fn all_labels(&self) -> &str {
         &self.body.labels
     }
 
-    /// Each row as `write` gives it. Answers that [`Self::only`] has made share that work.
+    /// Each row as `write` formats it. Answers made by [`Self::only`] share the formatted texts.
     pub(crate) fn json_texts(&self, write: impl Fn(&[Value], &mut Vec<u8>)) -> impl Iterator<Item = &[u8]> {
         let texts = self.body.json.get_or_init(|| {
             let mut texts = Texts::default();
@@ -184,7 +185,7 @@ impl Answer {
         self.order.iter().map(|&index| texts.get(index as usize))
     }
 
-    /// With the rows at these indices of those that it was made from, and for another instant.
+    /// A copy of the answer for the instant `at`, with only the rows at these indices of the rows it was made from.
     pub(crate) fn only(&self, indices: &[u32], at: Time) -> Self {
         let mut is_kept = vec![false; self.body.rows.len()];
         indices.iter().for_each(|&index| is_kept[index as usize] = true);
@@ -204,12 +205,12 @@ impl Answer {
         }
     }
 
-    /// The name that one of its values had in the knowledge base.
+    /// Maps a name in this answer to the name that it had in the knowledge base.
     pub(crate) fn original(&self, name: Name) -> Name {
         self.body.names[name.index()]
     }
 
-    /// The rows of `found`, which this answer was made from, that it still has, in its order.
+    /// Picks the rows that this answer still has, in its order, from `found`, the rows it was made from.
     pub(crate) fn kept_of(&self, found: &Rows) -> Rows {
         found.pick(&self.order)
     }

@@ -6,7 +6,7 @@ use crate::diagnostic::{Diagnostic, Result, closest};
 
 static QUERIES: Dir = include_dir!("$CARGO_MANIFEST_DIR/queries");
 
-/// The text at `name`, with or without `.cq`.
+/// The text of the bundled query `name`, which may be given with or without `.cq`.
 pub fn named(name: &str) -> Result<&'static str> {
     let file = QUERIES.get_file(format!("{}.cq", name.trim_end_matches(".cq")));
     file.and_then(include_dir::File::contents_utf8).ok_or_else(|| {

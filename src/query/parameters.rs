@@ -11,27 +11,27 @@ use crate::syntax::{Constant, Dimension, ExprKind, Parameter};
 /// One text of a query.
 pub struct QueryText {
     pub number: usize,
-    /// The numbers of itself and of all that it uses, however indirectly.
+    /// The numbers of this text and of all texts that it uses, however indirectly.
     pub reach: BTreeSet<usize>,
-    /// `None` if it has no rules, and so is only there to set parameters.
+    /// The source, or `None` if the text has no rules, and so is only there to set parameters.
     pub source: Option<Arc<SourceText>>,
     pub parameters: Vec<Parameter>,
 }
 
 #[derive(Clone, Default)]
 pub struct Parameters {
-    /// Of two with one name the later holds, but for `exceptions`.
+    /// The `param` lines. When two have the same name the later holds, except for the files in `exceptions`.
     declared: Vec<Parameter>,
     /// The values of `--set`, which beat every `param` line.
     overrides: Vec<Parameter>,
     /// Files that keep their value, since the last line with that name is an unrelated file's.
     exceptions: Vec<(Arc<SourceText>, Parameter)>,
-    /// By name, where one file changes another's value through rules that both use.
+    /// Warnings, by parameter name, that one file changes another's value through rules that both use.
     disputes: Vec<(String, Diagnostic)>,
 }
 
 impl Parameters {
-    /// Adds those of an entry, whose parts each come after all that they use.
+    /// Returns a copy with the parameters of an entry added. Each of `parts` must come after all the texts it uses.
     pub fn with(&self, parts: &[QueryText]) -> Self {
         let lines = || parts.iter().flat_map(|part| part.parameters.iter().map(move |line| (part, line)));
         let by_name = lines().into_group_map_by(|(_, line)| &line.name);
@@ -39,7 +39,7 @@ impl Parameters {
         all.exceptions.retain(|(_, kept)| !by_name.contains_key(&kept.name));
         all.declared.extend(lines().map(|(_, line)| line.clone()));
         for (_, namesakes) in by_name.into_iter().sorted_by_key(|(name, _)| *name) {
-            // From the outside in, so that a dispute names a file that its reader knows.
+            // The outermost text is settled first, so that a dispute names a file that the user knows.
             parts.iter().rev().for_each(|part| all.settle(part, &namesakes));
         }
         all

@@ -7,20 +7,20 @@ use crate::model::{HashMap, Names, Time, Value};
 
 type Values = SmallVec<[Value; 4]>;
 
-/// Those of one stretch of ticks.
+/// The runs within one stretch of ticks.
 #[derive(Default)]
 pub struct Runs {
     first_tick: Option<Time>,
-    /// By key.
+    /// The runs that are still open, by key.
     open: HashMap<Values, Run>,
-    /// Each with the first tick without it.
+    /// The runs that have ended, each with the first tick at which its key was absent.
     ended: Vec<(Run, Time)>,
 }
 
 struct Run {
     start: Time,
     last_seen: Time,
-    /// The least row with its key at its first tick.
+    /// The least of the rows with the run's key at the run's first tick.
     row: Values,
 }
 
@@ -29,7 +29,7 @@ fn key_of(row: &[Value], key: &[usize]) -> Values {
 }
 
 impl Runs {
-    /// Gives how many runs end there.
+    /// Adds the rows of one tick, and returns how many runs end at that tick.
     pub fn add_tick(&mut self, time: Time, rows: &Rows, key: &[usize], names: &Names) -> usize {
         self.first_tick.get_or_insert(time);
         for row in rows.iter() {
@@ -62,7 +62,7 @@ impl Runs {
         self.ended.len()
     }
 
-    /// Each run's start and end, then its `columns`. One that is still open ends at the last tick.
+    /// One row for each run: its start, its end, then its `columns` values. A run still open ends at the last tick.
     pub fn into_rows(self, columns: usize) -> Rows {
         let mut rows = Rows::new(columns + 2);
         let open = self.open.into_values().map(|run| (run.start, run.last_seen, run.row));

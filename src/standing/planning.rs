@@ -126,6 +126,7 @@ impl Watcher {
         let Some(old) = knowledge.replaced_names.take() else { return };
         for standing in &mut self.standing {
             knowledge.translate(Arc::make_mut(&mut standing.previous).values_mut(), &old);
+            standing.presented = None;
         }
         (self.planned_for, self.eviction) = (None, Eviction::default());
     }

@@ -15,12 +15,12 @@ use crate::store::Checkpoint;
 pub struct Recorder {
     query: String,
     columns: Vec<String>,
-    /// Each row as text, which outlives any set of names, with its first tick.
+    /// The rows that still hold, each with its first tick. They are kept as text, which outlives any name table.
     open: BTreeMap<String, Time>,
 }
 
 impl Standing {
-    /// Goes on after the last tick that was recorded under its name.
+    /// Starts recording the query, resuming after the last tick that was recorded under the query's name.
     pub(super) fn resume(&mut self, progress: Option<Checkpoint>, knowledge: &mut Knowledge) -> Result<()> {
         let (query, columns) = (self.spec.name.clone(), self.spec.query.columns());
         let vocabulary = &knowledge.ontology.vocabulary;

@@ -1,5 +1,5 @@
-//! Which facts a process of a cluster holds: all that its names are the subject or the value of, and on every
-//! process the static facts, the forecasts and the map.
+//! Which facts a process of a cluster holds: those whose subject or value is a name in its partition. Every process
+//! also holds the static facts, the forecasts and the map.
 
 use itertools::Either;
 
@@ -38,7 +38,7 @@ impl Share {
         }
     }
 
-    /// Each holder's part.
+    /// Splits a segment into one part for each process that holds some of it, with that process's rank.
     pub fn shuffle(&self, predicate: Predicate, segment: &Segment, names: &Names) -> Vec<(usize, Segment)> {
         let (start, is_map, mut parts) =
             (segment.span().start, self.is_map(predicate, names), vec![Vec::new(); self.partition.count]);
@@ -65,7 +65,7 @@ impl Share {
         self.partition.has(name, names) || self.is_map(predicate, names)
     }
 
-    /// Those that this process holds.
+    /// Keeps only the samples that this process holds.
     pub fn of(&self, predicate: Predicate, samples: Samples, names: &Names) -> Samples {
         let is_held = |index| {
             self.homes(samples.subjects[index], samples.values.name(index), names)

@@ -164,7 +164,7 @@ fn a_slow_query_is_stopped_and_holds_up_no_other() {
     std::thread::scope(|scope| {
         let slow = scope.spawn(|| {
             server.refuses(
-                "/api/query?every=1ms",
+                "/api/query?every=0.1ms",
                 "q(v, p) : pos(v, p)[line, 60s], length(p) < 0",
                 400,
                 "takes more than 6s",

@@ -3,27 +3,27 @@
 use super::State;
 use crate::model::{Fact, HashMap, Name, Predicate, Time, Validity};
 
-/// Rows that are remembered at most.
+/// The most static rows that the cache remembers.
 const MAX_ROWS: usize = 500_000;
 
-/// It belongs to one set of names, and is void once a transaction has failed.
+/// The cache is valid for one name table only, and is void once a transaction has failed.
 #[derive(Default)]
 pub struct WriterCache {
-    /// The last one that it knows of.
+    /// The last commit that the writer knows of.
     pub(super) commit: Option<i64>,
     pub(super) name_ids: HashMap<Name, i32>,
-    /// With whether they are stored as timed, and as having instants.
+    /// Each predicate's id, with whether it is stored as timed, and as having instants.
     pub(super) predicate_ids: HashMap<Predicate, (i32, bool, bool)>,
-    /// Static facts without an owner, by when they hold from.
+    /// The static facts without an owner that have been written, each with the time from which it holds.
     statics: HashMap<Fact, Time>,
-    /// No other writer has stored a later item.
+    /// The time after which no other writer has stored an item.
     others_last: Option<Time>,
-    /// The last item that this writer has stored.
+    /// The time of the last item that this writer has stored, by predicate and subject.
     pub(super) own_last: HashMap<(Predicate, Name), Time>,
 }
 
 impl WriterCache {
-    /// Takes in what others have done since.
+    /// Updates the cache for what other writers have done since the last commit that it knows of.
     pub(super) fn meet(&mut self, state: &State) {
         if self.commit < Some(state.pruned) {
             *self = Self::default();
@@ -33,12 +33,12 @@ impl WriterCache {
         }
     }
 
-    /// An item after this is surely new.
+    /// The time after which an item of this predicate and subject is surely not stored yet.
     pub(super) fn last_stored(&self, predicate: Predicate, subject: Name) -> Option<Time> {
         self.own_last.get(&(predicate, subject)).copied().max(self.others_last)
     }
 
-    /// Whether a row without an owner has to be written. From then on it counts as written.
+    /// Whether a row without an owner has to be written. After this call the row counts as written.
     pub(super) fn is_news(&mut self, fact: &Fact) -> bool {
         let (validity, start) = match fact.validity {
             Validity::Always => (Validity::Always, Time::MIN),
