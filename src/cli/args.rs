@@ -1,10 +1,11 @@
 //! The command line's grammar.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand};
 use jiff::tz::TimeZone;
 
+use super::ask::QueryCommand;
 use super::cluster::ClusterOptions;
 use super::live::LiveOptions;
 use super::serve::{self, Serve};
@@ -12,7 +13,7 @@ use super::watch::Watch;
 use crate::camera::CameraOptions;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::kb::Sources;
-use crate::model::{Crs, Duration, Time};
+use crate::model::{Crs, Duration, Interval, Time};
 use crate::output::{Format, Printer};
 use crate::plan::FRAME_PERIOD;
 use crate::query::{Arrangement, Query, Settings};
@@ -41,23 +42,13 @@ pub enum Command {
         listen: String,
     },
     /// Answer a query once, or at each tick of a recording
-    Query {
+    Query(QueryCommand),
+    /// List every event of a recording: the items of a query's last timed head
+    Events {
         #[command(flatten)]
         query: QueryText,
-        /// Answer at each multiple of this period, and add a column `time`
-        #[arg(long, value_name = "PERIOD", value_parser = period, conflicts_with = "at")]
-        every: Option<Duration>,
         #[command(flatten)]
         range: TickRange,
-        /// Give one row for each run of ticks, with `start` and `end`
-        #[arg(long, requires = "every")]
-        events: bool,
-        /// The columns that identify a run [default: all]
-        #[arg(long, value_name = "COLUMN,…", value_delimiter = ',', requires = "events")]
-        key: Vec<String>,
-        /// Write the clip in --data again, with boxes, tracks and the answers drawn on it
-        #[arg(long, value_name = "OUT.mp4")]
-        annotate: Option<PathBuf>,
     },
     /// Answer interactively, or entry by entry from a pipe
     Repl {
@@ -175,11 +166,11 @@ pub struct Inquiry {
 
 #[derive(Args)]
 pub struct TickRange {
-    /// The first instant [default: the start of the recording]
-    #[arg(long, value_name = "TIME", value_parser = Time::parse, allow_negative_numbers = true, requires = "every")]
+    /// The first tick, or the earliest start of an item [default: the start of the recording]
+    #[arg(long, value_name = "TIME", value_parser = Time::parse, allow_negative_numbers = true)]
     pub from: Option<Time>,
-    /// The last instant [default: the end of the recording]
-    #[arg(long, value_name = "TIME", value_parser = Time::parse, allow_negative_numbers = true, requires = "every")]
+    /// The last tick, or the latest start of an item [default: the end of the recording]
+    #[arg(long, value_name = "TIME", value_parser = Time::parse, allow_negative_numbers = true)]
     pub to: Option<Time>,
 }
 
@@ -249,11 +240,17 @@ pub struct Shared {
     /// Print at most this many rows
     #[arg(long, global = true, value_name = "N", help_heading = "Output")]
     limit: Option<usize>,
-    /// The zone of clock times in tables [default: UTC], and in data that names none; such as Europe/Rome or +01:00
+    /// The zone of clock times in tables and of periods [default: UTC], and in data that names none; such as Europe/Rome or +01:00
     #[arg(long, global = true, value_name = "ZONE", value_parser = zone, allow_hyphen_values = true, help_heading = "Output")]
     tz: Option<TimeZone>,
     #[command(flatten)]
     cameras: CameraOptions,
+}
+
+impl TickRange {
+    pub fn interval(&self) -> Interval {
+        Interval::new(self.from.unwrap_or(Time::MIN), self.to.unwrap_or(Time::MAX))
+    }
 }
 
 impl Shared {
@@ -311,12 +308,33 @@ impl Shared {
     /// No rules yet, and the values of `--set`.
     pub fn empty_query(&self) -> Result<Query> {
         let mut query = Query::default();
+        query.zone.clone_from(&self.tz);
         self.set.iter().try_for_each(|(name, value)| query.set(name, value))?;
         Ok(query)
     }
 }
 
 impl QueryText {
+    /// The query, with its last timed head for the goal unless `--name` picks one.
+    pub fn read_events(&self, shared: &Shared) -> Result<Query> {
+        let mut query = self.read(shared)?;
+        if self.name.is_none() {
+            query.aim_at_events()?;
+        } else if !query.is_timed() && !query.columns().is_empty() {
+            let cause = Diagnostic::new(format!(
+                "`{}` is no timed head, and so has no events",
+                query.goal.unwrap_or_default()
+            ));
+            return Err(cause.hint("`wayside query` answers it at an instant"));
+        }
+        Ok(query)
+    }
+
+    /// The file or pattern as it was given, if one was.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
     pub fn read(&self, shared: &Shared) -> Result<Query> {
         let empty = shared.empty_query()?;
         let mut query = match &self.file {

@@ -3,6 +3,7 @@
 #[cfg(feature = "video")]
 mod annotation;
 mod args;
+mod ask;
 mod camera;
 mod cluster;
 mod console;
@@ -23,7 +24,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use miette::Severity;
 
-use self::args::{Arguments, Command, Shared, TickRange};
+use self::args::{Arguments, Command, Shared};
 use self::console::{note, open, print, print_lines, warn, warned};
 use self::live::{Feeds, LiveOptions};
 use crate::camera::Feed;
@@ -31,9 +32,9 @@ use crate::diagnostic::{Diagnostic, Result, counted, without_passwords};
 use crate::explain;
 use crate::inspect::{self, Selection};
 use crate::kb::{self, KnowledgeBase, Sources};
-use crate::model::{Duration, Interval, Time};
+use crate::model::{Interval, Time};
 use crate::output::{Format, write_dot, write_export, write_graph_json};
-use crate::query::{self, Answer, Ticks, Watchdog, library};
+use crate::query::{self, Answer, Watchdog, library};
 use crate::source::is_ontology;
 
 /// The `wayside` program. Its status is 0, 1 for a failure, or 2 for wrong usage.
@@ -126,28 +127,8 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
                 }
             })
         }
-        Command::Query { query, every, range, events, key, annotate } => {
-            let query = query.read(shared)?;
-            annotate.iter().try_for_each(|target| camera::check_annotation(target, shared))?;
-            let mut kb = open_with_facts(shared)?;
-            let answer = warned(&mut kb, |kb| match every.map(|every| ticks(every, &range)) {
-                None => query::answer(kb, &query, &settings),
-                Some(ticks) if events => query::runs(kb, &query, &settings, &ticks, &key),
-                Some(ticks) => query::series(kb, &query, &settings, &ticks),
-            })?;
-            let last_asked = every.map_or(answer.at, |every| answer.at.floor(every));
-            let is_explained = answer.values().len() == 0 && range.from.is_none_or(|from| from <= last_asked);
-            show(answer, shared)?;
-            if is_explained {
-                let lead = if every.is_some() { "No tick has a row. " } else { "" };
-                note(format_args!("{lead}{}", explain::why_empty(&mut kb, &query, &settings, last_asked)));
-            }
-            #[cfg(feature = "video")]
-            if let Some(target) = annotate {
-                camera::annotate(&mut kb, &query, every, shared, &target)?;
-            }
-            Ok(())
-        }
+        Command::Query(command) => command.run(shared),
+        Command::Events { query, range } => ask::events(&query, &range, shared),
     }
 }
 
@@ -160,15 +141,6 @@ fn note_if_no_data(sources: &Sources) {
 fn open_with_facts(shared: &Shared) -> Result<KnowledgeBase> {
     note_if_no_data(&shared.sources());
     open(&shared.sources())
-}
-
-fn ticks(every: Duration, range: &TickRange) -> Ticks {
-    Ticks {
-        every,
-        from: range.from,
-        to: range.to,
-        progress: console::progress("Answering", "{human_pos} of {human_len} ticks"),
-    }
 }
 
 fn show(mut answer: Answer, shared: &Shared) -> Result<()> {

@@ -66,7 +66,9 @@ impl Watch {
         cluster.run(|peers| {
             if let Some(peers) = peers {
                 self.compare(&queries, shared, peers)?;
-                feeds.join(peers)?;
+                let mut peers = peers.clone();
+                peers.partition.is_replicated = queries.iter().any(|(_, query)| query.reads_timed_rules());
+                feeds.join(&peers)?;
             }
             self.answer(queries, shared, feeds)
         })
@@ -76,6 +78,21 @@ impl Watch {
         peers.require_equal(
             "queries or parameters",
             queries.iter().map(|(name, query)| format!("{name} {:?}", query.texts())).collect_vec(),
+        )?;
+        let timed = queries.iter().filter(|(_, query)| query.reads_timed_rules());
+        peers.require_equal(
+            "--tz",
+            timed
+                .map(|(_, query)| {
+                    format!(
+                        "{:?}",
+                        query
+                            .zone
+                            .as_ref()
+                            .map(|zone| (zone.iana_name(), zone.to_offset(Timestamp::UNIX_EPOCH)))
+                    )
+                })
+                .collect_vec(),
         )?;
         let own: [(&str, &dyn Debug); _] = [
             ("--every", &self.every),
@@ -207,6 +224,7 @@ impl Watch {
             name,
             from,
             to,
+            starts: self.range.interval(),
             records: self.record,
             ..QuerySpec::new(query, self.every)
         });
@@ -241,9 +259,10 @@ impl Watch {
             to: self.range.to,
             progress: indicatif::ProgressBar::hidden(),
         };
-        let range = ticks.range(process.kb.extent());
+        let (range, has_items) =
+            (ticks.range(process.kb.extent()), queries.iter().all(|(_, query)| query.is_timed()));
         self.register(&mut process, queries, Some(range.start), range.end)?;
-        warn(Vec::from_iter(ticks.check(range)?));
+        warn(Vec::from_iter(ticks.check(range)?.filter(|_| !has_items)));
         let mut stream_writer = feeds
             .stored
             .database
@@ -251,7 +270,7 @@ impl Watch {
             .filter(|_| self.writes(feeds))
             .map(|url| StreamWriter::open(url, None))
             .transpose()?;
-        while process.watcher.next_tick().is_some() {
+        while process.watcher.next_tick().is_some() || process.watcher.end_recording(range.end) {
             let mut write_batch = WriteBatch { crs: process.kb.crs(), ..WriteBatch::default() };
             let outcome = sinks.send_ticks(TICKS_A_COMMIT, |report| {
                 process

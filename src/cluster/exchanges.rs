@@ -10,6 +10,11 @@ use crate::peers::Peers;
 use crate::plan::{Plan, RelationId, Wording};
 use crate::snapshot::{Snapshot, Table};
 
+const REPLICATED: &str = "
+On a cluster
+  The query has timed rules, so every process gets all facts and answers every rule. Each reports its own
+  part of the rows, and the changes are gathered on process 0.
+";
 const INTRODUCTION: &str = "
 On a cluster
   Facts are exchanged by subject as they come in, and static facts go to all. A rule's rows end up by
@@ -17,6 +22,9 @@ On a cluster
 ";
 
 pub fn describe_exchanges(plan: &Plan, knowledge: &Knowledge) -> Result<String> {
+    if !plan.timed.is_empty() {
+        return Ok(REPLICATED.into());
+    }
     let emptied = knowledge.store.snapshot().tables.iter();
     let tables = emptied.map(|(predicate, table)| {
         (*predicate, Arc::new(Table { is_timed: table.is_timed, ..Table::default() }))

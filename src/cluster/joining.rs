@@ -79,5 +79,9 @@ fn greet(socket: &mut TcpStream, partition: Partition) -> io::Result<Partition> 
     socket.read_exact(numbers.as_flattened_mut())?;
     socket.set_read_timeout(None)?;
     let [rank, count] = numbers.map(|bytes| usize::from(u16::from_be_bytes(bytes)));
-    if magic == *MAGIC { Ok(Partition { rank, count }) } else { Err(io::ErrorKind::InvalidData.into()) }
+    if magic == *MAGIC {
+        Ok(Partition { rank, count, is_replicated: false })
+    } else {
+        Err(io::ErrorKind::InvalidData.into())
+    }
 }

@@ -41,7 +41,7 @@ impl Hosts {
     fn partition(&self, rank: usize) -> Result<Partition> {
         let count = self.addresses.len();
         if rank < count {
-            return Ok(Partition { rank, count });
+            return Ok(Partition { rank, count, is_replicated: false });
         }
         let cause = format!("there is no process {rank} in {}", self.origin);
         Err(Diagnostic::new(cause).hint(format!("its processes are numbered from 0 to {}", count - 1)))

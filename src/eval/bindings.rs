@@ -87,6 +87,13 @@ impl Bindings {
         Cow::Owned(Self { variables, rows: self.rows.select(&columns).distinct() })
     }
 
+    /// The columns of these variables in their order, with any repeats. Without rows, it need not have them.
+    pub fn ordered(&self, variables: &Variables) -> Rows {
+        self.rows.select(
+            &variables.iter().map(|variable| self.column(*variable).unwrap_or_default()).collect_vec(),
+        )
+    }
+
     pub fn into_projection(self, kept: &Variables) -> Self {
         match self.project(kept) {
             Cow::Owned(projected) => projected,

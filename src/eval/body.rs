@@ -12,6 +12,7 @@ use super::cost::Cost;
 use super::distributed::Placement;
 use super::domains::Domains;
 use super::expression::Scope;
+use super::geometries::NO_GEOMETRY;
 use super::join::{Pairing, join, join_lookups, join_where};
 use super::map_context::MapContext;
 use super::poses::Poses;
@@ -97,7 +98,7 @@ impl<'e, 'a> Body<'e, 'a> {
 
     pub fn warn_if_unplaced(&self) {
         if self.map_context.geometries.found_none() {
-            self.evaluator.context.warn(&self.rule.place, "no individual in this rule's spatial atoms has a hasGeo; for a road user, use its position from `pos`");
+            self.evaluator.context.warn(&self.rule.place, NO_GEOMETRY);
         }
     }
 

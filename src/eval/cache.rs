@@ -7,7 +7,7 @@ use super::distributed::{Layout, Tiles};
 use super::map_context::MapContext;
 use super::memo::Memo;
 use super::window::SharedWindows;
-use super::{Context, Moment};
+use super::{Context, Moment, Timeline};
 use crate::diagnostic::Diagnostic;
 use crate::model::{HashMap, HoldsNames, Interval, Name, Predicate, Time};
 use crate::plan::{Plan, RowCounts, Uses};
@@ -16,6 +16,7 @@ use crate::snapshot::Snapshot;
 /// What one plan's answers at different instants share.
 pub struct PlanCache {
     pub(super) memo: Memo,
+    pub timeline: Timeline,
     /// By node; `None` for a plan that is answered once.
     pub(super) contacts: Option<HashMap<usize, Contacts>>,
     pub(super) layout: Layout,
@@ -29,6 +30,8 @@ pub struct PlanCache {
 pub struct SharedCache {
     /// The last ones asked for.
     pub(super) map_context: Option<Arc<MapContext>>,
+    /// Where the map changes over time, its latest state, which timed rules match tracks to.
+    pub(super) latest_map: Option<Arc<MapContext>>,
     pub(super) windows: SharedWindows,
     moment: Option<Moment>,
 }
@@ -39,6 +42,7 @@ impl PlanCache {
         let (tiles, counts, warnings) = Default::default();
         Self {
             memo: Memo::new(plan, snapshot),
+            timeline: Timeline::default(),
             contacts,
             layout: Layout::new(plan, snapshot),
             tiles,
@@ -50,15 +54,18 @@ impl PlanCache {
     /// Drops what depends on facts from `since` on.
     pub fn revise(&mut self, since: Time, has_late_items: bool) {
         self.memo.forget_knowing(since);
+        self.timeline.revise();
         if has_late_items {
             self.contacts.iter_mut().for_each(HashMap::clear);
             self.tiles.clear();
         }
     }
 
-    /// So that a query that is planned again gives none twice.
-    pub fn remember_warnings(&mut self, earlier: &mut Self) {
+    /// For a query that is planned again: it keeps its settled items, and gives no warning twice.
+    pub fn inherit(&mut self, earlier: &mut Self) {
         self.warnings.append(&mut earlier.warnings);
+        self.timeline = std::mem::take(&mut earlier.timeline);
+        self.timeline.revise();
     }
 
     pub(super) fn reads_only_tails(&self) -> bool {
@@ -84,16 +91,18 @@ impl PlanCache {
 
 impl SharedCache {
     pub fn new<'p>(plans: impl IntoIterator<Item = &'p Plan>) -> Self {
-        Self { map_context: None, windows: SharedWindows::new(plans), moment: None }
+        Self { map_context: None, latest_map: None, windows: SharedWindows::new(plans), moment: None }
     }
 
     /// To be called when facts have come. `late` are the subjects of late items.
     pub fn revise(&mut self, has_changed: impl Fn(Predicate) -> bool, late: &[(Predicate, Name)]) {
         self.windows.clear();
-        self.map_context.take_if(|known| {
-            let map = [Uses::Geometries, Uses::Lanes].into_iter().flat_map(|uses| known.sources.of(uses));
-            map.flat_map(|members| &*members.tables).any(|(predicate, _)| has_changed(*predicate))
-        });
+        for context in [&mut self.map_context, &mut self.latest_map] {
+            context.take_if(|known| {
+                let map = [Uses::Geometries, Uses::Lanes].into_iter().flat_map(|uses| known.sources.of(uses));
+                map.flat_map(|members| &*members.tables).any(|(predicate, _)| has_changed(*predicate))
+            });
+        }
         if let Some(known) = &self.map_context {
             let is_matched = |predicate| {
                 [&known.sources.pos, &known.sources.heading]
@@ -110,6 +119,11 @@ impl SharedCache {
     /// No window on matched lanes will start before `first` any more.
     pub fn forget_matching_before(&mut self, first: Time) {
         self.map_context.iter().for_each(|known| known.trellises.forget_before(first));
+    }
+
+    /// No timed rule will read a lane before `first` any more.
+    pub fn forget_lanes_before(&mut self, first: Time) {
+        self.map_context.iter().chain(&self.latest_map).for_each(|known| known.matched.forget_before(first));
     }
 
     /// Matches tracks up to `known` from where the next minute's windows will start, which spares one tick all of it.
@@ -133,8 +147,9 @@ impl SharedCache {
 
 impl HoldsNames for PlanCache {
     fn each_name(&self, visit: &mut dyn FnMut(Name)) {
-        let Self { memo, contacts, tiles, layout: _, counts: _, warnings: _ } = self;
+        let Self { memo, timeline, contacts, tiles, layout: _, counts: _, warnings: _ } = self;
         memo.each_name(visit);
+        timeline.each_name(visit);
         contacts.iter().flat_map(HashMap::values).for_each(|contacts| contacts.each_name(visit));
         tiles.values().flat_map(Tiles::names).for_each(visit);
     }
@@ -142,8 +157,8 @@ impl HoldsNames for PlanCache {
 
 impl HoldsNames for SharedCache {
     fn each_name(&self, visit: &mut dyn FnMut(Name)) {
-        let Self { map_context, windows, moment: _ } = self;
-        map_context.iter().for_each(|known| known.each_name(visit));
+        let Self { map_context, latest_map, windows, moment: _ } = self;
+        map_context.iter().chain(latest_map).for_each(|known| known.each_name(visit));
         windows.each_name(visit);
     }
 }

@@ -23,6 +23,8 @@ pub struct Moment {
     pub known: Time,
     /// How far beyond its own instant a pulse may know.
     pub delay: Duration,
+    /// Whether it is the instant of a timed rule's item. Lanes are then read as timed rules match them.
+    pub is_in_timed_rule: bool,
 }
 
 pub struct Guard<'a> {
@@ -81,7 +83,17 @@ impl NameAccess<'_> {
 impl Moment {
     /// Knowing `delay` beyond `now`; `Duration::FOREVER` is hindsight.
     pub fn new(now: Time, delay: Duration) -> Self {
-        Self { now, known: now + delay, delay }
+        Self {
+            now,
+            known: if delay == Duration::FOREVER { Time::MAX } else { now + delay },
+            delay,
+            is_in_timed_rule: false,
+        }
+    }
+
+    /// The moment at which a timed rule is answered for an item with this end. It knows what this one does.
+    pub fn of_item(self, end: Time) -> Self {
+        Self { now: end, known: self.known, delay: Duration::FOREVER, is_in_timed_rule: true }
     }
 
     pub fn pulse(self, now: Time) -> Self {

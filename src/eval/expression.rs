@@ -172,7 +172,7 @@ impl<'s, 'a> Scope<'s, 'a> {
 
 /// For the comparisons that need an order.
 #[inline]
-fn is_met(comparison: Comparison, order: std::cmp::Ordering) -> bool {
+pub fn is_met(comparison: Comparison, order: std::cmp::Ordering) -> bool {
     match comparison {
         Comparison::Less => order.is_lt(),
         Comparison::LessOrEqual => order.is_le(),

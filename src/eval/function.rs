@@ -6,7 +6,7 @@ use geo::Centroid;
 use geo_types::Coord;
 
 use super::expression::Scope;
-use crate::model::{Duration, Value};
+use crate::model::{Duration, Interval, Value, period_of};
 use crate::plan::{Expr, Function};
 use crate::spatial::{self, Course, Lane, Pose, bearing_of, direction_of};
 
@@ -25,6 +25,7 @@ impl Scope<'_, '_> {
         let argument = |index: usize| self.value(&arguments[index], row);
         let number = |index| argument(index)?.number();
         let interval = || argument(0)?.interval();
+        let length = || Duration::from_seconds(number(1)?).filter(|length| *length > Duration::ZERO);
         let geometry = |index| self.geometry(&*argument(index)?).cloned();
         let pose = |index| self.pose(&*argument(index)?);
         let point = |index| self.point(&*argument(index)?);
@@ -87,9 +88,12 @@ impl Scope<'_, '_> {
                 interval().map(|interval| Value::Number((interval.end - interval.start).seconds()))
             }
             Function::Now => Some(Value::Instant(self.moment.now)),
-            Function::Bucket => {
-                let period = Duration::from_seconds(number(1)?).filter(|period| *period > Duration::ZERO)?;
-                Some(Value::Instant(argument(0)?.instant()?.floor(period)))
+            Function::Bucket => Some(Value::Instant(argument(0)?.instant()?.floor(length()?))),
+            Function::Interval => Interval::new(interval()?.start, argument(1)?.interval()?.end)
+                .overlap(Interval::ALL)
+                .map(Value::Interval),
+            Function::Period => {
+                Some(Value::Interval(period_of(interval()?.end, length()?, &self.map_context.zone)))
             }
         }
     }

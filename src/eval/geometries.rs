@@ -10,6 +10,9 @@ use super::{Context, scan};
 use crate::model::{HashMap, Name, Time, Value};
 use crate::plan::BuiltinSources;
 
+pub const NO_GEOMETRY: &str =
+    "no individual in this rule's spatial atoms has a hasGeo; for a road user, use its position from `pos`";
+
 /// Read when the first individual is asked for.
 pub struct Geometries {
     map: Arc<BuiltinSources>,
@@ -44,7 +47,7 @@ impl Geometries {
 
     /// Whether individuals were asked for since the last call, and none ever had a geometry.
     pub fn found_none(&self) -> bool {
-        self.missed.swap(false, Relaxed) && !self.hit.load(Relaxed)
+        self.missed.load(Relaxed) && self.missed.swap(false, Relaxed) && !self.hit.load(Relaxed)
     }
 
     fn read(&self, context: &Context) -> HashMap<Name, Placed> {

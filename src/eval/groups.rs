@@ -112,11 +112,16 @@ impl<'a> Groups<'a> {
         self.ends.into_iter().map(|(first, _)| first)
     }
 
-    /// In the order that they have in the rows.
+    /// A group's rows, in the order that they have among all rows.
     #[inline]
     pub fn rows(&self, group: usize) -> impl Iterator<Item = &'a [Value]> + Clone {
+        self.indices(group).map(|index| self.rows.row(index))
+    }
+
+    #[inline]
+    pub fn indices(&self, group: usize) -> impl Iterator<Item = usize> + Clone {
         let following = |&index: &u32| Some(self.next[index as usize]).filter(|&next| next != NONE);
-        std::iter::successors(Some(self.ends[group].0), following).map(|index| self.rows.row(index as usize))
+        std::iter::successors(Some(self.ends[group].0), following).map(|index| index as usize)
     }
 }
 

@@ -7,17 +7,19 @@ use super::groups::Groups;
 use super::statistics::{deviation, percentile};
 use super::{Context, Rows};
 use crate::model::{Sum, Value};
-use crate::plan::{HeadAggregate, Rule, Term};
+use crate::plan::{HeadAggregate, Output, Rule, Term, Variable};
 
 pub const SKIPPED_VALUES: &str = "this aggregate skipped values of another kind";
 
-pub fn rows(rule: &Rule, bindings: Bindings, context: &Context) -> Rows {
-    let columns = rule
-        .head
+/// With `leading`, each row begins with that variable, and aggregates group by it too.
+pub fn rows(rule: &Rule, leading: Option<Variable>, bindings: Bindings, context: &Context) -> Rows {
+    let leading = leading.map(|variable| Output { term: Term::Variable(variable), aggregate: None });
+    let outputs = leading.iter().chain(&rule.head).collect_vec();
+    let columns = outputs
         .iter()
         .map(|output| output.term.variable().and_then(|variable| bindings.column(variable)))
         .collect_vec();
-    let cell = |index: usize, row: &[Value]| match (&rule.head[index].term, columns[index]) {
+    let cell = |index: usize, row: &[Value]| match (&outputs[index].term, columns[index]) {
         (Term::Constant(value), _) => value.clone(),
         (_, column) => row[column.expect("a body binds every variable of its head")].clone(),
     };
@@ -32,8 +34,7 @@ pub fn rows(rule: &Rule, bindings: Bindings, context: &Context) -> Rows {
         bindings.rows.iter().for_each(|row| rows.push((0..columns.len()).map(|index| cell(index, row))));
         return rows;
     }
-    let key = rule
-        .head
+    let key = outputs
         .iter()
         .zip(&columns)
         .filter(|(output, _)| output.aggregate.is_none())
@@ -41,7 +42,8 @@ pub fn rows(rule: &Rule, bindings: Bindings, context: &Context) -> Rows {
         .collect_vec();
     let groups = Groups::new(&bindings.rows, &key);
     let mut add = |members: Vec<&[Value]>| {
-        let row = rule.head.iter().enumerate().map(|(index, output)| match output.aggregate {
+        let row = outputs.iter().enumerate().map(|(index, output)| match output.aggregate {
+            Some(HeadAggregate::CountBindings) => Some(Value::Number(members.len() as f64)),
             None => Some(cell(index, members.first().copied().unwrap_or_default())),
             Some(aggregate) => {
                 summarise(aggregate, &members.iter().map(|row| cell(index, row)).collect_vec(), rule, context)
@@ -71,7 +73,9 @@ fn summarise(aggregate: HeadAggregate, values: &[Value], rule: &Rule, context: &
     }
     let mut numbers = numeric.iter().filter_map(|value| value.number()).collect_vec();
     Value::finite(match aggregate {
-        HeadAggregate::Min | HeadAggregate::Count => return numeric.first().copied().cloned(),
+        HeadAggregate::Min | HeadAggregate::Count | HeadAggregate::CountBindings => {
+            return numeric.first().copied().cloned();
+        }
         HeadAggregate::Max => return numeric.last().copied().cloned(),
         HeadAggregate::Sum => Sum::of(&numbers).total()?,
         HeadAggregate::Average => Sum::of(&numbers).mean()?,

@@ -4,19 +4,26 @@
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
+use jiff::tz::TimeZone;
 
 use super::geometries::Geometries;
+use super::timed::MatchedTracks;
 use super::window::Trellises;
 use super::{Context, Evaluator, Moment, scan};
-use crate::model::{HashMap, HoldsNames, Name, Time, Value};
-use crate::plan::{BuiltinSources, Members};
+use crate::model::{Duration, HashMap, HoldsNames, Name, Time, Value};
+use crate::plan::{BuiltinSources, Members, Plan};
 use crate::spatial::{LaneFacts, LaneGraph};
 
 /// The map as it is known up to an instant. Where it is static, one serves a whole run.
 pub struct MapContext {
     pub sources: Arc<BuiltinSources>,
     pub geometries: Geometries,
+    /// The zone by whose clock periods start.
+    pub zone: TimeZone,
+    /// The forward passes of windows that are answered at one instant.
     pub trellises: Trellises,
+    /// The lanes that timed rules read.
+    pub matched: MatchedTracks,
     until: Time,
     lanes: OnceLock<LaneGraph>,
 }
@@ -25,19 +32,32 @@ impl Evaluator<'_> {
     pub(super) fn map_context(&mut self, moment: Moment) -> Arc<MapContext> {
         let until = if self.cache.memo.map_is_timeless() { Time::MAX } else { moment.past() };
         self.shared.map_context.take_if(|known| known.until != until);
-        let sources = &self.plan.sources;
-        let unread = || MapContext {
-            sources: sources.clone(),
-            geometries: Geometries::new(sources.clone(), until),
-            trellises: Trellises::default(),
-            until,
-            lanes: OnceLock::new(),
-        };
-        self.shared.map_context.get_or_insert_with(|| Arc::new(unread())).clone()
+        self.shared.map_context.get_or_insert_with(|| Arc::new(MapContext::new(self.plan, until))).clone()
+    }
+
+    /// The map that holds from its last change on, which was at `since`.
+    pub(super) fn latest_map(&mut self, since: Time) -> Arc<MapContext> {
+        if self.cache.memo.map_is_timeless() {
+            return self.map_context(Moment::new(Time(0), Duration::FOREVER));
+        }
+        self.shared.latest_map.take_if(|known| known.until != since);
+        self.shared.latest_map.get_or_insert_with(|| Arc::new(MapContext::new(self.plan, since))).clone()
     }
 }
 
 impl MapContext {
+    pub fn new(plan: &Plan, until: Time) -> Self {
+        Self {
+            sources: plan.sources.clone(),
+            zone: plan.zone.clone(),
+            geometries: Geometries::new(plan.sources.clone(), until),
+            trellises: Trellises::default(),
+            matched: MatchedTracks::default(),
+            until,
+            lanes: OnceLock::new(),
+        }
+    }
+
     /// Of every `Lane`, and of whatever else has a `connect` or a `centreLine`.
     pub fn lanes(&self, context: &Context) -> &LaneGraph {
         self.lanes.get_or_init(|| {
@@ -76,7 +96,8 @@ impl MapContext {
 impl HoldsNames for MapContext {
     fn each_name(&self, visit: &mut dyn FnMut(Name)) {
         // The map's own names are in the store, and a change to the map drops this context.
-        let Self { trellises, sources: _, geometries: _, lanes: _, until: _ } = self;
+        let Self { trellises, matched, sources: _, zone: _, geometries: _, lanes: _, until: _ } = self;
         trellises.each_name(visit);
+        matched.each_name(visit);
     }
 }

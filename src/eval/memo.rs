@@ -67,6 +67,11 @@ impl Memo {
         self.map_is_timeless
     }
 
+    /// Whether a relation has the same rows at every instant.
+    pub fn is_timeless(&self, id: RelationId) -> bool {
+        self.shelves[id.0].change_rate.is_timeless()
+    }
+
     pub fn get(&self, id: RelationId, moment: Moment) -> Option<Arc<Rows>> {
         let shelf = &self.shelves[id.0];
         shelf.answers.get(&shelf.key(moment)).cloned()

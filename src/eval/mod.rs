@@ -27,6 +27,7 @@ mod rows;
 mod scan;
 mod spatial_join;
 mod statistics;
+mod timed;
 mod window;
 
 use std::sync::Arc;
@@ -35,13 +36,15 @@ pub use cache::{PlanCache, SharedCache};
 pub use context::{Context, Guard, Moment, NameAccess};
 pub use difference::{RowSubset, difference};
 pub use rows::Rows;
+pub use timed::Timeline;
 pub use window::{EventGraph, GraphWindow};
 
 use self::body::Body;
 use self::distributed::Cluster;
 use self::rows::RowSet;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::plan::{Node, Plan, RelationId, Rule, Source};
+use crate::diagnostic::{Diagnostic, Place, Result};
+use crate::model::Interval;
+use crate::plan::{Node, Plan, Relation, RelationId, Rule, Source};
 
 /// A recursion that is still growing after this many rounds is inventing values.
 const MAX_ROUNDS: usize = 100_000;
@@ -77,21 +80,33 @@ impl<'a> Evaluator<'a> {
         Self { context, plan, cache, shared, graphs: Vec::new(), cluster: None }
     }
 
-    /// With the warnings that this plan has not given before. On a cluster, this process's share.
-    pub fn answer(mut self, moment: Moment) -> (Result<Arc<Rows>>, Vec<Diagnostic>) {
+    /// The rows of a goal without a time. On a cluster, this process's share of them.
+    pub fn answer(&mut self, moment: Moment) -> Result<Arc<Rows>> {
         self.cache.memo.forget_before(moment.now);
         self.shared.move_to(moment);
-        let mut rows = self.relation(self.plan.goal, moment);
-        if let Some(rows) =
-            rows.as_mut().ok().filter(|_| self.cluster.is_some() && !self.is_distributed(self.plan.goal))
-        {
-            let column = (rows.width() > 0).then_some(0);
-            self.keep_share(Arc::make_mut(rows), column);
-        }
-        (rows, self.cache.unheard(self.context.take_warnings()))
+        self.advance_to(Interval::instant(moment.now), moment.known, moment.delay)?;
+        let rows = self.relation(self.plan.goal, moment)?;
+        let is_whole = self.cluster.is_some() && !self.is_distributed(self.plan.goal);
+        Ok(if is_whole { Arc::new(self.own_share(Arc::unwrap_or_clone(rows))) } else { rows })
     }
 
+    /// Of rows that every process of a cluster has, those that this one reports.
+    fn own_share(&self, mut rows: Rows) -> Rows {
+        let column = (rows.width() > 0).then_some(0);
+        self.cluster.iter().for_each(|_| self.keep_share(&mut rows, column));
+        rows
+    }
+
+    /// The warnings so far that this plan has not given before.
+    pub fn into_warnings(mut self) -> Vec<Diagnostic> {
+        self.cache.unheard(self.context.take_warnings())
+    }
+
+    /// The rows of a relation without a time.
     pub fn relation(&mut self, id: RelationId, moment: Moment) -> Result<Arc<Rows>> {
+        if moment.is_in_timed_rule {
+            return self.relation_in_timed_rule(id, moment).map(Arc::new);
+        }
         if let Some(known) = self.cache.memo.get(id, moment) {
             return Ok(known);
         }
@@ -156,7 +171,7 @@ impl<'a> Evaluator<'a> {
             self.context
                 .guard
                 .check(size)
-                .map_err(|cause| self.blame(cause, wanted, &plan.relation(wanted).rules[0].0))?;
+                .map_err(|cause| self.blame_at(cause, wanted, plan.relation(wanted).place()))?;
             has_grown = news.iter().map(|new| !new.is_empty()).collect();
             if self.is_distributed(wanted) {
                 has_grown = self.anywhere(has_grown)?;
@@ -169,14 +184,7 @@ impl<'a> Evaluator<'a> {
                 return Ok(totals[position(wanted).unwrap_or_default()].shared());
             }
         }
-        let cause =
-            Diagnostic::new(format!("it still finds new rows after {MAX_ROUNDS} rounds of recursion"));
-        let rules = &plan.relation(wanted).rules;
-        Err(self.blame(
-            cause.hint("bound the values that it computes, as in `n < 100`"),
-            wanted,
-            &rules[rules.len() - 1].0,
-        ))
+        Err(endless_recursion(plan.relation(wanted)))
     }
 
     fn rule(
@@ -192,18 +200,28 @@ impl<'a> Evaluator<'a> {
                 return self.distributed_rule(rule, tree, moment, round);
             }
             let bindings = Body::new(self, rule, moment).solve(tree, round)?;
-            Ok(head::rows(rule, bindings, &self.context))
+            Ok(head::rows(rule, None, bindings, &self.context))
         });
-        rows.map_err(|cause| self.blame(cause, id, rule))
+        rows.map_err(|cause| self.blame_at(cause, id, &rule.place))
     }
 
-    /// Names the rule in an error, unless a rule that it uses has been named.
-    fn blame(&self, cause: Diagnostic, id: RelationId, rule: &Rule) -> Diagnostic {
-        if cause.place().is_some() || self.cluster.as_ref().is_some_and(|cluster| cluster.peers.has_failed())
-        {
-            return cause;
-        }
-        let name = self.plan.relation(id).name.split('·').next().unwrap_or_default();
-        cause.within(format_args!("the rule `{name}` was stopped")).at(&rule.place)
+    /// As `blame`, but another process's failure is passed on as it is.
+    fn blame_at(&self, cause: Diagnostic, id: RelationId, place: &Place) -> Diagnostic {
+        let is_foreign = self.cluster.as_ref().is_some_and(|cluster| cluster.peers.has_failed());
+        if is_foreign { cause } else { blame(cause, self.plan.relation(id), place) }
     }
+}
+
+/// Names the rule at `place` in an error, unless a rule that it uses has been named.
+fn blame(cause: Diagnostic, relation: &Relation, place: &Place) -> Diagnostic {
+    if cause.place().is_some() {
+        return cause;
+    }
+    cause.within(format_args!("the rule `{}` was stopped", relation.written_name())).at(place)
+}
+
+fn endless_recursion(relation: &Relation) -> Diagnostic {
+    let cause = Diagnostic::new(format!("it still finds new rows after {MAX_ROUNDS} rounds of recursion"));
+    let last = &relation.rules[relation.rules.len() - 1].0;
+    blame(cause.hint("bound the values that it computes, as in `n < 100`"), relation, &last.place)
 }

@@ -1,7 +1,7 @@
 //! Where each road user is at `now`, which way it faces, and how fast it goes.
 
 use serde::{Deserialize, Serialize};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use geo_types::Coord;
 use itertools::Itertools;
@@ -23,6 +23,8 @@ pub struct Poses {
     own: OnceLock<HashMap<Name, OnceLock<Option<Location>>>>,
     /// Of the road users whose class gives one.
     usual_sizes: OnceLock<HashMap<Name, [f64; 2]>>,
+    /// Where rows have instants of their own, each pose by its road user and its instant.
+    by_instant: Option<Mutex<HashMap<(Name, Time), Option<Location>>>>,
     /// From other processes of a cluster.
     pub replicas: HashMap<Name, Option<Location>>,
 }
@@ -35,6 +37,10 @@ pub struct Location {
 }
 
 impl Poses {
+    pub fn across_instants() -> Self {
+        Self { by_instant: Some(Mutex::default()), ..Self::default() }
+    }
+
     pub fn of(
         &self,
         name: Name,
@@ -44,6 +50,14 @@ impl Poses {
     ) -> Option<Location> {
         if let Some(known) = self.replicas.get(&name) {
             return *known;
+        }
+        if let Some(known) = &self.by_instant {
+            let usual_size =
+                || usual_sizes(&[name], sources, context, moment).get(&name).copied().unwrap_or(CAR_SIZE);
+            let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
+            return *known
+                .entry((name, moment.now))
+                .or_insert_with(|| Reader { name, context, moment }.location(sources, usual_size));
         }
         let recent = Interval::new(moment.now - FRESH, moment.past());
         let present = self.own.get_or_init(|| {
@@ -56,19 +70,31 @@ impl Poses {
                 .collect()
         });
         let usual_size = || {
-            let sizes = self.usual_sizes.get_or_init(|| {
-                let wanted = present.keys().copied().sorted_unstable().collect_vec();
-                let members =
-                    |class: &Members| names(&class.tables, context.snapshot, moment.past(), Some(&wanted));
-                let classes = sources.sized_classes.iter();
-                classes
-                    .flat_map(|(class, size)| members(class).into_iter().map(|name| (name, *size)))
-                    .collect()
-            });
+            let wanted = || present.keys().copied().sorted_unstable().collect_vec();
+            let sizes = self.usual_sizes.get_or_init(|| usual_sizes(&wanted(), sources, context, moment));
             sizes.get(&name).copied().unwrap_or(CAR_SIZE)
         };
         *present.get(&name)?.get_or_init(|| Reader { name, context, moment }.location(sources, usual_size))
     }
+}
+
+/// The length and width of those among `wanted`, which are sorted, whose class gives one.
+fn usual_sizes(
+    wanted: &[Name],
+    sources: &BuiltinSources,
+    context: &Context,
+    moment: Moment,
+) -> HashMap<Name, [f64; 2]> {
+    let members = |class: &Members| names(&class.tables, context.snapshot, moment.past(), Some(wanted));
+    let classes = sources.sized_classes.iter();
+    classes
+        .flat_map(|(class, size)| {
+            members(class)
+                .into_iter()
+                .filter(|name| wanted.binary_search(name).is_ok())
+                .map(|name| (name, *size))
+        })
+        .collect()
 }
 
 struct Reader<'r> {

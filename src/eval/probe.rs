@@ -4,12 +4,16 @@ use super::expression::Scope;
 use super::poses::Poses;
 use super::{Evaluator, Moment, Rows};
 use crate::diagnostic::Result;
-use crate::model::Value;
+use crate::model::{Interval, Value};
 use crate::plan::{Expr, Rule, Variable, decompose};
 
 impl Evaluator<'_> {
     /// The rows of a rule that is not in the plan, but uses the plan's relations.
     pub fn solve(&mut self, rule: &Rule, moment: Moment) -> Result<Rows> {
+        if moment.is_in_timed_rule {
+            let rows = self.solve_timed(rule, Interval::instant(moment.now), moment.known)?;
+            return Ok(rows.select(&(1..rows.width()).collect::<Vec<_>>()).distinct());
+        }
         self.shared.move_to(moment);
         self.rule(self.plan.goal, rule, &decompose(rule, &mut 0), moment, None)
     }

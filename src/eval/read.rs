@@ -12,7 +12,7 @@ use super::groups::Groups;
 use super::window::{self, WindowRead};
 use super::{Rows, scan};
 use crate::diagnostic::Result;
-use crate::model::{Name, Time, Value};
+use crate::model::{Interval, Name, Time, Value};
 use crate::plan::{Atom, Model, Source, Summary, Term};
 
 impl Body<'_, '_> {
@@ -30,11 +30,14 @@ impl Body<'_, '_> {
         let by_anchor = Groups::new(&outer.rows, &anchor_column);
         let terms = atom.terms().collect_vec();
         let mut all: Option<Rows> = None;
-        for group in 0..by_anchor.len() {
+        let first = self.evaluator.context.snapshot.extent.map(|extent| extent.start);
+        let time_of = |group: &usize| by_anchor.first(*group)[*anchor_column.first()?].interval();
+        // In time order, so that map matching passes over each track once.
+        for group in (0..by_anchor.len()).sorted_by_key(time_of) {
             let anchor = atom.anchor().and_then(|anchor| values(anchor, &mut by_anchor.rows(group))?.pop());
-            let Some(origin) = anchor.as_ref().map_or(Some(self.moment.now), Value::instant) else {
-                continue;
-            };
+            let placed =
+                atom.window.as_ref().map(|window| window.placed(anchor.as_ref(), self.moment.now, first));
+            let Some(placed) = placed.unwrap_or(Some((self.moment.now, Interval::ALL))) else { continue };
             let subjects = atom.subject().and_then(|subject| values(subject, &mut by_anchor.rows(group)));
             // A rule's first argument need not be a name; then nothing is narrowed.
             let subjects = subjects.and_then(|subjects| {
@@ -43,7 +46,7 @@ impl Body<'_, '_> {
             let places = matches!(atom.source, Source::Passes(_))
                 .then(|| values(&atom.arguments[1], &mut by_anchor.rows(group)));
             let wanted = subjects.as_deref().or(in_play.as_deref());
-            let mut rows = self.rows(atom, origin, &places.flatten().unwrap_or_default(), wanted)?;
+            let mut rows = self.rows(atom, placed, &places.flatten().unwrap_or_default(), wanted)?;
             if self.has_foreign_rows(atom) {
                 self.evaluator.keep_share(&mut rows, Some(0));
             }
@@ -67,7 +70,13 @@ impl Body<'_, '_> {
     }
 
     /// A column for each argument, and one for the time if the atom asks for it.
-    fn rows(&mut self, atom: &Atom, origin: Time, places: &[Value], wanted: Option<&[Name]>) -> Result<Rows> {
+    fn rows(
+        &mut self,
+        atom: &Atom,
+        (origin, span): (Time, Interval),
+        places: &[Value],
+        wanted: Option<&[Name]>,
+    ) -> Result<Rows> {
         let Some(options) = &atom.window else {
             return match atom.source {
                 Source::Derived(id) => {
@@ -80,10 +89,10 @@ impl Body<'_, '_> {
                 }
             };
         };
-        let span = options.span(origin, self.evaluator.context.snapshot.extent.map(|extent| extent.start));
         let reading = WindowRead { atom, window: options, origin, span, moment: self.moment, wanted };
         match &atom.source {
             Source::Derived(id) => self.evaluator.rule_window(*id, &reading),
+            Source::Timed(id) => self.evaluator.timed_window(*id, &reading),
             Source::Passes(tracks) => window::passes(&reading, tracks, places, &self.scope()),
             Source::Operator(operator) => self.evaluator.events(*operator, &reading),
             Source::OnLane(_) => window::on_lane(&reading, &self.scope()),

@@ -129,6 +129,19 @@ impl Rows {
         if keep(&self.values[start..]) { self.count += 1 } else { self.values.truncate(start) }
     }
 
+    /// Adds a row of `start` and these columns of `other`.
+    #[inline]
+    pub fn push_extended(&mut self, start: &[Value], other: &[Value], columns: &[usize]) {
+        self.values.extend(start.iter().cloned());
+        self.values.extend(pick(other, columns).cloned());
+        self.count += 1;
+    }
+
+    pub fn clear(&mut self) {
+        self.values.clear();
+        self.count = 0;
+    }
+
     /// All values, row after row.
     pub fn values(&self) -> &[Value] {
         &self.values

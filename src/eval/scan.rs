@@ -55,7 +55,11 @@ pub fn certain(
             let limit = context.guard.max_rows.saturating_add(1);
             fitting.unique().take(limit).for_each(|(name, value)| rows.put([Value::Name(name), value]));
         }
-        Source::Derived(_) | Source::Passes(_) | Source::OnLane(_) | Source::Operator(_) => {
+        Source::Derived(_)
+        | Source::Timed(_)
+        | Source::Passes(_)
+        | Source::OnLane(_)
+        | Source::Operator(_) => {
             unreachable!("rules are evaluated, and the built-in streams have a window")
         }
     }

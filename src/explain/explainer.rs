@@ -5,11 +5,12 @@ use itertools::Itertools;
 use crate::diagnostic::{Result, excerpt};
 use crate::eval::{Evaluator, Moment, Rows};
 use crate::kb::Knowledge;
-use crate::model::{Interval, Time, Value, rounded};
+use crate::model::{Interval, Value, rounded};
 use crate::ontology::Usage;
 use crate::plan::{
     Atom, Condition, ConditionKind, Output, RelationId, Rule, Source, Term, Variable, Variables, Wording,
 };
+use crate::query::{Prepared, Settings};
 use crate::snapshot::Snapshot;
 use crate::syntax::spelt;
 
@@ -18,6 +19,8 @@ pub struct Explainer<'a> {
     pub words: Wording<'a>,
     pub knowledge: &'a Knowledge,
     pub snapshot: &'a Snapshot,
+    pub prepared: &'a Prepared,
+    pub settings: &'a Settings,
     /// Whether the snapshot has all facts, and not only those that the query reads.
     pub is_whole: bool,
     /// From the answer down to the row at hand.
@@ -45,8 +48,9 @@ impl Literal {
         let conditions =
             rule.conditions.iter().cloned().enumerate().map(|(index, one)| Self::Condition(index, one));
         let start = |literal: &Self| match literal {
-            Self::Atom(atom) => atom.place.range.start,
-            Self::Condition(_, condition) => condition.place.range.start,
+            // Open atoms come first, since they give the others their instant.
+            Self::Atom(atom) => (!atom.is_open(), atom.place.range.start),
+            Self::Condition(_, condition) => (true, condition.place.range.start),
         };
         let mut waiting =
             rule.atoms.iter().cloned().map(Self::Atom).chain(conditions).sorted_by_key(start).collect_vec();
@@ -133,14 +137,17 @@ pub fn restricted(rule: &Rule, literals: &[Literal], fixed: &Binding) -> Rule {
     part
 }
 
+/// `body` with these variables for its head.
+pub fn showing(body: &Rule, shown: &[Variable]) -> Rule {
+    let head =
+        shown.iter().map(|&variable| Output { term: Term::Variable(variable), aggregate: None }).collect();
+    Rule { head, counted: Variables::new(), ..body.clone() }
+}
+
 impl Explainer<'_> {
     /// The values that `shown` can take in `body`, in no order.
     pub fn rows(&mut self, body: &Rule, shown: &[Variable], moment: Moment) -> Result<Rows> {
-        let head = shown
-            .iter()
-            .map(|&variable| Output { term: Term::Variable(variable), aggregate: None })
-            .collect();
-        self.evaluator.solve(&Rule { head, counted: Variables::new(), ..body.clone() }, moment)
+        self.evaluator.solve(&showing(body, shown), moment)
     }
 
     /// As `rows`, sorted, so that an explanation does not depend on the order of loading.
@@ -157,12 +164,18 @@ impl Explainer<'_> {
 
     /// The instants that a windowed atom covers, if its anchor has a value.
     pub fn span(&self, atom: &Atom, moment: Moment) -> Option<Interval> {
-        let origin = self.origin(atom, moment)?;
-        Some(atom.window.as_ref()?.span(origin, self.snapshot.extent.map(|extent| extent.start)))
-    }
-
-    fn origin(&self, atom: &Atom, moment: Moment) -> Option<Time> {
-        atom.anchor().map_or(Some(moment.now), |anchor| value_of(anchor, &Vec::new())?.instant())
+        let (window, unbound) = (atom.window.as_ref()?, Binding::new());
+        if atom.is_open() {
+            return value_of(&atom.time, &unbound)
+                .map_or(Some(Interval::instant(moment.now)), Value::interval);
+        }
+        let anchor = atom
+            .anchor()
+            .map(|anchor| value_of(anchor, &unbound))
+            .map_or(Some(None), |value| value.map(Some))?;
+        window
+            .placed(anchor, moment.now, self.snapshot.extent.map(|extent| extent.start))
+            .map(|(_, span)| span)
     }
 
     pub fn text(&self, value: &Value) -> String {
@@ -179,8 +192,21 @@ impl Explainer<'_> {
     }
 
     pub fn row_text<'v>(&self, id: RelationId, row: impl Iterator<Item = Option<&'v Value>>) -> String {
-        let mut cells = row.map(|value| value.map_or("_".into(), |value| self.text(value)));
-        format!("{}({})", self.words.plan.relation(id).name, cells.join(", "))
+        let (relation, mut cells) = (
+            self.words.plan.relation(id),
+            row.map(|value| value.map(|value| self.text(value))).collect_vec(),
+        );
+        // A row of a timed head begins with its start and end.
+        let time = match &cells.drain(..cells.len() - relation.arity).collect_vec()[..] {
+            [Some(start), Some(end)] if start == end => format!(" @ {start}"),
+            [Some(start), Some(end)] => format!(" @ [{start}, {end}]"),
+            _ => String::new(),
+        };
+        format!(
+            "{}({}){time}",
+            relation.name,
+            cells.iter().map(|cell| cell.as_deref().unwrap_or("_")).join(", ")
+        )
     }
 
     pub fn atom_text(&self, atom: &Atom, rule: &Rule) -> String {

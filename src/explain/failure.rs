@@ -10,16 +10,16 @@ use crate::model::Value;
 use crate::plan::{Atom, ConditionKind, RelationId, Rule, Source, Variables};
 
 /// Rules followed below the answer's own.
-const MAX_DEPTH: usize = 8;
+pub const MAX_DEPTH: usize = 8;
 /// Bindings that are looked through for the nearest miss.
 const MAX_CANDIDATES: usize = 50_000;
 
 pub struct Failure {
     pub reason: Reason,
     /// The share of its literals that can hold together.
-    progress: f64,
+    pub progress: f64,
     /// The innermost cause, in one line.
-    line: String,
+    pub line: String,
 }
 
 /// The literals of a rule that hold together, before the one that fails.
@@ -36,8 +36,18 @@ pub fn furthest(failures: &[Failure]) -> String {
     best.map(|failure| failure.line.clone()).unwrap_or_default()
 }
 
+/// How many of a body's literals hold together. A body that has no binding has none with more literals either.
+pub fn longest_prefix(literals: usize, mut holds: impl FnMut(usize) -> Result<bool>) -> Result<usize> {
+    let (mut holding, mut failing) = (0, literals + 1);
+    while holding + 1 < failing {
+        let middle = (holding + failing) / 2;
+        *(if holds(middle)? { &mut holding } else { &mut failing }) = middle;
+    }
+    Ok(holding)
+}
+
 impl Failure {
-    fn new(line: String, progress: f64) -> Self {
+    pub fn new(line: String, progress: f64) -> Self {
         Self { reason: Reason::new(&line), progress, line }
     }
 }
@@ -78,7 +88,7 @@ impl Explainer<'_> {
         failures
     }
 
-    fn failure(
+    pub fn failure(
         &mut self,
         id: RelationId,
         rule: &Rule,
@@ -89,13 +99,9 @@ impl Explainer<'_> {
             return Ok(Failure::new(format!("the head {} does not fit", flat(&rule.place.quote())), -1.0));
         };
         let literals = Literal::all_of(rule, &fixed);
-        // A body that has no binding has none with more literals either.
-        let (mut holding, mut failing) = (0, literals.len() + 1);
-        while holding + 1 < failing {
-            let middle = (holding + failing) / 2;
-            let is_empty = self.rows(&restricted(rule, &literals[..middle], &fixed), &[], moment)?.is_empty();
-            *(if is_empty { &mut failing } else { &mut holding }) = middle;
-        }
+        let holding = longest_prefix(literals.len(), |length| {
+            Ok(!self.rows(&restricted(rule, &literals[..length], &fixed), &[], moment)?.is_empty())
+        })?;
         let Some(literal) = literals.get(holding) else {
             let rows = self.evaluator.solve(&restricted(rule, &literals, &fixed), moment)?;
             let rows = rows
@@ -145,6 +151,11 @@ impl Explainer<'_> {
         let known = substituted(atom, &single);
         let shown = if matches!(atom.source, Source::Constant(_)) { atom } else { &known };
         let text = flat(&self.atom_text(shown, prefix.rule));
+        if let Some(span) = self.span(&known, prefix.moment)
+            && let Some(found) = self.items_fail(&known, &text, span, prefix.moment)?
+        {
+            return Ok(found);
+        }
         let pulse = self.span(&known, prefix.moment).map(|span| span.end);
         let (Source::Derived(id), false) = (&atom.source, self.path.len() > MAX_DEPTH) else {
             return Ok((

@@ -4,6 +4,7 @@ mod causes;
 mod evidence;
 mod explainer;
 mod failure;
+mod items;
 mod pattern;
 mod proof;
 
@@ -96,7 +97,7 @@ pub fn why_not(
             Ok(wanted) => wanted,
             Err(unknown) => return Ok(Reason::new(unknown)),
         };
-        let failures = explainer.failures(goal, &wanted, moment)?.into_iter().map(|failure| failure.reason);
+        let failures = explainer.goal_failures(&wanted, moment)?.into_iter().map(|failure| failure.reason);
         let row = explainer.row_text(goal, wanted.iter().map(Option::as_ref));
         Ok(Reason {
             steps: failures.collect(),
@@ -114,17 +115,16 @@ pub fn why_empty(kb: &mut KnowledgeBase, query: &Query, settings: &Settings, at:
         &Settings { at: Some(at), timeout, max_rows, ..settings.clone() },
         |explainer, moment| {
             let plan = explainer.words.plan;
-            let failures = explainer.failures(plan.goal, &vec![None; plan.columns.len()], moment)?;
+            let failures = explainer.goal_failures(&vec![None; plan.columns.len()], moment)?;
             Ok(Reason::new(failure::furthest(&failures)))
         },
     );
     // They were given with the answer.
     kb.warnings.clear();
+    let lead = if query.is_timed() { "No items".into() } else { format!("No rows at {at}") };
     match found {
-        Ok(found) => format!("No rows at {at}: {}.", printable(&found.reason.text)),
-        Err(_) => {
-            format!("No rows at {at}, for no reason that is quick to find; why-not looks for longer.")
-        }
+        Ok(found) => format!("{lead}: {}.", printable(&found.reason.text)),
+        Err(_) => format!("{lead}, for no reason that is quick to find; why-not looks for longer."),
     }
 }
 
@@ -135,28 +135,31 @@ fn explain(
     work: impl FnOnce(&mut Explainer, Moment) -> Result<Reason>,
 ) -> Result<Explanation> {
     let watchdog = Watchdog::new(settings);
-    let Prepared { plan, nows } = query::prepare_once(kb, query, &watchdog)?;
+    let prepared @ Prepared { plan, nows, .. } = &query::prepare_once(kb, query, &watchdog)?;
     let (knowledge, moment) = (&kb.knowledge, Moment::new(nows.start, settings.delay));
     let view = View::new(knowledge, settings.repair, retention::in_force(settings.retain, None));
     let snapshot = view.snapshot(view.stage(moment.now, moment.known), knowledge);
-    let (mut cache, mut shared) = (PlanCache::new(&plan, &snapshot, false), SharedCache::new([]));
+    let (mut cache, mut shared) = (PlanCache::new(plan, &snapshot, false), SharedCache::new([]));
     let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
     let mut explainer = Explainer {
         evaluator: Evaluator::new(
-            &plan,
+            plan,
             Context::new(&snapshot, &knowledge.names, guard),
             &mut cache,
             &mut shared,
         ),
-        words: Wording { plan: &plan, ontology: &knowledge.ontology, names: &knowledge.names },
+        words: Wording { plan, ontology: &knowledge.ontology, names: &knowledge.names },
         knowledge,
         snapshot: &snapshot,
+        prepared,
+        settings,
         is_whole: kb.remote.is_none(),
         path: Vec::new(),
         proved: Vec::new(),
         refuted: Vec::new(),
         has_map: false,
     };
+    explainer.evaluator.start_timeline(moment.delay);
     let reason = work(&mut explainer, moment)?;
     Ok(Explanation {
         query: plan.relation(plan.goal).name.clone(),
@@ -170,7 +173,10 @@ impl Explainer<'_> {
     /// In the answer's order.
     fn fitting(&mut self, pattern: &RowPattern, moment: Moment) -> Result<Vec<Vec<Value>>> {
         let plan = self.words.plan;
-        let (texts, rows) = (pattern.by_column(&plan.columns)?, self.evaluator.relation(plan.goal, moment)?);
+        let (texts, rows) = (
+            pattern.by_column(&plan.columns)?,
+            self.prepared.rows(&mut self.evaluator, moment, self.settings)?,
+        );
         let answer = Answer::new(self.knowledge, plan, moment.now, plan.columns.clone(), (*rows).clone());
         let closeness = |row: &[Value]| {
             let cells = texts.iter().zip(row).filter_map(|(text, value)| Some((text.as_ref()?, value)));

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Reason;
 use super::explainer::{Binding, Explainer, Literal, flat, restricted, substituted, unify, value_of};
+use super::items::starting_at;
 use crate::diagnostic::{Diagnostic, Result, counted, line_at};
 use crate::eval::Moment;
 use crate::model::{Interval, Value};
@@ -20,11 +21,19 @@ impl Explainer<'_> {
         let found = self.prove(self.words.plan.goal, row, moment)?;
         let proof =
             found.ok_or_else(|| Diagnostic::new("no proof was found for this row, which is a bug"))?;
-        Ok(Reason { text: format!("At {}, {}", moment.now, proof.text), ..proof })
+        let plan = self.words.plan;
+        Ok(if plan.is_timed(plan.goal) {
+            proof
+        } else {
+            Reason { text: format!("At {}, {}", moment.now, proof.text), ..proof }
+        })
     }
 
     /// `None` if each of its proofs goes through a row that is being proved.
-    fn prove(&mut self, id: RelationId, row: &[Value], moment: Moment) -> Result<Option<Reason>> {
+    pub fn prove(&mut self, id: RelationId, row: &[Value], moment: Moment) -> Result<Option<Reason>> {
+        // An item is the same whenever it is read, and its rule is answered at its end.
+        let end = row.get(1).and_then(Value::instant).filter(|_| self.words.plan.is_timed(id));
+        let moment = end.map_or(moment, |end| moment.of_item(end));
         let (goal, text) =
             ((id, row.iter().cloned().map(Some).collect(), moment), self.row_text(id, row.iter().map(Some)));
         if self.path.contains(&goal) {
@@ -68,10 +77,13 @@ impl Explainer<'_> {
         row: &[Value],
         moment: Moment,
     ) -> Result<Option<Reason>> {
+        let (times, row) = row.split_at(row.len() - rule.head.len());
         let Some(fixed) = unify(rule, row.iter().map(Some)) else { return Ok(None) };
         let literals = Literal::all_of(rule, &Binding::new());
-        let (body, variables) =
-            (restricted(rule, &literals, &fixed), literals.iter().flat_map(Literal::variables).collect());
+        let (body, variables) = (
+            starting_at(restricted(rule, &literals, &fixed), times.first()),
+            literals.iter().flat_map(Literal::variables).collect(),
+        );
         if rule.is_aggregating() && !self.evaluator.solve(&body, moment)?.iter().contains(&row) {
             return Ok(None);
         }
@@ -201,6 +213,7 @@ impl Explainer<'_> {
         let mut reason = Reason::new(flat(&self.atom_text(&atom, rule)));
         match atom.source {
             Source::Derived(id) => self.add_pulses(&mut reason, id, &atom, &arguments, moment)?,
+            Source::Timed(id) => self.add_items(&mut reason, id, &atom, &arguments, moment)?,
             _ => self.add_evidence(&mut reason, &atom, &arguments, moment),
         }
         reason.geometries = arguments.into_iter().filter(Value::is_geometry).collect();
@@ -224,7 +237,7 @@ impl Explainer<'_> {
     }
 
     /// The rule's rows at the pulses of a window, as far as the atom depends on them.
-    fn add_pulses(
+    pub fn add_pulses(
         &mut self,
         reason: &mut Reason,
         id: RelationId,

@@ -45,8 +45,10 @@ impl KnowledgeBase {
     pub fn gap_after(&self, time: Time, longest: Duration) -> Option<Interval> {
         let snapshot = self.knowledge.store.snapshot();
         let later = Interval::new(time + SEGMENT_LENGTH, snapshot.extent?.end);
-        let starts =
-            snapshot.tables.values().filter_map(|table| table.segments_in(later.overlap(later)?).first());
+        let starts = snapshot
+            .tables
+            .values()
+            .filter_map(|table| table.segments_in(Some(later).filter(|later| !later.is_empty())?).first());
         let next = starts.map(|segment| segment.span().start).min()?;
         Interval::new(time + longest, next).overlap(Interval::ALL)
     }

@@ -14,6 +14,8 @@ pub struct Recorded {
     pub columns: Vec<String>,
     /// The rows that have ended, as `encode` writes them, each with the interval in which it held.
     pub closed: Vec<(String, Interval)>,
+    /// Whether the rows are the items of a timed head. One of no length is then a fact at an instant.
+    pub are_items: bool,
 }
 
 impl Recorded {
@@ -38,7 +40,8 @@ impl Recorded {
     /// value becomes a property. Any other row becomes an individual of that class, with a property for each column.
     fn add(&self, row: &str, during: Interval, batch: &mut Batch) {
         let values = decode(row, &mut |text, is_iri| batch.names.intern(text, is_iri)).unwrap_or_default();
-        let (query, validity) = (&self.progress.query, Validity::During(during));
+        let (query, is_instant) = (&self.progress.query, self.are_items && during.start == during.end);
+        let validity = if is_instant { Validity::At(during.start) } else { Validity::During(during) };
         let name = batch.names.word(query);
         match &values[..] {
             &[Value::Name(subject)] => batch.facts.push(Fact {
@@ -56,9 +59,11 @@ impl Recorded {
                 });
             }
             _ => {
+                // Two items can share their start and their row.
+                let end = if self.are_items { during.end.to_string() } else { String::new() };
                 let event = format!(
                     "{query}_{}",
-                    hex::encode(&Sha256::digest(format!("{}{row}", during.start))[..8])
+                    hex::encode(&Sha256::digest(format!("{}{row}{end}", during.start))[..8])
                 );
                 batch.member(query, &event, validity);
                 for (column, value) in self.columns.iter().map(|column| property(query, column)).zip(values) {

@@ -6,9 +6,9 @@ use super::KnowledgeBase;
 use super::inputs::Inputs;
 use super::knowledge::Knowledge;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Duration, Time};
+use crate::model::{Duration, Predicate, Time};
 use crate::snapshot::Need;
-use crate::store::{Cache, Catalog, Database, OwnCommits};
+use crate::store::{Cache, Catalog, Database, Kept, OwnCommits};
 
 /// With more items than this in memory (about a gigabyte), the cache starts afresh, unless queries are standing.
 const MAX_CACHED_ITEMS: usize = 50_000_000;
@@ -89,6 +89,20 @@ impl KnowledgeBase {
     pub fn follow(&mut self) -> Result<Option<Time>> {
         self.provide(&|| Ok(()), |_, _| Ok(((), Vec::new())))?;
         Ok(self.remote.as_ref().and_then(|remote| remote.cache.state.reached))
+    }
+
+    /// Whether a database has every stream that is in memory.
+    pub fn can_fetch_again(&self) -> bool {
+        self.remote
+            .as_ref()
+            .is_some_and(|remote| remote.inputs.batches.iter().all(|batch| batch.streams.is_empty()))
+    }
+
+    /// Drops from memory the part of each table's past that is not `kept`.
+    pub fn evict(&mut self, kept: impl Fn(Predicate) -> Kept) {
+        self.knowledge.store.evict(&kept);
+        self.remote.iter_mut().for_each(|remote| remote.cache.release(&kept));
+        self.knowledge.owners.retain(|fact, _| fact.validity.span().end >= kept(fact.predicate).intervals);
     }
 
     pub fn own_commits(&self) -> Option<OwnCommits> {

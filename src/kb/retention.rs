@@ -4,10 +4,11 @@ use itertools::Itertools;
 
 use super::knowledge::Knowledge;
 use crate::diagnostic::Result;
-use crate::model::{Duration, HashSet, Name, Predicate, Side, Time, Validity};
+use crate::model::{Duration, HashMap, HashSet, Interval, Name, Predicate, Side, Time, Validity};
 use crate::ontology::{Concept, Usage};
 use crate::plan::{Members, Plan};
 use crate::snapshot::{Need, Part};
+use crate::store::Kept;
 
 /// The longest retention that is applied exactly. Under a longer one, expired facts are looked for once a minute.
 const EXACT_UP_TO: Duration = Duration::of_seconds(3600);
@@ -36,6 +37,35 @@ impl Knowledge {
         if !subjects.is_empty() {
             self.store.forget(subjects, wholly, |predicate| !is_recorded(predicate) && applies(predicate));
         }
+    }
+
+    /// What `needs` keep of each table that they read, on top of `others`. Nothing before `cut` is kept for a
+    /// need that reads all the past.
+    pub fn kept_for(
+        &self,
+        needs: impl IntoIterator<Item = Need>,
+        others: Kept,
+        cut: Time,
+    ) -> HashMap<Predicate, Kept> {
+        let mut kept = HashMap::default();
+        for Need { predicate, part } in needs {
+            let own = kept.entry(predicate).or_insert(others);
+            let start = |span: Interval| {
+                if span.start.is_finite() || self.is_recorded(predicate) { span.start } else { cut }
+            };
+            match part {
+                Part::Presence => {}
+                Part::Instants(span) => {
+                    (own.instants, own.carries) =
+                        (own.instants.min(start(span)), own.carries || !span.start.is_finite())
+                }
+                Part::Intervals(span) => own.intervals = own.intervals.min(start(span)),
+                Part::Forecasts(nows) => own.forecasts = own.forecasts.min(start(nows)),
+                Part::LastIn(_, span) if !span.start.is_finite() => own.carries = true,
+                Part::LastIn(_, span) => own.instants = own.instants.min(span.start),
+            }
+        }
+        kept
     }
 
     pub fn check_retention(&self, plan: &Plan, retention: Option<Duration>) -> Result<()> {

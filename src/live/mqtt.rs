@@ -29,8 +29,8 @@ pub struct Subscription {
 
 /// The options for connecting to a broker. `id` is the client id of a session that the broker is to keep.
 pub fn options(broker: &Broker, id: Option<String>) -> Result<MqttOptions> {
-    let passing = || format!("wayside-{:015x}", RandomState::new().hash_one(0) >> 4);
-    let mut options = MqttOptions::new(id.clone().unwrap_or_else(passing), &broker.host, broker.port);
+    let random_id = || format!("wayside-{:015x}", RandomState::new().hash_one(0) >> 4);
+    let mut options = MqttOptions::new(id.clone().unwrap_or_else(random_id), &broker.host, broker.port);
     options
         .set_clean_session(id.is_none())
         .set_keep_alive(KEEP_ALIVE)

@@ -114,6 +114,17 @@ impl Session {
             let progress = self.progress(is_drained.then_some(started), has_ended, is_last)?;
             if let Some(process) = self.process.clone() {
                 self.fire(&process, &progress, is_drained, report)?;
+                let is_over = progress.has_ended || process.lock().watcher.is_finished();
+                if let Some(end) = progress.end.or(progress.time).filter(|_| is_over)
+                    && process.lock().watcher.end_recording(end)
+                {
+                    self.fire(
+                        &process,
+                        &Progress { end: Some(end), has_ended: true, ..progress },
+                        false,
+                        report,
+                    )?;
+                }
                 let mut process = process.lock();
                 self.metrics.count(|counts| counts.late = process.kb.knowledge.store.log.late);
                 if progress.has_ended && !process.watcher.has_pulls {

@@ -59,6 +59,11 @@ impl Time {
         self.0 as f64 / MICROS
     }
 
+    /// False for the ends of time, also once they have been shifted.
+    pub fn is_finite(self) -> bool {
+        self.0.abs() < Self::MAX.0 / 2
+    }
+
     /// The last multiple of `period` at or before this instant.
     #[inline]
     pub fn floor(self, period: Duration) -> Self {
@@ -103,11 +108,31 @@ impl Interval {
         Self::new(time, time)
     }
 
+    pub fn is_empty(self) -> bool {
+        self.start > self.end
+    }
+
+    #[inline]
+    pub fn contains(self, time: Time) -> bool {
+        self.start <= time && time <= self.end
+    }
+
+    /// This interval, starting `before` earlier and ending `after` later. An end of time stays one.
+    pub fn widened(self, before: Duration, after: Duration) -> Self {
+        let shift = |time: Time, by: Duration| if time.is_finite() { time + by } else { time };
+        Self::new(shift(self.start, -before), shift(self.end, after))
+    }
+
+    /// The instants in both. The result may be empty.
+    #[inline]
+    pub fn clipped(self, other: Self) -> Self {
+        Self::new(self.start.max(other.start), self.end.min(other.end))
+    }
+
     /// The instants in both, if there are any.
     #[inline]
     pub fn overlap(self, other: Self) -> Option<Self> {
-        let common = Self::new(self.start.max(other.start), self.end.min(other.end));
-        (common.start <= common.end).then_some(common)
+        Some(self.clipped(other)).filter(|common| !common.is_empty())
     }
 
     #[inline]
@@ -152,6 +177,15 @@ impl Sub for Time {
     #[inline]
     fn sub(self, earlier: Self) -> Duration {
         Duration(self.0.saturating_sub(earlier.0))
+    }
+}
+
+impl Add for Duration {
+    type Output = Self;
+
+    /// Saturates, so that `FOREVER` stays so.
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
     }
 }
 

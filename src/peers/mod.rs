@@ -76,7 +76,11 @@ impl Peers {
     }
 
     pub fn alone() -> Self {
-        Self { partition: Partition { rank: 0, count: 1 }, host: String::new(), link: Arc::default() }
+        Self {
+            partition: Partition { rank: 0, count: 1, is_replicated: false },
+            host: String::new(),
+            link: Arc::default(),
+        }
     }
 
     fn link(&self) -> MutexGuard<'_, Link> {

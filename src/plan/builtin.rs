@@ -41,6 +41,8 @@ pub enum Function {
     Duration,
     Now,
     Bucket,
+    Interval,
+    Period,
     /// What `match` binds, with the names of [`MANOEUVRES`].
     Manoeuvre([Name; 4]),
 }
@@ -49,7 +51,7 @@ pub const MANOEUVRES: [&str; 4] = ["Straight", "Left", "Right", "UTurn"];
 
 impl Function {
     /// Each with its form, which gives the arity and stands in messages.
-    pub const NAMED: [(&str, &[&str], Self); 33] = [
+    pub const NAMED: [(&str, &[&str], Self); 35] = [
         ("abs", &["x"], Self::Abs),
         ("floor", &["x"], Self::Floor),
         ("ceil", &["x"], Self::Ceil),
@@ -83,12 +85,16 @@ impl Function {
         ("duration", &["i"], Self::Duration),
         ("now", &[], Self::Now),
         ("bucket", &["t", "period"], Self::Bucket),
+        ("interval", &["a", "b"], Self::Interval),
+        ("period", &["t", "15min"], Self::Period),
     ];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum HeadAggregate {
     Count,
+    /// `count(*)`
+    CountBindings,
     Sum,
     Average,
     Min,

@@ -4,9 +4,11 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
-use super::{Atom, Members, Node, NodeSource, Plan, Relation, Rule, Source, Step, Variables, Wording};
+use super::{
+    Atom, Members, Node, NodeSource, Plan, Relation, Rule, Source, Step, Variables, Wording, explain_timed,
+};
 use crate::diagnostic::counted;
-use crate::model::{HashMap, Interval, Kind, Names, Predicate, Side, Time};
+use crate::model::{Duration, HashMap, Interval, Kind, Names, Predicate, Side, Time};
 use crate::ontology::{Ontology, Role};
 use crate::snapshot::{Need, Part};
 
@@ -32,14 +34,20 @@ pub fn explain(plan: &Plan, needs: &[Need], rows: &RowCounts, ontology: &Ontolog
     for (relation, rule, _) in rules() {
         explainer.rewriting(relation, rule);
     }
-    explainer.unions(rules().flat_map(|(_, rule, _)| rule.all_atoms()));
-    explainer.line(0, "\nHypertree decomposition and plan");
-    explainer.line(
-        1,
-        "Atoms are read cheapest first, each for the subjects still in play. Nodes are then reduced",
-    );
-    explainer.line(1, "from the leaves up, and joined for the head.");
-    for (relation, rule, tree) in rules() {
+    explainer.unions(plan.relations.iter().flat_map(Relation::atoms));
+    let at_instants = plan.goal_reads(Interval::instant(Time(0)), Duration::ZERO).asked;
+    let is_at_instants = |relation: &Relation| {
+        plan.timed.is_empty() || at_instants.iter().any(|(id, _)| std::ptr::eq(plan.relation(*id), relation))
+    };
+    if !plan.is_timed(plan.goal) {
+        explainer.line(0, "\nHypertree decomposition and plan");
+        explainer.line(
+            1,
+            "Atoms are read cheapest first, each for the subjects still in play. Nodes are then reduced",
+        );
+        explainer.line(1, "from the leaves up, and joined for the head.");
+    }
+    for (relation, rule, tree) in rules().filter(|(relation, ..)| is_at_instants(relation)) {
         let recursion =
             if relation.cycle.is_empty() { "" } else { ", repeated on new rows until there are none" };
         let width = tree.descendants().into_iter().map(|node| width(node, rule)).max().unwrap_or(1);
@@ -47,6 +55,7 @@ pub fn explain(plan: &Plan, needs: &[Need], rows: &RowCounts, ontology: &Ontolog
         explainer.line(1, &format!("{}: width {width}{recursion}", explainer.words.head(relation, rule)));
         explainer.node(tree, rule, 2, "");
     }
+    explainer.text += &explain_timed::describe(&explainer.words);
     explainer.line(0, "\nReads");
     explainer.needs(needs);
     explainer.text

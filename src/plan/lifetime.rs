@@ -15,7 +15,7 @@ impl Plan {
     /// Each windowed atom, with how long before `now` its window starts at most.
     fn windows(&self) -> impl Iterator<Item = (&Atom, Duration)> {
         self.relations.iter().zip(self.lookbacks()).flat_map(|(relation, lookback)| {
-            relation.rules.iter().flat_map(|(rule, _)| rule.all_atoms()).filter_map(move |atom| {
+            relation.atoms().filter(|atom| !atom.is_open()).filter_map(move |atom| {
                 let start = atom.window.as_ref()?.span(Time(0) - lookback, Some(Time::MIN)).start;
                 Some((atom, Time(0) - start))
             })
@@ -65,7 +65,10 @@ impl Plan {
             let grown = relations
                 .map(|own| {
                     (0..own.arity)
-                        .map(|column| own.rules.iter().all(|(rule, _)| is_recent(rule, column)))
+                        .map(|column| match &own.runs {
+                            Some(runs) => is_recent_argument(&runs.atom, column, &recent, snapshot),
+                            None => own.rules.iter().all(|(rule, _)| is_recent(rule, column)),
+                        })
                         .collect_vec()
                 })
                 .collect_vec();
@@ -77,6 +80,9 @@ impl Plan {
         let map = [Uses::Geometries, Uses::Lanes].into_iter().flat_map(|uses| self.sources.of(uses));
         let mut remembered: HashSet<Predicate> =
             map.flat_map(|members| &*members.tables).map(|(predicate, _)| *predicate).collect();
+        let held = self.relations.iter().filter_map(|relation| relation.runs.as_ref()).map(|runs| &runs.atom);
+        let held = held.filter(|atom| !finds_recent(atom, snapshot)).filter_map(|atom| atom.source.members());
+        remembered.extend(held.flat_map(|members| &*members.tables).map(|(predicate, _)| *predicate));
         for rule in self.rules() {
             let guarded = recent_variables(rule, &recent, snapshot);
             for (atom, members) in rule.all_atoms().filter_map(|atom| Some((atom, atom.source.members()?))) {
@@ -143,7 +149,7 @@ fn is_bounded(atom: &Atom) -> bool {
 fn finds_recent(atom: &Atom, snapshot: &Snapshot) -> bool {
     let mut tables = atom.source.members().into_iter().flat_map(|members| &*members.tables);
     is_bounded(atom)
-        && !matches!(atom.source, Source::Derived(_))
+        && atom.source.relation().is_none()
         && tables.all(|(predicate, side)| {
             snapshot.table(*predicate).is_none_or(|table| *side == Side::Subject && table.lasting.is_empty())
         })
@@ -155,11 +161,20 @@ fn recent_variables(rule: &Rule, recent: &[Vec<bool>], snapshot: &Snapshot) -> V
         rule.conditions.iter().filter(|condition| matches!(condition.kind, ConditionKind::Lookup(_)));
     let positive = rule.atoms.iter().chain(lookups.filter_map(|condition| condition.atom()));
     let terms = positive.flat_map(|atom| {
-        atom.arguments.iter().enumerate().filter(move |(column, _)| match atom.source {
-            Source::Derived(id) => recent[id.0][*column] && (atom.window.is_none() || is_bounded(atom)),
-            Source::Operator(_) => is_bounded(atom),
-            _ => *column == 0 && finds_recent(atom, snapshot),
-        })
+        atom.arguments
+            .iter()
+            .enumerate()
+            .filter(move |(column, _)| is_recent_argument(atom, *column, recent, snapshot))
     });
     terms.filter_map(|(_, term)| term.variable()).collect()
+}
+
+fn is_recent_argument(atom: &Atom, column: usize, recent: &[Vec<bool>], snapshot: &Snapshot) -> bool {
+    match atom.source {
+        Source::Derived(id) | Source::Timed(id) => {
+            recent[id.0][column] && (atom.window.is_none() || is_bounded(atom))
+        }
+        Source::Operator(_) => is_bounded(atom),
+        _ => column == 0 && finds_recent(atom, snapshot),
+    }
 }

@@ -1,18 +1,24 @@
-//! From a syntax tree to a plan, one pass a file: resolve, check, stratify, rewrite, simplify,
-//! decompose. A plan depends on no instant, so it is made once and run at many.
+//! From a syntax tree to a plan, one pass a file: resolve, check, stratify, extract runs, rewrite,
+//! simplify, decompose, derive reaches, plan pipelines. A plan depends on no instant, so it is made once and run at many.
 
+mod bounds;
 mod builtin;
 mod decompose;
 mod explain;
+mod explain_timed;
 mod lifetime;
 mod needs;
+mod pipeline;
 mod program;
+mod reach;
 mod resolve;
 mod rewrite;
+mod runs;
 mod safety;
 mod simplify;
 mod sources;
 mod stratify;
+mod timing;
 mod tree_witness;
 mod unfold;
 mod window;
@@ -20,22 +26,29 @@ mod wording;
 
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
+
 pub use builtin::{Allen, Function, HeadAggregate, builtin_names};
 pub use decompose::{Node, NodeSource, Step, decompose};
 pub use explain::{RowCounts, explain};
+pub use needs::{Reads, StreamRead};
+pub use pipeline::{Call, Literal, Operation, Pipeline};
 pub use program::*;
+pub use reach::Reach;
 pub use resolve::Request;
+pub use runs::Runs;
 pub use sources::{
-    BuiltinSources, FRAME_PERIOD, MAP_WORDS, MATCH_LOOKAHEAD, MATCH_WARM_UP, POSE_MEMORY, Uses,
+    BuiltinSources, FRAME_PERIOD, MAP_WORDS, MATCH_LOOKAHEAD, MATCH_WARM_UP, Matching, POSE_MEMORY, Uses,
     matching_start, with_lead_in,
 };
+pub use timing::{Edge, Extent, Timing};
 pub use unfold::Members;
 pub use window::{Aggregate, Model, Range, Summary, Window};
 pub use wording::Wording;
 
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Place, Result};
 use crate::graph::Operator;
-use crate::model::Names;
+use crate::model::{Duration, HashMap, HashSet, Names, Predicate};
 use crate::ontology::Ontology;
 
 pub struct Plan {
@@ -44,6 +57,16 @@ pub struct Plan {
     pub columns: Vec<String>,
     pub sources: Arc<BuiltinSources>,
     pub warnings: Vec<Diagnostic>,
+    /// The timed heads, each after all that it reads.
+    pub timed: Vec<RelationId>,
+    /// The physical plans of the timed rules, and of the rules without a time as those call them.
+    pub pipelines: HashMap<Call, Vec<Pipeline>>,
+    /// The zone by whose clock periods start.
+    pub zone: TimeZone,
+    /// The classes and properties that may have facts over intervals.
+    interval_tables: HashSet<Predicate>,
+    /// The classes and properties that have facts at instants, or are declared to.
+    stream_tables: HashSet<Predicate>,
 }
 
 /// A rule head: the union of its rules.
@@ -54,12 +77,41 @@ pub struct Relation {
     pub rules: Vec<(Rule, Node)>,
     /// The relations that are computed together with this one; empty unless it is recursive.
     pub cycle: Vec<RelationId>,
+    /// Where it stands for the runs of an open atom, and so has no rules.
+    pub runs: Option<Runs>,
+    /// For a timed head, how long an item can be.
+    pub longest_item: Duration,
+    /// For a timed head, the facts that an item depends on, through other timed heads too.
+    pub reach: Reach,
+    /// For a timed head, what an item that ends at instant zero reads directly, in live use.
+    pub own_reads: Reads,
+}
+
+impl Relation {
+    /// The head that it is, or that it is a helper of.
+    pub fn written_name(&self) -> &str {
+        self.name.split('·').next().unwrap_or_default()
+    }
+
+    /// The head of its first rule, or the atom whose runs it has.
+    pub fn place(&self) -> &Place {
+        self.runs.as_ref().map_or_else(|| &self.rules[0].0.place, |runs| &runs.atom.place)
+    }
+
+    /// The atoms of all its rules, or the one whose runs it has.
+    pub fn atoms(&self) -> impl Iterator<Item = &Atom> {
+        self.rules
+            .iter()
+            .flat_map(|(rule, _)| rule.all_atoms())
+            .chain(self.runs.iter().map(|runs| &runs.atom))
+    }
 }
 
 pub fn plan(request: &Request, ontology: &Ontology, names: &mut Names) -> Result<Plan> {
     let mut program = resolve::resolve(request, ontology, names)?;
     program.definitions.iter().flat_map(|definition| &definition.rules).try_for_each(safety::check)?;
     let cycles = stratify::cycles(&program.definitions)?;
+    runs::extract(&mut program.definitions)?;
     rewrite::rewrite(&mut program.definitions, ontology)?;
     let mut next_node = 0;
     let mut planned = |mut rule| {
@@ -67,22 +119,37 @@ pub fn plan(request: &Request, ontology: &Ontology, names: &mut Names) -> Result
         let tree = decompose::decompose(&rule, &mut next_node);
         (rule, tree)
     };
-    let relations =
-        program.definitions.into_iter().enumerate().map(|(index, Definition { name, arity, rules })| {
-            Relation {
-                name,
-                arity,
-                rules: rules.into_iter().map(&mut planned).collect(),
-                cycle: cycles.get(index).cloned().unwrap_or_default(),
-            }
-        });
-    Ok(Plan {
+    let relations = program.definitions.into_iter().enumerate().map(
+        |(index, Definition { name, arity, rules, runs })| Relation {
+            name,
+            arity,
+            rules: rules.into_iter().map(&mut planned).collect(),
+            cycle: cycles.get(index).cloned().unwrap_or_default(),
+            runs,
+            longest_item: Duration::ZERO,
+            reach: Reach::default(),
+            own_reads: Reads::default(),
+        },
+    );
+    let is_stream = |predicate: &Predicate| {
+        let notes = ontology.vocabulary.notes_on(predicate.name);
+        notes.has_instants || notes.pulse.is_some()
+    };
+    let mut plan = Plan {
         relations: relations.collect(),
         goal: RelationId(0),
         columns: program.columns,
         sources: Arc::new(BuiltinSources::new(ontology, names)),
         warnings: program.warnings,
-    })
+        timed: Vec::new(),
+        pipelines: HashMap::default(),
+        zone: request.zone.clone(),
+        interval_tables: request.interval_tables.clone(),
+        stream_tables: ontology.vocabulary.predicates().filter(is_stream).collect(),
+    };
+    plan.derive_reaches();
+    plan.plan_pipelines();
+    Ok(plan)
 }
 
 impl Plan {

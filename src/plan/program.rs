@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Allen, Function, HeadAggregate, Members, Window};
+use super::{Allen, Function, HeadAggregate, Members, Range, Runs, Timing, Window};
 use crate::diagnostic::Place;
 use crate::graph::Operator;
 use crate::model::Value;
@@ -23,11 +23,15 @@ pub struct Definition {
     pub name: String,
     pub arity: usize,
     pub rules: Vec<Rule>,
+    /// Where it stands for the runs of an open atom, and so has no rules.
+    pub runs: Option<Runs>,
 }
 
 #[derive(Clone)]
 pub struct Rule {
     pub head: Vec<Output>,
+    /// What follows `@` in a timed head.
+    pub timing: Option<Timing>,
     /// Variables whose different bindings the head aggregates run over, besides those in the head.
     pub counted: Variables,
     pub atoms: Vec<Atom>,
@@ -66,7 +70,10 @@ pub enum Source {
     /// Whatever is in any of these concepts.
     Concepts(Vec<Concept>, Members),
     Role(Role, Members),
+    /// The rows of rules without a time.
     Derived(RelationId),
+    /// The items of a timed head. Such an atom always has a window.
+    Timed(RelationId),
     /// One row that holds this value.
     Constant(Value),
     /// Visits of the tracks in these members to the geometry in the second argument.
@@ -138,6 +145,7 @@ impl Rule {
             .iter()
             .filter_map(|output| output.term.variable())
             .chain(self.counted.iter().copied())
+            .chain(self.timing.iter().flat_map(Timing::variables))
             .collect()
     }
 
@@ -160,6 +168,11 @@ impl Atom {
         self.terms().filter_map(Term::variable).collect()
     }
 
+    /// Whether it reads the whole recording, as only atoms of timed rules do.
+    pub fn is_open(&self) -> bool {
+        self.window.as_ref().is_some_and(|window| window.range == Range::Open)
+    }
+
     /// The first argument, unless it receives an aggregate.
     pub fn subject(&self) -> Option<&Term> {
         let selecting =
@@ -167,7 +180,7 @@ impl Atom {
         self.arguments[..selecting].first()
     }
 
-    /// The instant that `[at t]` names.
+    /// The instant that `[at t]` names, or the interval of `[in i]`.
     pub fn anchor(&self) -> Option<&Term> {
         self.window.as_ref()?.anchor.as_ref()
     }
@@ -223,10 +236,16 @@ impl Condition {
 
     /// Two variables whose geometries this condition keeps within some metres of each other.
     pub fn proximity(&self) -> Option<(Variable, Variable, f64)> {
+        let (a, b, limit) = self.distance_limit()?;
+        Some((a, b, limit.map_or(Some(0.0), Expr::number)?))
+    }
+
+    /// As `proximity`, for a distance that may differ from row to row. With `None` the geometries must meet.
+    pub fn distance_limit(&self) -> Option<(Variable, Variable, Option<&Expr>)> {
         let ConditionKind::Test { test, operands, negated: false } = &self.kind else { return None };
         let (a, b, metres) = match (test, &operands[..]) {
-            (Test::Relate(Some(topology), _), [a, b]) if topology.needs_contact() => (a, b, 0.0),
-            (Test::Near, [a, b, limit]) => (a, b, limit.number()?),
+            (Test::Relate(Some(topology), _), [a, b]) if topology.needs_contact() => (a, b, None),
+            (Test::Near, [a, b, limit]) => (a, b, Some(limit)),
             (
                 Test::Compare(Comparison::Less | Comparison::LessOrEqual),
                 [Expr::Call(Function::Distance, pair), limit],
@@ -234,7 +253,7 @@ impl Condition {
             | (
                 Test::Compare(Comparison::Greater | Comparison::GreaterOrEqual),
                 [limit, Expr::Call(Function::Distance, pair)],
-            ) => (&pair[0], &pair[1], limit.number()?),
+            ) => (&pair[0], &pair[1], Some(limit)),
             _ => return None,
         };
         Some((a.term()?.variable()?, b.term()?.variable()?, metres))
@@ -246,8 +265,16 @@ impl Expr {
         if let Self::Term(term) = self { Some(term) } else { None }
     }
 
+    /// Its value, if it is made of numbers alone.
     pub fn number(&self) -> Option<f64> {
-        if let Self::Term(Term::Constant(value)) = self { value.number() } else { None }
+        match self {
+            Self::Term(Term::Constant(value)) => value.number(),
+            Self::Arithmetic(operator, operands) => {
+                Some(operator.apply(operands[0].number()?, operands[1].number()?))
+                    .filter(|number| number.is_finite())
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn parts(&self) -> &[Self] {

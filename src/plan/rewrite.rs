@@ -198,6 +198,7 @@ fn helper_rule(template: &Rule, shared: &Variables, atoms: Vec<Atom>, conditions
         shared.iter().map(|&variable| Output { term: Term::Variable(variable), aggregate: None }).collect();
     Rule {
         head,
+        timing: None,
         counted: Variables::new(),
         atoms,
         conditions,
@@ -215,6 +216,7 @@ fn define(definitions: &mut Vec<Definition>, owner: &str, shared: &Variables, ru
         name: format!("{owner}·{}", definitions.len()),
         arity: shared.len(),
         rules,
+        runs: None,
     });
     atom
 }

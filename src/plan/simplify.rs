@@ -40,6 +40,7 @@ fn rename(rule: &mut Rule, old: Variable, new: Variable) {
         }
     };
     rule.head.iter_mut().for_each(|output| replace(&mut output.term));
+    rule.timing.iter_mut().for_each(|timing| timing.rename(old, new));
     rule.atoms.iter_mut().for_each(|atom| atom.each_term(&mut replace));
     for condition in &mut rule.conditions {
         match &mut condition.kind {

@@ -13,6 +13,29 @@ pub const POSE_MEMORY: Duration = Duration::of_seconds(60);
 pub const MATCH_LOOKAHEAD: Duration = Duration::of_seconds(10);
 pub const MATCH_WARM_UP: Duration = Duration::of_seconds(60);
 
+/// How timed rules match a track to the map. The forward pass runs over the track once. Its lanes are then fixed
+/// block by block, each block knowing the track for `lookahead` beyond its end.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Matching {
+    pub block: Duration,
+    pub lookahead: Duration,
+}
+
+impl Matching {
+    pub const HINDSIGHT: Self = Self { block: Duration::of_seconds(60), lookahead: Duration::of_seconds(60) };
+    pub const LIVE: Self = Self { block: Duration::SECOND, lookahead: MATCH_LOOKAHEAD };
+
+    /// For answers that know `delay` beyond their instant.
+    pub fn of(delay: Duration) -> Self {
+        if delay == Duration::FOREVER { Self::HINDSIGHT } else { Self::LIVE }
+    }
+
+    /// How long after a sample its lane is fixed at the latest.
+    pub fn reach(self) -> Duration {
+        self.block + self.lookahead
+    }
+}
+
 /// The time between two frames of an event graph, unless its window has `every`.
 pub const FRAME_PERIOD: Duration = Duration(100_000);
 
@@ -125,16 +148,20 @@ impl BuiltinSources {
 
 impl Rule {
     pub fn uses(&self, wanted: Uses) -> bool {
-        let by_atom = |atom: &Atom| match wanted {
-            Uses::Geometries => atom.is_matched() || matches!(atom.source, Source::Passes(_)),
-            Uses::Lanes => atom.is_matched(),
-            Uses::Poses => false,
-        };
-        self.all_atoms().any(by_atom) || self.conditions.iter().any(|condition| condition.uses(wanted))
+        self.all_atoms().any(|atom| atom.uses(wanted))
+            || self.conditions.iter().any(|condition| condition.uses(wanted))
     }
 }
 
 impl Atom {
+    pub fn uses(&self, wanted: Uses) -> bool {
+        match wanted {
+            Uses::Geometries => self.is_matched() || matches!(self.source, Source::Passes(_)),
+            Uses::Lanes => self.is_matched(),
+            Uses::Poses => false,
+        }
+    }
+
     /// Whether it needs map matching.
     pub fn is_matched(&self) -> bool {
         matches!(self.source, Source::OnLane(_))

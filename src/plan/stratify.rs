@@ -22,9 +22,10 @@ pub fn cycles(definitions: &[Definition]) -> Result<Vec<Vec<RelationId>>> {
             Some((condition.atom()?, matches!(condition.kind, ConditionKind::Absent(_))))
         });
         for (atom, is_negated) in rule.atoms.iter().map(|atom| (atom, false)).chain(negated) {
-            let Source::Derived(used) = atom.source else { continue };
+            let Some(used) = atom.source.relation() else { continue };
             graph.add_edge(NodeIndex::new(user), NodeIndex::new(used.0), ());
             let through = [
+                (matches!(atom.source, Source::Timed(_)), "a timed head"),
                 (is_negated, "`not`"),
                 (atom.window.is_some(), "a window"),
                 (rule.is_aggregating(), "an aggregate"),
@@ -62,6 +63,6 @@ pub fn cycles(definitions: &[Definition]) -> Result<Vec<Vec<RelationId>>> {
         None => Ok(cycles),
         Some((user, _, barrier, place)) => Err(place
             .error(format!("`{}` depends on itself through {barrier}", definitions[user].name))
-            .hint("recursion may not pass through `not`, a window or an aggregate")),
+            .hint("no cycle of rules may pass through `not`, a window, an aggregate or a timed head")),
     }
 }

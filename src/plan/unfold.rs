@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::Source;
+use super::{RelationId, Source};
 use crate::model::{Kind, Names, Predicate, Side};
 use crate::ontology::{Concept, Ontology, Role, Usage};
 
@@ -23,13 +23,18 @@ impl Source {
         Self::Concepts(concepts, members)
     }
 
+    /// The rules that it reads, timed or not.
+    pub fn relation(&self) -> Option<RelationId> {
+        if let Self::Derived(id) | Self::Timed(id) = self { Some(*id) } else { None }
+    }
+
     pub fn members(&self) -> Option<&Members> {
         match self {
             Self::Concepts(_, members)
             | Self::Role(_, members)
             | Self::Passes(members)
             | Self::OnLane(members) => Some(members),
-            Self::Derived(_) | Self::Constant(_) | Self::Operator(_) => None,
+            Self::Derived(_) | Self::Timed(_) | Self::Constant(_) | Self::Operator(_) => None,
         }
     }
 }

@@ -3,15 +3,17 @@
 use super::Term;
 use super::builtin::find;
 use crate::diagnostic::{Diagnostic, Place, Result, closest};
-use crate::model::{Duration, Interval, Time};
+use crate::model::{Duration, Interval, Time, Value};
 
 #[derive(Clone)]
 pub struct Window {
     pub range: Range,
-    /// The instant that the range is measured from, where that is not `now`.
+    /// The instant that the range is measured from, where that is not `now`; or the interval of `[in i]`.
     pub anchor: Option<Term>,
     pub hold: Option<Duration>,
     pub every: Option<Duration>,
+    /// How far apart two items of one run may be.
+    pub gap: Option<Duration>,
     pub summary: Summary,
 }
 
@@ -21,6 +23,10 @@ pub enum Range {
     All,
     /// The offsets of its start and its end.
     Between(Duration, Duration),
+    /// From the start of the anchor to its end.
+    Within,
+    /// The whole recording. Only a timed rule has it.
+    Open,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,7 +102,9 @@ const PATH_FIT: Duration = Duration::of_seconds(2);
 
 pub fn option_names() -> impl Iterator<Item = &'static str> {
     let summaries = AGGREGATES.iter().map(|entry| entry.0).chain(MODELS.iter().map(|entry| entry.0));
-    summaries.chain(RUNS.iter().map(|entry| entry.0)).chain(["all", "at", "hold", "every", "fit"])
+    summaries
+        .chain(RUNS.iter().map(|entry| entry.0))
+        .chain(["all", "at", "in", "hold", "every", "gap", "fit"])
 }
 
 impl Aggregate {
@@ -116,23 +124,38 @@ impl Summary {
 }
 
 impl Window {
+    /// The items in `range`, with no other option.
+    pub fn over(range: Range) -> Self {
+        Self { range, anchor: None, hold: None, every: None, gap: None, summary: Summary::Items }
+    }
+
     /// `[0s, hold 2s]`: the value in force now, if it is fresh.
     pub fn latest() -> Self {
         Self {
-            range: Range::Between(Duration::ZERO, Duration::ZERO),
-            anchor: None,
             hold: Some(Duration::of_seconds(2)),
-            every: None,
-            summary: Summary::Items,
+            ..Self::over(Range::Between(Duration::ZERO, Duration::ZERO))
         }
     }
 
     /// The instants that it covers when measured from `origin`. `first` is the first recorded one.
     pub fn span(&self, origin: Time, first: Option<Time>) -> Interval {
         match self.range {
-            Range::All => Interval::new(first.map_or(origin, |first| first.min(origin)), origin),
+            Range::All | Range::Open => {
+                Interval::new(first.map_or(origin, |first| first.min(origin)), origin)
+            }
             Range::Between(start, end) => Interval::new(origin + start, origin + end),
+            Range::Within => Interval::instant(origin),
         }
+    }
+
+    /// Its origin and its instants, given the value of its anchor if it has one. `None` if that is no time.
+    #[inline]
+    pub fn placed(&self, anchor: Option<&Value>, now: Time, first: Option<Time>) -> Option<(Time, Interval)> {
+        if self.range == Range::Within {
+            return anchor?.interval().map(|span| (span.end, span));
+        }
+        let origin = anchor.map_or(Some(now), Value::instant)?;
+        Some((origin, self.span(origin, first)))
     }
 
     /// The period at which a rule under this window is answered.
@@ -154,8 +177,8 @@ impl Window {
 
     /// The period at which what is in force is sampled, if it is.
     pub fn sampling(&self) -> Option<Duration> {
-        let by_default =
-            self.summary == Summary::Always || self.summary == Summary::Spans && self.hold.is_none();
+        let by_default = self.summary == Summary::Always
+            || self.summary == Summary::Spans && self.hold.or(self.gap).is_none();
         self.every.or(by_default.then_some(Duration::SECOND))
     }
 
@@ -176,6 +199,9 @@ pub struct Options {
     offsets: Vec<Duration>,
     all: bool,
     pub anchor: Option<Term>,
+    /// The interval of `[in i]`.
+    pub within: Option<Term>,
+    gap: Option<Duration>,
     hold: Option<Duration>,
     every: Option<Duration>,
     fit: Option<Duration>,
@@ -199,10 +225,12 @@ impl Options {
             ("hold", Some(limit @ Duration(0..)), ..) => once(&mut self.hold, limit, "`hold`"),
             ("every", Some(period @ Duration(1..)), ..) => once(&mut self.every, period, "`every`"),
             ("fit", Some(length @ Duration(1..)), ..) => once(&mut self.fit, length, "`fit`"),
-            ("hold" | "every" | "fit", ..) => {
+            ("gap", Some(gap @ Duration(0..)), ..) => once(&mut self.gap, gap, "`gap`"),
+            ("hold" | "every" | "gap" | "fit", ..) => {
                 Err(Diagnostic::new(format!("`{word}` needs a time above zero, as in `{word} 2s`")))
             }
             ("at", ..) => Err(Diagnostic::new("`at` needs an instant, as in `at t`")),
+            ("in", ..) => Err(Diagnostic::new("`in` needs an interval, as in `in i`")),
             ("all" | "O", None, ..) => {
                 self.all = true;
                 Ok(())
@@ -221,9 +249,15 @@ impl Options {
         }
     }
 
-    pub fn finish(self, place: &Place) -> Result<Window> {
-        let Self { offsets, all, anchor, mut hold, every, fit, model, summary } = self;
+    /// `has_time` says whether `@` follows, which makes a window without a range an open one.
+    pub fn finish(self, has_time: bool, place: &Place) -> Result<Window> {
+        let Self { offsets, all, anchor, within, gap, mut hold, every, fit, model, summary } = self;
+        if gap.is_some() && summary != Some(Summary::Spans) {
+            return Err(place.error("`gap` goes with `spans`").hint("write `[spans, gap 2s]`"));
+        }
         let mut range = match (all, &offsets[..]) {
+            (false, []) if within.is_some() && anchor.is_none() => Range::Within,
+            _ if within.is_some() => return Err(place.error("this window has more than one range")),
             (true, []) => Range::All,
             (false, &[offset]) => Range::Between(offset.min(Duration::ZERO), offset.max(Duration::ZERO)),
             (false, &[a, b]) => Range::Between(a.min(b), a.max(b)),
@@ -231,6 +265,7 @@ impl Options {
                 hold.get_or_insert(Duration::FOREVER);
                 Range::Between(Duration::ZERO, Duration::ZERO)
             }
+            (false, []) if has_time => Range::Open,
             (false, []) => {
                 return Err(place
                     .error("this window has no range")
@@ -262,6 +297,6 @@ impl Options {
                     .hint("write `-10s` for ten seconds ahead"));
             }
         };
-        Ok(Window { range, anchor, hold, every, summary })
+        Ok(Window { range, anchor: anchor.or(within), hold, every, gap, summary })
     }
 }

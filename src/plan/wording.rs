@@ -15,7 +15,7 @@ pub struct Wording<'a> {
 
 impl Wording<'_> {
     pub fn head(&self, relation: &Relation, rule: &Rule) -> String {
-        if rule.is_aggregating() {
+        if rule.is_aggregating() || rule.timing.is_some() {
             return rule.place.quote();
         }
         format!(
@@ -73,7 +73,20 @@ impl Wording<'_> {
                 concepts.iter().map(|concept| self.concept(*concept)).unique().join("∪")
             }
             Source::Role(role, _) => self.role(*role),
-            Source::Derived(id) => self.plan.relation(*id).name.clone(),
+            // The streams that stand for the runs of an atom go by that atom's name.
+            Source::Timed(id) if let Some(runs) = &self.plan.relation(*id).runs => match runs.is_pulsed {
+                true => runs
+                    .atom
+                    .place
+                    .quote()
+                    .split('(')
+                    .next()
+                    .unwrap_or_default()
+                    .trim_start_matches("not ")
+                    .into(),
+                false => self.source(&runs.atom.source),
+            },
+            Source::Derived(id) | Source::Timed(id) => self.plan.relation(*id).name.clone(),
             Source::Constant(value) => self.value(value),
             Source::Passes(_) => "passes".into(),
             Source::OnLane(_) => "onLane".into(),

@@ -4,18 +4,21 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Answer, Query, Settings, Watchdog};
+use super::{Answer, Query, Settings, Watchdog, slices};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::eval::{Context, Evaluator, Guard, Moment, PlanCache, Rows, SharedCache};
+use crate::eval::{Context, Evaluator, Guard, Moment, PlanCache, Rows, SharedCache, Timeline};
 use crate::kb::{Knowledge, KnowledgeBase, View, retention};
 use crate::model::{Duration, Interval, Time};
 use crate::plan::{self, Plan, RowCounts};
 use crate::snapshot::Need;
+use crate::syntax::Rule;
 
 /// A plan whose facts are in memory.
 pub struct Prepared {
     pub plan: Plan,
     pub nows: Interval,
+    /// The items that have been worked out for it.
+    timeline: Timeline,
 }
 
 pub struct Tick<'t> {
@@ -27,12 +30,36 @@ pub struct Tick<'t> {
 }
 
 impl Prepared {
+    /// The instants at which the items that a timed goal lists may start.
+    pub fn starts(&self, settings: &Settings) -> Interval {
+        settings.starts.clipped(Interval::new(Time::MIN, self.nows.end))
+    }
+
+    /// The instants that are answered; for a timed goal, those at which its items end.
+    pub fn asked(&self, settings: &Settings) -> Interval {
+        let longest = self.plan.relation(self.plan.goal).longest_item;
+        if self.plan.is_timed(self.plan.goal) {
+            self.starts(settings).widened(Duration::ZERO, longest)
+        } else {
+            self.nows
+        }
+    }
+
     fn needs(&self, knowledge: &Knowledge, settings: &Settings) -> Vec<Need> {
-        let delay = Some(settings.delay).filter(|delay| *delay != Duration::FOREVER).unwrap_or_default();
-        let mut needs = self.plan.needs(self.nows, delay);
+        let mut needs = self.plan.needs(self.asked(settings), settings.delay);
         needs.extend(settings.repair.then(|| knowledge.constrained_facts()).into_iter().flatten());
         needs.extend(settings.retain.map(|_| knowledge.presence_needs()).into_iter().flatten());
         needs
+    }
+
+    /// The rows of the goal at a moment. For a timed goal those are its items.
+    pub fn rows(&self, evaluator: &mut Evaluator, moment: Moment, settings: &Settings) -> Result<Arc<Rows>> {
+        if !self.plan.is_timed(self.plan.goal) {
+            return evaluator.answer(moment);
+        }
+        evaluator
+            .goal_items(self.asked(settings), self.starts(settings), moment.known, moment.delay)
+            .map(Arc::new)
     }
 
     /// Answers at each of `times`, which ascend.
@@ -50,10 +77,17 @@ impl Prepared {
             let snapshot = view.snapshot(stage, knowledge);
             let (mut cache, mut shared) =
                 (PlanCache::new(plan, &snapshot, is_repeated), SharedCache::new([plan]));
+            cache.timeline = self.timeline.clone();
             for moment in moments {
                 let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
                 let context = Context::new(&snapshot, &knowledge.names, guard);
-                let (rows, warnings) = Evaluator::new(plan, context, &mut cache, &mut shared).answer(moment);
+                let mut evaluator = Evaluator::new(plan, context, &mut cache, &mut shared);
+                let (rows, warnings) =
+                    (self.rows(&mut evaluator, moment, settings), evaluator.into_warnings());
+                if !plan.timed.is_empty() && is_repeated {
+                    let later = cache.timeline.reads(plan, Interval::instant(moment.now), moment.delay);
+                    shared.forget_lanes_before(later.matched_from.unwrap_or(moment.now));
+                }
                 visit(Tick { time: moment.now, rows, counts: &cache.counts, warnings })?;
                 watchdog.restart();
             }
@@ -62,15 +96,19 @@ impl Prepared {
     }
 }
 
+/// The rows of the goal at one instant; for a timed goal, its items that have started by then.
 pub fn answer(kb: &mut KnowledgeBase, query: &Query, settings: &Settings) -> Result<Answer> {
     let watchdog = Watchdog::new(settings);
-    let prepared @ Prepared { plan, nows } = &prepare_once(kb, query, &watchdog)?;
+    let prepared @ Prepared { plan, nows, .. } = &prepare(kb, query, &watchdog, true, one_instant(settings))?;
     let (view, mut found) = (view(kb, settings), Arc::default());
     prepared.each_tick((&kb.knowledge, &view), [nows.start].into_iter(), &watchdog, |tick| {
         kb.warnings.extend(tick.warnings);
         tick.rows.map(|rows| found = rows)
     })?;
-    Ok(Answer::new(&kb.knowledge, plan, nows.start, plan.columns.clone(), Arc::unwrap_or_clone(found)))
+    let mut answer =
+        Answer::new(&kb.knowledge, plan, nows.start, plan.columns.clone(), Arc::unwrap_or_clone(found));
+    answer.is_series = plan.is_timed(plan.goal);
+    Ok(answer)
 }
 
 /// The plan, and its text for `explain`. The query is run too, to count the rows in each node.
@@ -88,29 +126,53 @@ pub fn describe_plan(kb: &mut KnowledgeBase, query: &Query, settings: &Settings)
     Ok((prepared.plan, text))
 }
 
-/// Plans a query for the one instant that the settings name, and fetches its facts.
+/// Plans a query for the one instant that the settings name, and fetches all its facts.
 pub fn prepare_once(kb: &mut KnowledgeBase, query: &Query, watchdog: &Watchdog) -> Result<Prepared> {
-    prepare(kb, query, watchdog, |extent| {
-        Interval::instant(watchdog.settings.at.or(extent.map(|extent| extent.end)).unwrap_or_default())
-    })
+    prepare(kb, query, watchdog, false, one_instant(watchdog.settings))
 }
 
-/// `choose` gets the extent of the recording, and gives the instants that will be answered.
+fn one_instant(settings: &Settings) -> impl FnOnce(Option<Interval>) -> Interval {
+    |extent| Interval::instant(settings.at.or(extent.map(|extent| extent.end)).unwrap_or_default())
+}
+
+/// Fetches from a database the facts that decide how a query is planned.
+pub fn fetch_assumptions(kb: &mut KnowledgeBase, query: &Query) -> Result<()> {
+    if kb.remote.is_none() || !query.rules().iter().any(Rule::may_bound_times) {
+        return Ok(());
+    }
+    let assumptions = |knowledge: &mut Knowledge| query.plan(knowledge, None).map(|plan| plan.assumptions());
+    kb.provide(&|| Ok(()), |knowledge, _| Ok(((), assumptions(knowledge).unwrap_or_default())))
+}
+
+/// `choose` gets the extent of the recording, and gives the instants that will be answered. With `in_slices`, the
+/// items of timed rules are worked out too, where that needs no more of their facts at once than a slice has.
 pub(super) fn prepare(
     kb: &mut KnowledgeBase,
     query: &Query,
     watchdog: &Watchdog,
+    in_slices: bool,
     choose: impl FnOnce(Option<Interval>) -> Interval,
 ) -> Result<Prepared> {
     let (settings, has_database) = (watchdog.settings, kb.remote.is_some());
+    let has_all_facts = settings.delay == Duration::FOREVER && !settings.repair && settings.retain.is_none();
+    let is_sliced = |plan: &Plan| in_slices && has_all_facts && !plan.timed.is_empty();
+    fetch_assumptions(kb, query)?;
     let mut prepared = kb.provide(&|| watchdog.check(), |knowledge, stored| {
-        let prepared =
-            Prepared { plan: query.plan(knowledge)?, nows: choose(knowledge.store.snapshot().extent) };
-        knowledge.check_retention(&prepared.plan, retention::in_force(settings.retain, stored))?;
-        let needs = if has_database { prepared.needs(knowledge, settings) } else { Vec::new() };
+        let retention = retention::in_force(settings.retain, stored);
+        let (plan, nows) = (query.plan(knowledge, retention)?, choose(knowledge.store.snapshot().extent));
+        knowledge.check_retention(&plan, retention)?;
+        let prepared = Prepared { plan, nows, timeline: Timeline::default() };
+        let needs = if has_database && !is_sliced(&prepared.plan) {
+            prepared.needs(knowledge, settings)
+        } else {
+            Vec::new()
+        };
         Ok((prepared, needs))
     })?;
     kb.warnings.append(&mut prepared.plan.warnings);
+    if is_sliced(&prepared.plan) {
+        prepared.timeline = slices::work_out(kb, &prepared.plan, prepared.asked(settings), watchdog)?;
+    }
     Ok(prepared)
 }
 

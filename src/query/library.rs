@@ -3,8 +3,31 @@
 use include_dir::{Dir, include_dir};
 
 use crate::diagnostic::{Diagnostic, Result, closest};
+use crate::syntax::Rule;
 
 static QUERIES: Dir = include_dir!("$CARGO_MANIFEST_DIR/queries");
+
+/// The files whose heads a user's rules have always been able to add to. No head may be added to these, since it
+/// could join a user's rule of that name.
+const OPEN_FILES: [&str; 7] = [
+    "lib/counting.cq",
+    "lib/map.cq",
+    "lib/pairing.cq",
+    "lib/queues.cq",
+    "lib/road-users.cq",
+    "lib/trips.cq",
+    "lib/turns.cq",
+];
+
+/// Notes where the rules of a bundled file come from. Its heads are its own, but for the one that a pattern answers.
+pub fn mark_rules(file: &str, rules: &mut [Rule]) {
+    let answered = rules.last().map(|rule| rule.name.clone()).filter(|_| !file.starts_with("lib/"));
+    let is_open = OPEN_FILES.contains(&file) || file.starts_with("papers/");
+    for rule in rules {
+        (rule.bundled_in, rule.is_scoped) =
+            (Some(file.into()), !is_open && Some(&rule.name) != answered.as_ref());
+    }
+}
 
 /// The text of the bundled query `name`, which may be given with or without `.cq`.
 pub fn named(name: &str) -> Result<&'static str> {

@@ -7,10 +7,11 @@ mod parameters;
 mod replay;
 mod runs;
 mod settings;
+mod slices;
 mod text;
 
 pub use self::answer::{Answer, Arrangement, Cell, column_named};
-pub use self::ask::{Prepared, answer, describe_plan, prepare_once};
+pub use self::ask::{Prepared, answer, describe_plan, fetch_assumptions, prepare_once};
 pub use self::replay::{Ticks, runs, series};
 pub use self::settings::{Settings, Watchdog};
 pub use self::text::Query;

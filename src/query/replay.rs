@@ -40,6 +40,15 @@ impl Ticks {
         }
     }
 
+    /// A warning if the recording goes on after the last tick in `range`, by more than a tenth of a period and a second.
+    fn tail(&self, range: Interval) -> Option<Diagnostic> {
+        let (last, least) = (range.end.floor(self.every), Duration(self.every.0 / 10).max(Duration::SECOND));
+        let cause =
+            format!("the last tick is at {last}, so no answer covers the {} after it", range.end - last);
+        let hint = "`wayside events` lists every event, and gives a row for a last, partial period";
+        (self.to.is_none() && range.end - last > least).then(|| Diagnostic::new(cause).hint(hint))
+    }
+
     /// A warning if there is no tick in `range`, and an error if there are too many.
     pub fn check(&self, range: Interval) -> Result<Option<Diagnostic>> {
         let count = range.pulse_count(self.every);
@@ -104,8 +113,12 @@ fn prepare_ticks(
     settings: &Settings,
     ticks: &Ticks,
 ) -> Result<Prepared> {
-    let prepared = ask::prepare(kb, query, &Watchdog::new(settings), |extent| ticks.range(extent))?;
-    kb.warnings.extend(ticks.check(prepared.nows)?);
+    if query.is_timed() {
+        let cause = Diagnostic::new("a timed head has times of its own, and is not answered at ticks");
+        return Err(cause.hint("leave out --every to list its items, or follow them with `watch`"));
+    }
+    let prepared = ask::prepare(kb, query, &Watchdog::new(settings), true, |extent| ticks.range(extent))?;
+    kb.warnings.extend(ticks.check(prepared.nows)?.or_else(|| ticks.tail(prepared.nows)));
     Ok(prepared)
 }
 
@@ -148,7 +161,7 @@ fn replay<T: Default + Send + Sync>(
     outcomes.into_iter().map(finish).collect()
 }
 
-fn headed(kb: &KnowledgeBase, Prepared { plan, nows }: &Prepared, first: &[&str], rows: Rows) -> Answer {
+fn headed(kb: &KnowledgeBase, Prepared { plan, nows, .. }: &Prepared, first: &[&str], rows: Rows) -> Answer {
     let columns = first.iter().map(ToString::to_string).chain(plan.columns.iter().cloned()).collect();
     Answer::new(&kb.knowledge, plan, nows.end, columns, rows)
 }

@@ -4,12 +4,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use indicatif::ProgressBar;
+
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Duration, Time};
+use crate::model::{Duration, Interval, Time};
 
 #[derive(Clone)]
 pub struct Settings {
     pub at: Option<Time>,
+    /// The instants at which the listed items of a timed head may start.
+    pub starts: Interval,
     /// How far beyond `now` facts are known; `Duration::FOREVER` is hindsight.
     pub delay: Duration,
     /// Whether to leave out the facts that are in a clash.
@@ -22,6 +26,8 @@ pub struct Settings {
     /// Whether that is for all ticks together.
     pub is_timed_whole: bool,
     pub cancelled: Arc<AtomicBool>,
+    /// Shows how many slices of a recording timed rules have been through.
+    pub progress: ProgressBar,
 }
 
 /// The clock and the cancel flag, which evaluation itself never reads.
@@ -40,6 +46,8 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             at: None,
+            starts: Interval::ALL,
+            progress: ProgressBar::hidden(),
             delay: Duration::FOREVER,
             repair: false,
             retain: None,

@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
+use jiff::tz::TimeZone;
 
 use super::library;
 use super::parameters::{Parameters, QueryText};
 use crate::diagnostic::{Diagnostic, Result, SourceText};
 use crate::kb::Knowledge;
-use crate::model::Crs;
+use crate::model::Duration;
 use crate::plan::{self, Plan, Request};
+use crate::snapshot::Snapshot;
 use crate::source::read_text;
-use crate::syntax::{Parameter, Prefixes, Rule, parse_constant, parse_program};
+use crate::syntax::{ExprKind, Parameter, Prefixes, Rule, Symbol, parse_constant, parse_program};
 
 /// Files that use files.
 const MAX_DEPTH: usize = 32;
@@ -28,6 +30,8 @@ pub struct Query {
     /// The heads of the newest entry itself, in order.
     own_heads: Vec<String>,
     pub goal: Option<String>,
+    /// The zone by whose clock periods start; UTC without one.
+    pub zone: Option<TimeZone>,
 }
 
 /// Where a text came from, which is where its `use` lines look first.
@@ -59,6 +63,14 @@ impl Query {
         self.with_entry(Origin::Foreign, text.into())
     }
 
+    /// As `with_text`, for a name from the library, whatever files there are.
+    pub fn with_pattern(&self, name: &str) -> Result<Self> {
+        self.with_entry(
+            Origin::Library(format!("{}.cq", name.trim_end_matches(".cq"))),
+            library::named(name)?.into(),
+        )
+    }
+
     /// As `with_text`, for a file or a name from the library.
     pub fn with_file(&self, path: &Path) -> Result<Self> {
         let (origin, text) = find(path, &Origin::Typed)?;
@@ -66,10 +78,10 @@ impl Query {
     }
 
     fn with_entry(&self, origin: Origin, text: String) -> Result<Self> {
-        let mut entry = Self { prefixes: self.prefixes.clone(), ..Self::default() };
+        let mut entry = Self { prefixes: self.prefixes.clone(), zone: self.zone.clone(), ..Self::default() };
         let mut reading = Reading::default();
         entry.read(origin, text, &mut reading, 0)?;
-        let kept = self.rules.iter().filter(|old| entry.rules.iter().all(|new| new.name != old.name));
+        let kept = self.rules.iter().filter(|old| entry.rules.iter().all(|new| new.key() != old.key()));
         let rules = kept.chain(&entry.rules).cloned().collect();
         let has_own_rules = self.has_own_rules || entry.has_own_rules;
         Ok(Self { rules, parameters: self.parameters.with(&reading.read), has_own_rules, ..entry })
@@ -86,10 +98,13 @@ impl Query {
         reading.begun.push(origin.canonical());
         // A lone carriage return ends a line too, and with it a comment.
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let program = parse_program(
+        let mut program = parse_program(
             SourceText { name, text },
             if depth == 0 { self.prefixes.clone() } else { Prefixes::default() },
         )?;
+        if let Origin::Library(file) = &origin {
+            library::mark_rules(file, &mut program.rules);
+        }
         for (file, place) in &program.imports {
             let (used, text) = find(Path::new(file), &origin).map_err(|cause| cause.at(place))?;
             if depth == MAX_DEPTH {
@@ -147,12 +162,51 @@ impl Query {
         Err(Diagnostic::new(format!("the query has no parameter `{}`", stray.name)).hint(hint))
     }
 
-    /// Those of its goal.
+    /// Makes the last timed head of the newest text the goal, or else the last one of the files that it uses.
+    pub fn aim_at_events(&mut self) -> Result<()> {
+        let timed = || self.rules.iter().rev().filter(|rule| rule.time.is_some());
+        let own = timed().find(|rule| self.own_heads.contains(&rule.name));
+        let Some(last) = own.or_else(|| timed().next().filter(|_| self.own_heads.is_empty())) else {
+            let cause = Diagnostic::new("the query has no timed head, and so no events");
+            return Err(cause.hint("give a head a time, as in `fast(v) @ t : speed(v, kmh) @ t, kmh > 50`"));
+        };
+        self.goal = Some(last.name.clone());
+        Ok(())
+    }
+
+    /// The last rule of the goal.
+    fn goal_rule(&self) -> Option<&Rule> {
+        let named = || self.rules.iter().rev().filter(|rule| Some(&rule.name) == self.goal.as_ref());
+        named().find(|rule| !rule.is_scoped).or_else(|| named().next())
+    }
+
+    /// The columns of the goal.
     pub fn columns(&self) -> Vec<String> {
-        self.rules
-            .iter()
-            .rfind(|rule| Some(&rule.name) == self.goal.as_ref())
-            .map_or_else(Vec::new, Rule::columns)
+        self.goal_rule().map_or_else(Vec::new, Rule::columns)
+    }
+
+    /// Whether the goal is a timed head.
+    pub fn is_timed(&self) -> bool {
+        self.goal_rule().is_some_and(|rule| rule.time.is_some())
+    }
+
+    /// Whether the goal may read a timed head, or is one. It goes by names alone.
+    pub fn reads_timed_rules(&self) -> bool {
+        let (mut reached, mut next) = (Vec::from_iter(self.goal.as_deref()), 0);
+        while let Some(&head) = reached.get(next) {
+            for rule in self.rules.iter().filter(|rule| rule.name == head) {
+                if rule.time.is_some() {
+                    return true;
+                }
+                let used = rule.body.iter().filter_map(|literal| match &literal.content.kind {
+                    ExprKind::Call(Symbol::Bare(name), _) => Some(&**name),
+                    _ => None,
+                });
+                reached = reached.iter().copied().chain(used).unique().collect();
+            }
+            next += 1;
+        }
+        false
     }
 
     /// All that it was made from.
@@ -166,11 +220,13 @@ impl Query {
         &self.rules
     }
 
-    pub fn plan(&self, Knowledge { names, ontology, store, .. }: &mut Knowledge) -> Result<Plan> {
-        plan::plan(&self.request(store.snapshot().crs)?, ontology, names)
+    /// Under a `retention`, an open atom of a rule without a time reads only that far back.
+    pub fn plan(&self, knowledge: &mut Knowledge, retention: Option<Duration>) -> Result<Plan> {
+        let Knowledge { names, ontology, store, .. } = knowledge;
+        plan::plan(&self.request(store.snapshot(), retention)?, ontology, names)
     }
 
-    fn request(&self, crs: Crs) -> Result<Request<'_>> {
+    fn request(&self, snapshot: &Snapshot, retention: Option<Duration>) -> Result<Request<'_>> {
         let goal = self.goal.as_deref().ok_or_else(|| {
             Diagnostic::new("there is no rule to answer")
                 .hint("a rule is `head : body`, as in `q(x) : Car(x)`")
@@ -183,7 +239,15 @@ impl Query {
             exceptions: self.parameters.exceptions(),
             has_own_rules: self.has_own_rules,
             warnings: self.parameters.warnings(),
-            crs,
+            crs: snapshot.crs,
+            zone: self.zone.clone().unwrap_or(TimeZone::UTC),
+            retention,
+            interval_tables: snapshot
+                .tables
+                .iter()
+                .filter(|(_, table)| table.may_have_intervals())
+                .map(|(predicate, _)| *predicate)
+                .collect(),
         })
     }
 }

@@ -18,7 +18,7 @@ use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::explain::{self, Explain, RowPattern};
 use crate::inspect;
 use crate::live::{Counts, MAX_PAYLOAD};
-use crate::model::{Duration, Time};
+use crate::model::{Duration, Interval, Time};
 use crate::output::{Format, write_explanation, write_json};
 use crate::query::{self, Arrangement, Query, Settings, Ticks, library};
 use crate::source::{Decoder, Payload};
@@ -44,6 +44,7 @@ struct Asked {
 pub fn router(service: Service, access: Access) -> Router {
     Router::new()
         .route("/api/query", post(query))
+        .route("/api/events", post(events))
         .route("/api/why", post(|service, parameters, body| explain(service, parameters, body, explain::why)))
         .route(
             "/api/why-not",
@@ -86,16 +87,17 @@ impl Asked {
         }
         let (body, options) = (read(body, MAX_QUERY).await?, BTreeMap::from_iter(parameters.clone()));
         let body = str::from_utf8(&body).map_err(|_| Diagnostic::new("the query is not UTF-8 text"))?;
-        let text = match options.get("pattern") {
-            Some(name) => library::named(name)?,
-            None => options.get("query").map_or(body, String::as_str),
+        let text = options.get("query").map_or(body, String::as_str).trim_start_matches('\u{feff}');
+        let read = |query: &Query| match options.get("pattern") {
+            Some(name) => query.with_pattern(name),
+            None => query.with_foreign_text(text),
         };
-        let mut query = service.pulls.empty_query().with_foreign_text(text.trim_start_matches('\u{feff}'))?;
+        let mut query = read(service.pulls.empty_query())?;
         query.goal = options.get("name").cloned().or(query.goal);
         for (_, assignment) in parameters.iter().filter(|(name, _)| name == "set") {
             let (name, value) =
                 assignment.split_once('=').ok_or_else(|| Diagnostic::new("write set=NAME=VALUE"))?;
-            let mut alone = Query::default().with_foreign_text(text)?;
+            let mut alone = read(&Query::default())?;
             alone.set(name, value).and_then(|()| Query::check_overrides(&[&alone]))?;
             query.set(name, value)?;
         }
@@ -130,7 +132,19 @@ impl Asked {
 
 async fn query(State(service): Shared, parameters: Parameters, body: Body) -> Reply {
     let own = ["at", "as_known", "every", "from", "to", "events", "key", "sort", "limit"];
-    let asked = Asked::new(&service, parameters, body, &own).await?;
+    answer(&service, Asked::new(&service, parameters, body, &own).await?).await
+}
+
+async fn events(State(service): Shared, parameters: Parameters, body: Body) -> Reply {
+    let mut asked =
+        Asked::new(&service, parameters, body, &["at", "as_known", "from", "to", "sort", "limit"]).await?;
+    if !asked.options.contains_key("name") {
+        asked.query.aim_at_events()?;
+    }
+    answer(&service, asked).await
+}
+
+async fn answer(service: &Service, asked: Asked) -> Reply {
     let (text, notes) = service
         .pulls
         .run(move |kb, settings| {
@@ -146,7 +160,8 @@ async fn query(State(service): Shared, parameters: Parameters, body: Body) -> Re
                 progress: indicatif::ProgressBar::hidden(),
             });
             // The time limit is for the request, not for each of its ticks.
-            let settings = Settings { is_timed_whole: true, ..settings };
+            let starts = Interval::new(from.unwrap_or(Time::MIN), to.unwrap_or(Time::MAX));
+            let settings = Settings { starts, is_timed_whole: true, ..settings };
             let mut answer = match ticks {
                 None => query::answer(kb, query, &settings),
                 Some(ticks) if asked.is_on("events") => {

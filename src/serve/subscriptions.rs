@@ -42,6 +42,8 @@ struct Topic {
     heading: Option<Answer>,
     /// The whole answer, for clients that come later.
     rows: BTreeSet<Row>,
+    /// Whether the rows are items of a timed head. A client gets only those that settle after it has come.
+    has_items: bool,
 }
 
 struct Client {
@@ -75,7 +77,7 @@ impl Subscriptions {
 pub async fn subscribe(service: Arc<Service>, key: Key, query: Query) -> Reply {
     let checked = query.clone();
     let planning = service.pulls.run(move |kb, _| {
-        checked.plan(&mut kb.knowledge).err().filter(|cause| !cause.is_transient()).map_or(Ok(()), Err)
+        checked.plan(&mut kb.knowledge, None).err().filter(|cause| !cause.is_transient()).map_or(Ok(()), Err)
     });
     planning.await?;
     let is_crowded = service.subscriptions.clients() >= MAX_CLIENTS;
@@ -86,7 +88,7 @@ pub async fn subscribe(service: Arc<Service>, key: Key, query: Query) -> Reply {
         return Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, &message));
     }
     let topic = all.entry(key.clone()).or_insert_with(|| {
-        let topic = Topic::default();
+        let topic = Topic { has_items: query.is_timed(), ..Topic::default() };
         tokio::spawn(keep_answering(service.clone(), key, query, topic.presence.clone()));
         topic
     });
@@ -115,7 +117,7 @@ impl Topic {
     fn publish(&mut self, outcome: Result<(Answer, Vec<(Row, bool)>), Refusal>) {
         if let Ok((heading, changed)) = &outcome {
             self.heading = Some(heading.clone());
-            for (row, is_added) in changed {
+            for (row, is_added) in changed.iter().filter(|_| !self.has_items) {
                 _ = if *is_added { self.rows.insert(row.clone()) } else { self.rows.remove(row) };
             }
         }

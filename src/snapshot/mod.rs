@@ -47,6 +47,12 @@ impl Snapshot {
 }
 
 impl Table {
+    /// Whether it may have facts over intervals. A table that also has instants tells only by those in memory.
+    pub fn may_have_intervals(&self) -> bool {
+        let is_interval = |fact: &Fact| matches!(fact.validity, Validity::During(_));
+        self.is_timed && (!self.has_instants || self.lasting.iter().any(is_interval))
+    }
+
     pub fn seen(&self, side: Side) -> &HashMap<Name, Interval> {
         match side {
             Side::Subject => &self.seen_subjects,

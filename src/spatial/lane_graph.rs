@@ -120,8 +120,12 @@ impl LaneGraph {
         Self { crs, index: SpatialIndex::new(boxes.enumerate()), by_name, edges, lanes }
     }
 
+    pub fn index_of(&self, name: Name) -> Option<usize> {
+        self.by_name.get(&name).copied()
+    }
+
     pub fn lane(&self, name: Name) -> Option<&Lane> {
-        self.by_name.get(&name).map(|&index| &self.lanes[index])
+        self.index_of(name).map(|index| &self.lanes[index])
     }
 
     pub fn lanes_near(&self, point: Coord, frame: &Frame) -> Near {

@@ -31,7 +31,9 @@ impl Standing {
             }
             rows = Arc::new(self.arranged((*rows).clone(), time, knowledge, arrangement)?.kept_of(&rows));
         }
-        let mut changed = difference(rows.clone(), self.previous.clone());
+        // Each tick of a timed head has new items only, and none goes.
+        let earlier = if self.listing.is_some() { Arc::new(Rows::new(width)) } else { self.previous.clone() };
+        let mut changed = difference(rows.clone(), earlier);
         if let Some(peers) = peers {
             let own = <(Rows, Rows)>::from(changed.map(|part| part.rows()));
             let (added, removed) = peers.gather(own, &mut knowledge.names)?.into_iter().unzip();

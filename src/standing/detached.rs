@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::listing::Listing;
 use super::planning::Planned;
 use super::{Change, Standing, Watcher};
 use crate::diagnostic::{Diagnostic, Result};
@@ -21,12 +22,13 @@ pub struct DetachedTick {
     plan: Arc<Plan>,
     cache: PlanCache,
     shared: SharedCache,
+    listing: Option<Listing>,
 }
 
 impl DetachedTick {
     /// The rows at this tick, which `Watcher::finish_detached` takes.
     pub fn answer(&mut self, settings: &Settings) -> Result<Arc<Rows>> {
-        let Self { knowledge, plan, cache, shared, time, .. } = self;
+        let Self { knowledge, plan, cache, shared, time, listing, .. } = self;
         let repaired = settings.repair.then(|| {
             // Clashes are found again at each tick, so nothing that is cached holds.
             cache.revise(Time::MIN, true);
@@ -41,27 +43,34 @@ impl DetachedTick {
         let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
         let context =
             Context::new(repaired.as_ref().unwrap_or(knowledge.store.snapshot()), &knowledge.names, guard);
-        Evaluator::new(plan, context, cache, shared).answer(Moment::new(*time, Duration::ZERO)).0
+        let mut evaluator = Evaluator::new(plan, context, cache, shared);
+        match listing {
+            Some(listing) => listing.next_items(&mut evaluator, plan, *time, Duration::ZERO).map(Arc::new),
+            None => evaluator.answer(Moment::new(*time, Duration::ZERO)),
+        }
     }
 }
 
 impl Watcher {
     /// Prepares the tick at `time` of the detached query with this id.
     pub fn begin_detached(&mut self, kb: &mut KnowledgeBase, id: usize, time: Time) -> Result<DetachedTick> {
+        let mut first_lane = time;
         self.provide(kb, |watcher, knowledge| {
-            let own = watcher.planned().filter(|(standing, _)| standing.id == id);
-            let needs =
-                own.flat_map(|(_, planned)| planned.plan.needs(Interval::instant(time), Duration::ZERO));
+            let reads = watcher.reads_at(Interval::instant(time), |standing| standing.id == id);
+            first_lane = reads.iter().filter_map(|own| own.matched_from).min().unwrap_or(time);
+            let needs = reads.into_iter().flat_map(|own| own.needs);
             ((), needs.chain(watcher.view_needs(knowledge)).collect())
         })?;
         let knowledge = &mut kb.knowledge;
         self.plan(knowledge);
         self.take_changes(knowledge);
         knowledge.store.log.note_answered(time);
-        let generation = self.generation;
+        let (generation, listing) = (self.generation, self.find(id)?.listing);
         let Planned { plan, cache, own_shared, .. } =
             self.find(id)?.planned.as_mut().map_err(|cause| cause.clone())?;
+        own_shared.iter_mut().for_each(|shared| shared.forget_lanes_before(first_lane));
         Ok(DetachedTick {
+            listing,
             id,
             time,
             generation,
@@ -82,6 +91,7 @@ impl Watcher {
         self.follow_reload(knowledge);
         let is_current = self.generation == tick.generation;
         let (standing, unsorted) = (self.find(tick.id)?, Arrangement::default());
+        standing.listing = tick.listing;
         match &mut standing.planned {
             Ok(planned) if is_current => {
                 (planned.cache, planned.own_shared) = (tick.cache, Some(tick.shared))

@@ -4,6 +4,7 @@
 mod change;
 mod detached;
 mod eviction;
+mod listing;
 mod name_recycling;
 mod planning;
 mod recorder;
@@ -12,6 +13,7 @@ mod tick;
 use std::sync::Arc;
 
 use self::eviction::Eviction;
+use self::listing::Listing;
 pub use self::planning::PendingSync;
 use self::planning::{Planned, StoreSignature};
 use self::recorder::Recorder;
@@ -20,7 +22,7 @@ use crate::eval::{Rows, SharedCache};
 use crate::kb::{KnowledgeBase, Stage, View};
 use crate::model::{Duration, Interval, Names, Partition, Time};
 use crate::peers::Peers;
-use crate::query::{Answer, Arrangement, Query, Settings};
+use crate::query::{self, Answer, Arrangement, Query, Settings};
 use crate::snapshot::Snapshot;
 
 /// What a standing query asks, and when.
@@ -32,6 +34,8 @@ pub struct QuerySpec {
     /// The first tick. Without one, the query waits for `Watcher::start_ticks`.
     pub from: Option<Time>,
     pub to: Time,
+    /// For a timed head, the instants at which the items that it reports may start.
+    pub starts: Interval,
     /// Whether its answers are written to the database.
     pub records: bool,
     /// Whether its owner answers it on a thread of its own, through `Watcher::begin_detached`. The watcher's own
@@ -85,19 +89,31 @@ struct Standing {
     /// Rows that were mostly new, with their answer. Most will go at the next tick, and are then sorted and worded already.
     presented: Option<(Arc<Rows>, Answer)>,
     recorder: Option<Recorder>,
+    /// Where the goal is a timed head.
+    listing: Option<Listing>,
 }
 
 impl QuerySpec {
     /// A query that is named after its goal, has no first or last tick, and is not recorded.
     pub fn new(query: Query, every: Duration) -> Self {
         let name = query.goal.clone().unwrap_or_default();
-        Self { name, query, every, from: None, to: Time::MAX, records: false, is_detached: false }
+        Self {
+            name,
+            query,
+            every,
+            from: None,
+            to: Time::MAX,
+            starts: Interval::ALL,
+            records: false,
+            is_detached: false,
+        }
     }
 }
 
 impl Watcher {
     /// Adds a standing query, and gives its id.
     pub fn watch(&mut self, kb: &mut KnowledgeBase, spec: QuerySpec) -> Result<usize> {
+        query::fetch_assumptions(kb, &spec.query)?;
         let mut planned = self.provide(kb, |watcher, knowledge| {
             (Planned::new(&spec, knowledge, watcher.retention), Vec::new())
         })?;
@@ -107,14 +123,24 @@ impl Watcher {
             Ok(planned) => {
                 self.arrangement.check(&planned.plan.columns)?;
                 kb.warnings.extend_from_slice(&planned.plan.warnings);
+                kb.warnings.extend(planned.growth_warning().filter(|_| self.retention.is_none()));
             }
             Err(cause) => {
                 kb.warnings.push(cause.clone().within("this query waits until the data brings the name"))
             }
         }
         let (id, next) = (self.next_id, spec.from.map(|from| from.ceil(spec.every)));
-        let mut standing =
-            Standing { id, spec, next, planned, previous: Arc::default(), presented: None, recorder: None };
+        let listing = spec.query.is_timed().then(|| Listing::new(&spec, !self.is_live));
+        let mut standing = Standing {
+            id,
+            spec,
+            next,
+            planned,
+            previous: Arc::default(),
+            presented: None,
+            recorder: None,
+            listing,
+        };
         if let Some(remote) = kb.remote.as_mut().filter(|_| standing.spec.records) {
             let checkpoint = remote.database.reading(|database| database.progress(&standing.spec.name))?;
             standing.resume(checkpoint, &mut kb.knowledge)?;
@@ -154,6 +180,21 @@ impl Watcher {
             let skipped = standing.next.filter(|next| (gap.start..gap.end).contains(next));
             standing.next = skipped.map(|_| gap.end.ceil(standing.spec.every)).or(standing.next);
         }
+    }
+
+    /// Gives the standing queries on timed heads one more tick, at the `end` of the recording or at their last tick,
+    /// for the items that have not settled. False if there is no such query.
+    pub fn end_recording(&mut self, end: Time) -> bool {
+        let mut has_any = false;
+        for standing in self.standing.iter_mut().filter(|standing| !standing.spec.is_detached) {
+            let Some(listing) = standing.listing.as_mut().filter(|listing| !listing.is_ending) else {
+                continue;
+            };
+            let last =
+                standing.next.map_or(end, |next| next - standing.spec.every).max(end.min(standing.spec.to));
+            (listing.is_ending, standing.next, standing.spec.to, has_any) = (true, Some(last), last, true);
+        }
+        has_any
     }
 
     pub fn next_tick(&self) -> Option<Time> {

@@ -56,7 +56,7 @@ impl HoldsNames for Watcher {
 impl HoldsNames for Standing {
     fn each_name(&self, visit: &mut dyn FnMut(Name)) {
         // A recorder keeps its rows as text.
-        let Self { planned, previous, presented, recorder: _, id: _, spec: _, next: _ } = self;
+        let Self { planned, previous, presented, recorder: _, listing: _, id: _, spec: _, next: _ } = self;
         previous.each_name(visit);
         presented.iter().for_each(|(rows, _)| rows.each_name(visit));
         if let Ok(Planned { plan, cache, own_shared, reads: _, remembered: _ }) = planned {

@@ -6,16 +6,16 @@ use serde::{Deserialize, Serialize};
 
 use super::eviction::Eviction;
 use super::{QuerySpec, Standing, Watcher};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::eval::{PlanCache, SharedCache};
 use crate::kb::{Knowledge, KnowledgeBase, retention};
 use crate::model::{Duration, HashSet, Interval, Name, Predicate, Time};
-use crate::plan::Plan;
+use crate::plan::{Plan, Reads};
 use crate::snapshot::Need;
 
-/// How many tables there are, how many are timed or have instants, how many have lasting facts, and when the
+/// How many tables there are, how many are timed or have instants, how many have lasting facts or intervals, and when the
 /// first fact starts. A plan depends on no more of a store.
-pub type StoreSignature = ([usize; 3], Option<Time>);
+pub type StoreSignature = ([usize; 4], Option<Time>);
 
 pub(super) struct Planned {
     pub plan: Arc<Plan>,
@@ -40,7 +40,7 @@ pub struct PendingSync {
 
 impl Planned {
     pub fn new(spec: &QuerySpec, knowledge: &mut Knowledge, retention: Option<Duration>) -> Result<Self> {
-        let plan = spec.query.plan(knowledge)?;
+        let plan = spec.query.plan(knowledge, retention)?;
         knowledge.check_retention(&plan, retention)?;
         let (snapshot, needs) =
             (knowledge.store.snapshot(), plan.needs(Interval::instant(Time(0)), Duration::ZERO));
@@ -52,6 +52,16 @@ impl Planned {
             plan: Arc::new(plan),
         })
     }
+
+    /// A warning if a timed rule makes the process keep ever more.
+    pub fn growth_warning(&self) -> Option<Diagnostic> {
+        let relation = self.plan.relation(self.plan.unbounded_head()?);
+        let cause = format!(
+            "nothing limits how far `{}` reads or is read, so memory grows as the feed goes on",
+            relation.written_name()
+        );
+        Some(relation.place().error(cause).hint("give its windows and its `hold` a length, or set --retain"))
+    }
 }
 
 impl Watcher {
@@ -62,6 +72,17 @@ impl Watcher {
     /// The name and the plan of each standing query that has one.
     pub fn plans(&self) -> impl Iterator<Item = (&str, &Plan)> {
         self.planned().map(|(standing, planned)| (&*standing.spec.name, &*planned.plan))
+    }
+
+    /// What each of the standing queries that `counts` reads at the ticks in `nows`, and has not worked out yet.
+    pub(super) fn reads_at(&self, nows: Interval, counts: impl Fn(&Standing) -> bool) -> Vec<Reads> {
+        let reads = |(standing, Planned { plan, cache, .. }): (&Standing, &Planned)| {
+            let delay = if standing.spec.is_detached { Duration::ZERO } else { self.settings.delay };
+            let (asked, delay) =
+                standing.listing.map_or((nows, delay), |listing| listing.asked(plan, nows, delay));
+            cache.timeline.reads(plan, asked, delay)
+        };
+        self.planned().filter(|(standing, _)| counts(standing)).map(reads).collect()
     }
 
     /// As `KnowledgeBase::provide`. The plans and the retention are up to date when `prepare` runs.
@@ -87,8 +108,12 @@ impl Watcher {
             .values()
             .map(|table| usize::from(table.is_timed) + usize::from(table.has_instants));
         let with_rows = snapshot.tables.values().filter(|table| !table.lasting.is_empty()).count();
-        let signature =
-            ([snapshot.tables.len(), timed.sum(), with_rows], snapshot.extent.map(|extent| extent.start));
+        let with_intervals =
+            snapshot.tables.values().filter(|table| table.has_instants && table.may_have_intervals()).count();
+        let signature = (
+            [snapshot.tables.len(), timed.sum(), with_rows, with_intervals],
+            snapshot.extent.map(|extent| extent.start),
+        );
         let current = (signature, knowledge.ontology.vocabulary.size());
         let earlier = self.planned_for.replace(current);
         if earlier == Some(current) {
@@ -97,7 +122,7 @@ impl Watcher {
         for standing in &mut self.standing {
             let mut fresh = Planned::new(&standing.spec, knowledge, self.retention);
             if let (Ok(fresh), Ok(old)) = (&mut fresh, &mut standing.planned) {
-                fresh.cache.remember_warnings(&mut old.cache);
+                fresh.cache.inherit(&mut old.cache);
             }
             standing.planned = fresh;
         }
@@ -127,6 +152,9 @@ impl Watcher {
         for standing in &mut self.standing {
             knowledge.translate(Arc::make_mut(&mut standing.previous).values_mut(), &old);
             standing.presented = None;
+            if let Ok(planned) = &mut standing.planned {
+                planned.cache.timeline.change_values(|values| knowledge.translate(values, &old));
+            }
         }
         (self.planned_for, self.eviction) = (None, Eviction::default());
     }

@@ -8,13 +8,15 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::eval::Rows;
 use crate::kb::Knowledge;
 use crate::kb::recorded::{Recorded, decode, encode, property};
-use crate::model::{Interval, Names, Time};
+use crate::model::{Interval, Names, Time, Value};
 use crate::ontology::Usage;
 use crate::store::Checkpoint;
 
 pub struct Recorder {
     query: String,
     columns: Vec<String>,
+    /// Whether the rows are the items of a timed head, and so begin with their start and end.
+    are_items: bool,
     /// The rows that still hold, each with its first tick. They are kept as text, which outlives any name table.
     open: BTreeMap<String, Time>,
 }
@@ -22,7 +24,8 @@ pub struct Recorder {
 impl Standing {
     /// Starts recording the query, resuming after the last tick that was recorded under the query's name.
     pub(super) fn resume(&mut self, progress: Option<Checkpoint>, knowledge: &mut Knowledge) -> Result<()> {
-        let (query, columns) = (self.spec.name.clone(), self.spec.query.columns());
+        let (query, are_items) = (self.spec.name.clone(), self.listing.is_some());
+        let columns = self.spec.query.columns().split_off(if are_items { 2 } else { 0 });
         let vocabulary = &knowledge.ontology.vocabulary;
         for word in columns.iter().map(|column| property(&query, column)).chain([query.clone()]) {
             let mut namesakes = [Usage::Class, Usage::Property]
@@ -49,7 +52,7 @@ impl Standing {
             }
             self.next = Some(progress.tick.floor(self.spec.every) + self.spec.every);
         }
-        (self.previous, self.recorder) = (Arc::new(rows), Some(Recorder { query, columns, open }));
+        (self.previous, self.recorder) = (Arc::new(rows), Some(Recorder { query, columns, open, are_items }));
         Ok(())
     }
 }
@@ -57,13 +60,21 @@ impl Standing {
 impl Recorder {
     pub fn record(&mut self, tick: Time, [added, removed]: [&Rows; 2], names: &Names) -> Recorded {
         let ended = removed.iter().filter_map(|row| self.open.remove_entry(&encode(row, names)));
-        let closed = ended.map(|(row, start)| (row, Interval::new(start, tick))).collect();
-        self.open.extend(added.iter().map(|row| (encode(row, names), tick)));
+        let mut closed: Vec<_> = ended.map(|(row, start)| (row, Interval::new(start, tick))).collect();
+        let item = |row: &[Value]| {
+            Some((encode(&row[2..], names), Interval::new(row[0].instant()?, row[1].instant()?)))
+        };
+        if self.are_items {
+            closed.extend(added.iter().filter_map(item));
+        } else {
+            self.open.extend(added.iter().map(|row| (encode(row, names), tick)));
+        }
         let open = self.open.iter().map(|(row, start)| (row.clone(), *start)).collect();
         Recorded {
             progress: Checkpoint { query: self.query.clone(), tick, open },
             columns: self.columns.clone(),
             closed,
+            are_items: self.are_items,
         }
     }
 }

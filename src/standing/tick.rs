@@ -1,11 +1,13 @@
 //! One tick of the standing queries.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::planning::Planned;
 use super::{Change, Watcher};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::eval::{Context, Evaluator, Guard, Moment, NameAccess, SharedCache};
+use crate::eval::{Context, Evaluator, Guard, Moment, NameAccess, SharedCache, Timeline};
 use crate::kb::recorded::Recorded;
 use crate::kb::{Findings, Knowledge, KnowledgeBase, View};
 use crate::model::{Duration, Interval, Names, Time};
@@ -47,9 +49,12 @@ impl Watcher {
             let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
             let snapshot = view.as_ref().map_or(knowledge.store.snapshot(), |(.., snapshot)| snapshot);
             let context = Context::with_access(snapshot, NameAccess::Own(&mut knowledge.names), guard);
-            let (rows, new_warnings) =
-                Evaluator::new(plan, context, cache, shared).among(peers).answer(moment);
-            warnings.extend(new_warnings);
+            let mut evaluator = Evaluator::new(plan, context, cache, shared).among(peers);
+            let rows = match &mut standing.listing {
+                Some(listing) => listing.next_items(&mut evaluator, plan, time, settings.delay).map(Arc::new),
+                None => evaluator.answer(moment),
+            };
+            warnings.extend(evaluator.into_warnings());
             let mut outcome = rows.and_then(|rows| {
                 // A tick that may be left out counts only once it has succeeded on all.
                 peers
@@ -111,8 +116,8 @@ impl Watcher {
         let is_behind = remote.cache.state.extent.is_some_and(|stored| time + READ_AHEAD < stored.end);
         let last = if is_behind { time + READ_AHEAD } else { Time::MAX };
         self.provide(kb, |watcher, knowledge| {
-            let (nows, delay) = (Interval::new(time, last), watcher.settings.delay);
-            let own = watcher.plans().flat_map(|(_, plan)| plan.needs(nows, delay));
+            let reads = watcher.reads_at(Interval::new(time, last), |standing| !standing.spec.is_detached);
+            let own = reads.into_iter().flat_map(|own| own.needs);
             ((), own.chain(watcher.view_needs(knowledge)).collect())
         })?;
         self.plan(&mut kb.knowledge);
@@ -147,6 +152,10 @@ impl Watcher {
         kb.warnings.extend(view.warning().filter(|_| is_first));
         for planned in self.standing.iter_mut().filter_map(|standing| standing.planned.as_mut().ok()) {
             planned.cache.revise(Time::MIN, true);
+            // A recording that is in memory can give its items again, as a single query would see them.
+            if !changes {
+                planned.cache.timeline = Timeline::default();
+            }
         }
         self.shared = Some(SharedCache::new(self.plans().map(|(_, plan)| plan)));
         let (stage, snapshot) = (stage_of(&view), view.snapshot(stage_of(&view), knowledge));

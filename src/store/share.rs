@@ -13,8 +13,8 @@ pub struct Share {
 }
 
 impl Share {
-    fn is_map(&self, predicate: Predicate, names: &Names) -> bool {
-        self.map.contains(names.local(predicate.name))
+    fn is_everywhere(&self, predicate: Predicate, names: &Names) -> bool {
+        self.partition.is_replicated || self.map.contains(names.local(predicate.name))
     }
 
     fn homes(
@@ -30,7 +30,7 @@ impl Share {
 
     pub fn holders(&self, fact: &Fact, names: &Names) -> impl Iterator<Item = usize> + use<> {
         if matches!(fact.validity, Validity::Always | Validity::Forecast { .. })
-            || self.is_map(fact.predicate, names)
+            || self.is_everywhere(fact.predicate, names)
         {
             Either::Left(0..self.partition.count)
         } else {
@@ -40,10 +40,13 @@ impl Share {
 
     /// Splits a segment into one part for each process that holds some of it, with that process's rank.
     pub fn shuffle(&self, predicate: Predicate, segment: &Segment, names: &Names) -> Vec<(usize, Segment)> {
-        let (start, is_map, mut parts) =
-            (segment.span().start, self.is_map(predicate, names), vec![Vec::new(); self.partition.count]);
+        let (start, is_everywhere, mut parts) = (
+            segment.span().start,
+            self.is_everywhere(predicate, names),
+            vec![Vec::new(); self.partition.count],
+        );
         for run in segment.runs() {
-            if is_map {
+            if is_everywhere {
                 parts.iter_mut().for_each(|part| part.push(run));
             } else if segment.has_objects() {
                 for (value, item) in run.singles() {
@@ -62,7 +65,7 @@ impl Share {
     }
 
     pub fn holds_presence(&self, predicate: Predicate, name: Name, names: &Names) -> bool {
-        self.partition.has(name, names) || self.is_map(predicate, names)
+        self.partition.has(name, names) || self.is_everywhere(predicate, names)
     }
 
     /// Keeps only the samples that this process holds.
@@ -71,6 +74,9 @@ impl Share {
             self.homes(samples.subjects[index], samples.values.name(index), names)
                 .any(|home| home == self.partition.rank)
         };
-        (!self.is_map(predicate, names)).then(|| samples.filtered(is_held)).flatten().unwrap_or(samples)
+        (!self.is_everywhere(predicate, names))
+            .then(|| samples.filtered(is_held))
+            .flatten()
+            .unwrap_or(samples)
     }
 }

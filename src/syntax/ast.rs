@@ -37,9 +37,15 @@ pub struct Parameter {
 pub struct Rule {
     pub name: String,
     pub head: Vec<Expr>,
+    /// What follows `@` in a timed head.
+    pub time: Option<Expr>,
     pub head_span: Span,
     pub body: Vec<Literal>,
     pub scope: Scope,
+    /// The bundled file that the rule comes from, if it does.
+    pub bundled_in: Option<Arc<str>>,
+    /// Whether its head is that file's own, so that no other rule of that name joins it or is changed by it.
+    pub is_scoped: bool,
 }
 
 /// The text that a statement stands in, and the prefixes in force there.
@@ -81,6 +87,8 @@ pub struct Expr {
 pub enum ExprKind {
     Variable(String),
     Wildcard,
+    /// The argument of `count(*)`.
+    Star,
     Parameter(String),
     Constant(Constant<'static>),
     Call(Symbol<'static>, Vec<Expr>),
@@ -153,12 +161,23 @@ impl Span {
 }
 
 impl Rule {
-    /// The head's arguments, as they are written.
+    /// The head's arguments as they are written, after `start` and `end` if it is timed.
     pub fn columns(&self) -> Vec<String> {
-        self.head
-            .iter()
-            .map(|column| self.scope.place(column.span).quote().trim_start_matches('?').into())
-            .collect()
+        let times = self.time.iter().flat_map(|_| ["start", "end"]).map(String::from);
+        let written = |column: &Expr| self.scope.place(column.span).quote().trim_start_matches('?').into();
+        times.chain(self.head.iter().map(written)).collect()
+    }
+
+    /// Whether what it reads can depend on a time that its body binds: it is timed, or has `[at t]` or `[in i]`.
+    pub fn may_bound_times(&self) -> bool {
+        let mut options =
+            self.body.iter().filter_map(|literal| literal.window.as_ref()).flat_map(|(options, _)| options);
+        self.time.is_some() || options.any(|option| matches!(option.word.as_deref(), Some("at" | "in")))
+    }
+
+    /// The file and the name that tell its head from all others.
+    pub fn key(&self) -> (&str, &str) {
+        (self.bundled_in.as_deref().filter(|_| self.is_scoped).unwrap_or_default(), &self.name)
     }
 
     /// The rule as it was written, on one line.

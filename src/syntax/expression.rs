@@ -125,6 +125,9 @@ pub fn arguments(mut input: &str, depth: usize) -> Parsed<'_, Vec<Expr>> {
     if let Ok((rest, _)) = sign(")")(input) {
         return Ok((rest, list));
     }
+    if let Ok((rest, _)) = (sign("*"), sign(")")).parse(input) {
+        return Ok((rest, vec![Expr { kind: ExprKind::Star, span: Span::between(input, rest) }]));
+    }
     loop {
         let (rest, argument) = sum(input, depth)?;
         list.push(argument);

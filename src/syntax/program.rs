@@ -71,6 +71,7 @@ fn rule<'a>(input: &'a str, scope: &Scope, follows_rule: bool) -> Parsed<'a, Rul
     let (wanted, hint) = if follows_rule { ("`,` or a new rule", LOST_COMMA) } else { ("a rule", RULE_FORM) };
     let (rest, name) = expect(wanted, hint, word)(input)?;
     let (rest, head) = opt(preceded(sign("("), |input| arguments(input, 0))).parse(rest)?;
+    let (rest, time) = opt(preceded(sign("@"), |input| factor(input, 0))).parse(rest)?;
     let head_span = Span::between(input, rest);
     let rest = skip_blanks(rest);
     let Ok((rest, _)) = alt((tag::<_, _, Mistake>(":-"), tag(":"))).parse(rest) else {
@@ -90,7 +91,16 @@ fn rule<'a>(input: &'a str, scope: &Scope, follows_rule: bool) -> Parsed<'a, Rul
     let (rest, body) = separated_list1(sign(",∧"), literal).parse(rest)?;
     Ok((
         rest,
-        Rule { name: name.into(), head: head.unwrap_or_default(), head_span, body, scope: scope.clone() },
+        Rule {
+            name: name.into(),
+            head: head.unwrap_or_default(),
+            time,
+            head_span,
+            body,
+            scope: scope.clone(),
+            bundled_in: None,
+            is_scoped: false,
+        },
     ))
 }
 

@@ -6,9 +6,10 @@ use crate::diagnostic::{Diagnostic, Result, closest};
 use crate::model::{Duration, Time};
 use crate::syntax::parse_duration;
 
-pub const NAMES: [&str; 12] = [
+pub const NAMES: [&str; 13] = [
     ":at",
     ":describe",
+    ":events",
     ":explain",
     ":help",
     ":load",
@@ -30,6 +31,7 @@ for later entries, in place of all earlier ones with the same heads.
   :at TIME          set now, in seconds or RFC 3339; without TIME, the end of the recording
   :load FILE        add a data file, a folder, an ontology, or the rules of a .cq file
   :run FILE         answer a .cq file or a bundled pattern, and keep its rules
+  :events [QUERY]   list the events of a rule, a file or a pattern, or of the last answer
   :explain [QUERY]  show the plan of a rule or a file, or of the last answer
   :why [N]          prove the Nth row of the last answer, by default the first
   :why-not [ROW]    say what keeps a row such as `car1, _` or `vehicle=car1` out of it
@@ -47,6 +49,7 @@ pub enum Command<'e> {
     At(Option<Time>),
     Load(PathBuf),
     Run(PathBuf),
+    Events(&'e str),
     Explain(&'e str),
     Why(&'e str),
     WhyNot(&'e str),
@@ -70,6 +73,7 @@ impl<'e> Command<'e> {
             (":load" | ":run", "") => return Err(Diagnostic::new(format!("{name} needs a file"))),
             (":load", file) => Self::Load(path(file)),
             (":run", file) => Self::Run(path(file)),
+            (":events", text) => Self::Events(text),
             (":explain", text) => Self::Explain(text),
             (":why", row) => Self::Why(row),
             (":why-not", row) => Self::WhyNot(row),

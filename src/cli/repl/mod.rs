@@ -127,6 +127,11 @@ impl Repl<'_> {
             }
             Command::Set(name, value) => self.query.set(name, value),
             Command::Load(file) => self.load(file),
+            Command::Events(text) => {
+                let mut query = self.query_of(text)?;
+                query.aim_at_events()?;
+                self.answer(query)
+            }
             Command::Explain(text) => {
                 let query = self.query_of(text)?;
                 let (_, plan) = warned(&mut self.process.lock().kb, |kb| {

@@ -84,7 +84,9 @@ impl Repl<'_> {
             (Settings { delay: Duration::ZERO, ..self.settings.clone() }, true);
         let mut outcome =
             process.watch(QuerySpec { from: Some(range.start), to: range.end, ..spec }).map(drop);
-        while outcome.is_ok() && process.watcher.next_tick().is_some() {
+        while outcome.is_ok()
+            && (process.watcher.next_tick().is_some() || process.watcher.end_recording(range.end))
+        {
             let ticked = process.tick(&mut |Update { change, warnings, .. }| {
                 warn(warnings);
                 print(|out| printer.change(&change, std::mem::take(&mut is_first), out))

@@ -16,7 +16,7 @@ impl DistributedBody<'_, '_> {
                 self.by_key(placed, key, if rule.is_aggregating() { "the aggregates" } else { "the head" })?;
         }
         let evaluator = &mut *self.body.evaluator;
-        let mut rows = head::rows(rule, placed.bindings, &evaluator.context);
+        let mut rows = head::rows(rule, None, placed.bindings, &evaluator.context);
         let column = (!rule.head.is_empty()).then_some(0);
         if first.is_some() {
             return Ok(rows);

@@ -65,7 +65,11 @@ impl<'a> Evaluator<'a> {
 
     /// Whether each process has only its share of this relation.
     pub(super) fn is_distributed(&self, id: RelationId) -> bool {
-        self.cluster.is_some() && !self.cache.layout.is_whole(id)
+        self.exchanges_rows() && !self.cache.layout.is_whole(id)
+    }
+
+    pub(super) fn exchanges_rows(&self) -> bool {
+        self.cluster.as_ref().is_some_and(|cluster| !cluster.peers.partition.is_replicated)
     }
 
     pub(super) fn is_describing(&self) -> bool {
@@ -74,7 +78,7 @@ impl<'a> Evaluator<'a> {
 
     /// `None` on one machine.
     pub(super) fn placement(&self, atom: &Atom) -> Option<Placement> {
-        self.cluster.as_ref().map(|_| self.cache.layout.of_atom(atom, self.context.snapshot))
+        self.exchanges_rows().then(|| self.cache.layout.of_atom(atom, self.context.snapshot))
     }
 
     fn note(&mut self, text: impl FnOnce() -> String) {

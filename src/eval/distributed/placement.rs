@@ -83,7 +83,7 @@ impl Layout {
         let is_whole = match &atom.source {
             Source::Derived(id) => self.is_whole(*id),
             Source::Operator(_) => return Placement::Apart,
-            Source::OnLane(_) => false,
+            Source::OnLane(_) | Source::Timed(_) => false,
             source => {
                 !atom.is_matched() && source.members().is_none_or(|members| is_static(members, snapshot))
             }

@@ -36,30 +36,7 @@ pub struct EventGraph {
 
 impl Evaluator<'_> {
     pub(in crate::eval) fn events(&mut self, operator: Operator, reading: &WindowRead) -> Result<Rows> {
-        let span = Interval::new(reading.span.start, reading.span.end.min(reading.moment.known));
-        let found =
-            self.event_graph(GraphWindow { span, period: reading.window.every.unwrap_or(FRAME_PERIOD) })?;
-        let name = |node: u32| found.nodes[node as usize].0;
-        let events = found.graph.search(operator, |node| {
-            reading.wanted.is_none_or(|wanted| wanted.binary_search(&name(node)).is_ok())
-        });
-        let mut rows = Rows::new(reading.width());
-        for event in events.into_iter().dedup_by(|a, b| a.nodes == b.nodes && !reading.has_time()) {
-            let [start, end] = event.frames.map(|frame| found.time_of(frame));
-            let time = if operator == Operator::Follows {
-                Value::Interval(Interval::new(start, end))
-            } else {
-                Value::Instant(start)
-            };
-            rows.push(
-                event
-                    .nodes
-                    .map(|node| Value::Name(name(node)))
-                    .into_iter()
-                    .chain(reading.has_time().then_some(time)),
-            );
-        }
-        Ok(rows)
+        Ok(self.event_graph(GraphWindow::of(reading))?.rows(operator, reading))
     }
 
     /// One graph holds the relations of all the plan's operators.
@@ -68,7 +45,7 @@ impl Evaluator<'_> {
             return Ok(known.clone());
         }
         let mut tracks = window.tracks(&self.plan.sources, &self.context)?;
-        if let Some(partition) = self.partition() {
+        if let Some(partition) = self.partition().filter(|_| self.exchanges_rows()) {
             tracks.retain(|track| partition.has(track.subject, &self.context.names));
             tracks = self.peers().gather(tracks, self.context.names.own())?.into_iter().flatten().collect();
         }
@@ -94,7 +71,38 @@ impl Portable for Sampled {
     }
 }
 
+impl EventGraph {
+    /// The events of one operator, as the rows of its atom.
+    pub fn rows(&self, operator: Operator, reading: &WindowRead) -> Rows {
+        let name = |node: u32| self.nodes[node as usize].0;
+        let events = self.graph.search(operator, |node| {
+            reading.wanted.is_none_or(|wanted| wanted.binary_search(&name(node)).is_ok())
+        });
+        let mut rows = Rows::new(reading.width());
+        for event in events.into_iter().dedup_by(|a, b| a.nodes == b.nodes && !reading.has_time()) {
+            let [start, end] = event.frames.map(|frame| self.time_of(frame));
+            let time = if operator == Operator::Follows {
+                Value::Interval(Interval::new(start, end))
+            } else {
+                Value::Instant(start)
+            };
+            rows.push(
+                event
+                    .nodes
+                    .map(|node| Value::Name(name(node)))
+                    .into_iter()
+                    .chain(reading.has_time().then_some(time)),
+            );
+        }
+        rows
+    }
+}
+
 impl GraphWindow {
+    pub fn of(reading: &WindowRead) -> Self {
+        Self { span: reading.visible(), period: reading.window.every.unwrap_or(FRAME_PERIOD) }
+    }
+
     /// The instant of frame 0.
     fn origin(self) -> Time {
         with_lead_in(self.span).start.floor(self.period)

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::model::{Duration, Interval, Time};
+use super::{Item, WindowRead};
+use crate::model::{Duration, Interval, Time, Validity, Value};
 use crate::plan::{Summary, Window};
 
 /// How a window looks at what is in force.
@@ -55,4 +56,31 @@ pub fn in_force<T>(
             }
         }
     }
+}
+
+/// One subject's items in a window, from its facts at instants in time order, and its static and interval facts.
+pub fn items_in_force(
+    read: &WindowRead,
+    sequence: &[(Time, Value)],
+    lasting: &[(Validity, Value)],
+) -> Vec<Item> {
+    let (WindowRead { span, window, .. }, view) = (*read, HoldMode::of(read.window));
+    let mut items = Vec::with_capacity(sequence.len());
+    in_force(sequence, window.force().unwrap_or_default(), span, view, |time, during, value| {
+        items.push(Item { time, value: value.clone(), during })
+    });
+    // Static and interval facts hold for their own time, whatever else the subject reports.
+    for (validity, value) in lasting {
+        let Some(held) = validity.span().overlap(span) else { continue };
+        let item = |time, during| Item { time, value: value.clone(), during };
+        match (view, validity) {
+            (HoldMode::Sampled(period), _) => {
+                items.extend(held.pulses(period).map(|pulse| item(pulse, None)))
+            }
+            (HoldMode::Exact, _) => items.push(item(held.start, Some(held))),
+            (HoldMode::Carried, Validity::During(whole)) => items.push(item(held.start, Some(*whole))),
+            (HoldMode::Carried, _) => items.push(item(held.start, None)),
+        }
+    }
+    items
 }

@@ -54,6 +54,27 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Adds a subject's samples in `unread` to its forward pass. Gives the count of positions and headings in it.
+pub fn extend_trellis(
+    trellis: &mut Trellis,
+    subject: Name,
+    unread: Interval,
+    map: &MapContext,
+    context: &Context,
+) -> usize {
+    let (sources, graph) = (&map.sources, map.lanes(context));
+    let positions = series(&sources.pos, context, subject, unread);
+    let headings = series(&sources.heading, context, subject, unread);
+    for (time, position) in &positions {
+        let heading =
+            headings.get(headings.partition_point(|(then, _)| then < time)).filter(|(then, _)| then == time);
+        if let Value::Point(point) = position {
+            trellis.push(graph, *time, *point, heading.and_then(|(_, heading)| heading.number()));
+        }
+    }
+    positions.len() + headings.len()
+}
+
 impl Trellises {
     pub fn restart(&self, subjects: impl Iterator<Item = Name>) {
         let mut passes = lock(&self.0);
@@ -140,22 +161,11 @@ impl<'m> Matcher<'m> {
 
     /// Gives the span that it has read, and the count of positions and headings in it.
     fn extend(&self, trellis: &mut Trellis, subject: Name, whole: Interval) -> (Interval, usize) {
-        let (context, sources) = (self.context, &self.map_context.sources);
         let unread = Interval::new(
             trellis.last_time().map_or(whole.start, |last| last + Duration::MICROSECOND),
             whole.end,
         );
-        let positions = series(&sources.pos, context, subject, unread);
-        let headings = series(&sources.heading, context, subject, unread);
-        for (time, position) in &positions {
-            let heading = headings
-                .get(headings.partition_point(|(then, _)| then < time))
-                .filter(|(then, _)| then == time);
-            if let Value::Point(point) = position {
-                trellis.push(self.graph, *time, *point, heading.and_then(|(_, heading)| heading.number()));
-            }
-        }
-        (unread, positions.len() + headings.len())
+        (unread, extend_trellis(trellis, subject, unread, self.map_context, self.context))
     }
 
     fn extend_early(&self, subject: Name, unanswered: Interval) {

@@ -11,17 +11,20 @@ mod predict;
 mod pulses;
 mod shared;
 mod streams;
-mod summarised;
+pub mod summarised;
 mod summary;
 
 use itertools::Itertools;
 
-use self::bag::{Bag, Item};
+pub use self::bag::{Bag, Item};
 pub use self::events::{EventGraph, GraphWindow};
-pub use self::lanes::{on_lane, routes};
-pub use self::matcher::Trellises;
+pub use self::force::items_in_force;
+pub use self::lanes::{emit_lanes, lanes_read, on_lane, routes, routes_from};
+pub use self::matcher::{Trellises, extend_trellis};
+pub use self::pulses::{hold_answers, summarise_answers};
 pub use self::shared::SharedWindows;
 use self::streams::Streams;
+pub use self::summary::emit;
 use super::expression::Scope;
 use super::{Context, Evaluator, Guard, Moment, Rows};
 use crate::diagnostic::Result;
@@ -44,21 +47,21 @@ pub struct WindowRead<'r> {
 
 impl WindowRead<'_> {
     /// The window's instants that are known.
-    fn visible(&self) -> Interval {
+    pub fn visible(&self) -> Interval {
         Interval::new(self.span.start, self.span.end.min(self.moment.known))
     }
 
-    fn has_time(&self) -> bool {
+    pub fn has_time(&self) -> bool {
         self.atom.time != Term::Ignored
     }
 
-    fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         self.atom.arguments.len() + usize::from(self.has_time())
     }
 }
 
 /// A window on a class or a property.
-fn stored(reading: &WindowRead, members: &Members, context: &Context) -> Result<Rows> {
+pub fn stored(reading: &WindowRead, members: &Members, context: &Context) -> Result<Rows> {
     reading.window.sampling().map_or(Ok(()), |period| Guard::check_pulses(reading.span, period))?;
     let is_class = matches!(reading.atom.source, Source::Concepts(..));
     let streams = Streams::gather(reading, members, is_class, context);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::bag::{Bag, Item};
-use super::force::{HoldMode, in_force};
+use super::force::items_in_force;
 use super::{WindowRead, facts, summarised};
 use crate::diagnostic::Result;
 use crate::eval::context::Stride;
@@ -194,28 +194,9 @@ impl<'a> Streams<'a> {
     }
 
     fn items(&self, runs: &[Run], others: &Others) -> Vec<Item> {
-        let WindowRead { span, window, .. } = *self.reading;
-        let view = HoldMode::of(window);
         let mut sequence =
             others.instants.iter().cloned().chain(runs.iter().flat_map(|run| run.items())).collect_vec();
         sequence.sort_by_key(|(time, _)| *time);
-        let mut items = Vec::with_capacity(sequence.len());
-        in_force(&sequence, window.force().unwrap_or_default(), span, view, |time, during, value| {
-            items.push(Item { time, value: value.clone(), during })
-        });
-        // Static and interval facts hold for their own time, whatever else the subject reports.
-        for (validity, value) in &others.lasting {
-            let Some(held) = validity.span().overlap(span) else { continue };
-            let item = |time, during| Item { time, value: value.clone(), during };
-            match (view, validity) {
-                (HoldMode::Sampled(period), _) => {
-                    items.extend(held.pulses(period).map(|pulse| item(pulse, None)))
-                }
-                (HoldMode::Exact, _) => items.push(item(held.start, Some(held))),
-                (HoldMode::Carried, Validity::During(whole)) => items.push(item(held.start, Some(*whole))),
-                (HoldMode::Carried, _) => items.push(item(held.start, None)),
-            }
-        }
-        items
+        items_in_force(self.reading, &sequence, &others.lasting)
     }
 }

@@ -37,16 +37,19 @@ pub fn emit(reading: &WindowRead, key: &[Value], bag: &Bag, context: &Context, o
             }
         }
         Summary::Spans => {
-            let is_exact = bag.items().next().is_some_and(|item| item.during.is_some());
+            let (gap, window) = (reading.window.gap, reading.span);
+            let is_exact = gap.is_some() || bag.items().next().is_some_and(|item| item.during.is_some());
             // A pulse reaches to the next one, at which the run goes on or fails.
             let reach = |span: Interval| {
                 if is_exact {
-                    span
+                    span.clipped(window)
                 } else {
                     Interval::new(span.start, (span.end + period).min(reading.span.end.floor(period)))
                 }
             };
-            let join = |a: Interval, b: Interval| if b.start <= a.end { Ok(a.hull(b)) } else { Err((a, b)) };
+            let join = |a: Interval, b: Interval| {
+                if b.start <= a.end + gap.unwrap_or_default() { Ok(a.hull(b)) } else { Err((a, b)) }
+            };
             for (value, spans) in by_value(bag) {
                 let runs = spans.into_iter().map(reach).coalesce(join);
                 runs.take(if has_time { usize::MAX } else { 1 })

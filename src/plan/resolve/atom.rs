@@ -4,12 +4,13 @@ use itertools::Itertools;
 
 use super::{RuleResolver, check_arity};
 use crate::diagnostic::{Diagnostic, Place, Result, closest, counted};
-use crate::model::{Name, Value, number_text};
+use crate::model::{Duration, Name, Value, number_text};
 use crate::ontology::{Concept, OWL_THING, Role, Usage};
 use crate::plan::builtin::{BuiltinAtom, MANOEUVRES};
 use crate::plan::window::Options;
 use crate::plan::{
-    Atom, Condition, ConditionKind, Expr, Function, Members, Model, Source, Summary, Term, Test, Window,
+    Atom, Condition, ConditionKind, Expr, Function, Members, Model, Range, Source, Summary, Term, Test,
+    Window,
 };
 use crate::spatial::Topology;
 use crate::syntax::{self, Comparison, Constant, ExprKind, Literal, Spelling, Symbol};
@@ -26,17 +27,19 @@ impl RuleResolver<'_, '_> {
             _ => return Err(place.error("this is neither an atom nor a comparison")),
         };
         if let Symbol::Bare(word) = name {
-            if let Some((relation, arity)) = self.program.relation(word) {
-                return self.atom(literal, Source::Derived(relation), arity, arguments);
-            }
             let builtin = BuiltinAtom::named(word);
             let has_facts = builtin.is_some() && self.is_property_with_facts(word);
-            let is_known = |usage| {
-                !self.program.ontology.vocabulary.meanings(word, usage, self.program.names).is_empty()
-            };
-            if let Some((builtin, form)) = builtin.filter(|(builtin, _)| {
-                !builtin.yields(is_known(Usage::Property) || is_known(Usage::Class), has_facts)
-            }) {
+            let (vocabulary, names) = (&self.program.ontology.vocabulary, &*self.program.names);
+            let meanings =
+                [Usage::Property, Usage::Class].map(|usage| vocabulary.meanings(word, usage, names));
+            let is_known = meanings.iter().any(|found| !found.is_empty());
+            if let Some(head) = self.program.written.meant_by(self.rule, word, is_known || builtin.is_some())
+            {
+                let (source, arity) = self.program.relation(head);
+                return self.atom(literal, source, arity, arguments);
+            }
+            if let Some((builtin, form)) = builtin.filter(|(builtin, _)| !builtin.yields(is_known, has_facts))
+            {
                 check_arity(word, form, arguments.len(), &place)?;
                 if has_facts {
                     let warning =
@@ -95,7 +98,7 @@ impl RuleResolver<'_, '_> {
         let likely = closest(
             crate::model::local_name(word.trim_end_matches('>')),
             known
-                .chain(self.program.written.keys().copied())
+                .chain(self.program.written.names())
                 .chain(BuiltinAtom::names().map(|name| -> &str { name })),
         );
         let hint = match likely {
@@ -120,12 +123,7 @@ impl RuleResolver<'_, '_> {
         written: &[syntax::Expr],
     ) -> Result<()> {
         let place = self.scope.place(literal.span);
-        let window = literal
-            .window
-            .as_ref()
-            .map(|(options, span)| self.window(options, &self.scope.place(*span)))
-            .transpose()?;
-        let window = window.or_else(|| matches!(source, Source::OnLane(_)).then(Window::latest));
+        let window = self.window_of(literal, &source)?;
         let (written, time) = match (written.split_last(), &literal.time) {
             // The papers write the time as one more argument.
             (Some((time, rest)), None)
@@ -150,11 +148,6 @@ impl RuleResolver<'_, '_> {
             )));
         }
         match &window {
-            None if time.is_some() => {
-                return Err(place
-                    .error("`@` needs a window before it")
-                    .hint("write `atom[10s] @ t`, or `atom[at t]` for a known instant"));
-            }
             None if matches!(source, Source::Passes(_)) => {
                 return Err(place.error("`passes` needs a window").hint("write `passes(v, g)[60s] @ i`"));
             }
@@ -164,9 +157,9 @@ impl RuleResolver<'_, '_> {
                     .hint("aggregate its rows in the head of a rule"));
             }
             _ if let Source::Operator(operator) = source
-                && window
-                    .as_ref()
-                    .is_none_or(|window| window.summary != Summary::Items || window.hold.is_some()) =>
+                && window.as_ref().is_none_or(|window| {
+                    window.summary != Summary::Items || window.hold.is_some() || window.range == Range::Open
+                }) =>
             {
                 let name = operator.name();
                 return Err(place
@@ -177,6 +170,13 @@ impl RuleResolver<'_, '_> {
                 if !matches!(source, Source::Role(..)) =>
             {
                 return Err(place.error("`route` goes with `pos`"));
+            }
+            Some(Window { range: Range::Open, summary, .. })
+                if !matches!(summary, Summary::Items | Summary::Spans) =>
+            {
+                return Err(place
+                    .error("an open atom of a timed rule takes only `every`, `hold`, `spans` and `gap`")
+                    .hint("give it a range, such as `10s` or `in i`"));
             }
             Some(window) if window.has_result() && arity == 0 => {
                 return Err(place.error("this aggregate has no argument to put its result in"));
@@ -203,18 +203,38 @@ impl RuleResolver<'_, '_> {
         Ok(())
     }
 
-    fn window(&mut self, written: &[syntax::WindowOption], place: &Place) -> Result<Window> {
+    /// The window that a literal has, whether it is written or implied.
+    fn window_of(&mut self, literal: &Literal, source: &Source) -> Result<Option<Window>> {
+        let (is_in_timed_rule, has_time) = (self.rule.time.is_some(), literal.time.is_some());
+        let retained =
+            self.program.request.retention.map_or(Range::All, |kept| Range::Between(-kept, Duration::ZERO));
+        let mut window = match (&literal.window, source) {
+            (Some((options, span)), _) => self.window(options, has_time, &self.scope.place(*span))?,
+            (None, Source::OnLane(_)) if !(has_time && is_in_timed_rule) => Window::latest(),
+            (None, _) if has_time => Window::over(Range::Open),
+            // Items count as recorded facts, and an atom without a window reads all that have started.
+            (None, Source::Timed(_)) => Window::over(retained),
+            (None, _) => return Ok(None),
+        };
+        if window.range == Range::Open && !is_in_timed_rule {
+            window.range = retained;
+        }
+        Ok(Some(window))
+    }
+
+    fn window(&mut self, written: &[syntax::WindowOption], has_time: bool, place: &Place) -> Result<Window> {
         let mut options = Options::default();
         for option in written {
             match (option.word.as_deref(), &option.amount) {
                 (Some("at"), Some(instant)) => options.anchor = Some(self.anchor(instant)?),
+                (Some("in"), Some(interval)) => options.within = Some(self.term(interval)?),
                 (word, amount) => {
                     let amount = amount.as_ref().map(|amount| self.duration(amount)).transpose()?;
                     options.add(word, amount).map_err(|cause| cause.at(&self.scope.place(option.span)))?;
                 }
             }
         }
-        options.finish(place)
+        options.finish(has_time, place)
     }
 
     fn anchor(&mut self, written: &syntax::Expr) -> Result<Term> {
@@ -234,7 +254,7 @@ impl RuleResolver<'_, '_> {
         let name_positions = match atom.source {
             Source::Role(role, _) if vocabulary.notes_on(role.property).takes_names => 2,
             Source::Operator(_) => 2,
-            Source::Derived(_) | Source::Constant(_) => 0,
+            Source::Derived(_) | Source::Timed(_) | Source::Constant(_) => 0,
             _ => 1,
         };
         let selecting =

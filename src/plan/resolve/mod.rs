@@ -2,17 +2,20 @@
 
 mod atom;
 mod head;
+mod heads;
 mod term;
 
 use std::sync::Arc;
 
 use itertools::Itertools;
+use jiff::tz::TimeZone;
 
+use self::heads::{HeadKey, Heads};
 pub use self::term::fresh;
 use super::builtin::BuiltinAtom;
-use super::{Atom, Condition, Definition, RelationId, Rule, Variable};
+use super::{Atom, Condition, Definition, RelationId, Rule, Source, Variable};
 use crate::diagnostic::{Diagnostic, Place, Result, SourceText, closest, counted};
-use crate::model::{Crs, HashMap, Names};
+use crate::model::{Crs, Duration, HashMap, HashSet, Names, Predicate};
 use crate::ontology::{Ontology, Usage};
 use crate::syntax::{self, Parameter, Scope};
 
@@ -34,6 +37,12 @@ pub struct Request<'a> {
     /// Those that reading the query gave.
     pub warnings: Vec<Diagnostic>,
     pub crs: Crs,
+    /// The zone by whose clock periods start.
+    pub zone: TimeZone,
+    /// How far back an open atom reads in a rule without a time; `None` for all of the recording.
+    pub retention: Option<Duration>,
+    /// The classes and properties that may have facts over intervals.
+    pub interval_tables: HashSet<Predicate>,
 }
 
 /// The goal is the first definition.
@@ -47,15 +56,16 @@ struct Resolver<'a> {
     request: &'a Request<'a>,
     ontology: &'a Ontology,
     names: &'a mut Names,
-    written: HashMap<&'a str, Vec<&'a syntax::Rule>>,
+    written: Heads<'a>,
     /// The heads met so far; the position is the id.
-    heads: Vec<&'a str>,
+    heads: Vec<HeadKey<'a>>,
     warnings: Vec<Diagnostic>,
 }
 
 /// The state of one rule while it is read.
 struct RuleResolver<'r, 'a> {
     program: &'r mut Resolver<'a>,
+    rule: &'a syntax::Rule,
     scope: &'a Scope,
     variables: Vec<(String, Place)>,
     named: HashMap<String, Variable>,
@@ -64,9 +74,8 @@ struct RuleResolver<'r, 'a> {
 }
 
 pub fn resolve(request: &Request, ontology: &Ontology, names: &mut Names) -> Result<Resolved> {
-    let mut written: HashMap<&str, Vec<&syntax::Rule>> = HashMap::default();
-    request.rules.iter().for_each(|rule| written.entry(&rule.name).or_default().push(rule));
-    let Some(answered) = written.get(request.goal).and_then(|rules| rules.last().copied()) else {
+    let written = Heads::new(request.rules);
+    let Some(goal) = written.named(request.goal) else {
         let heads = || request.rules.iter().map(|rule| rule.name.as_str()).unique();
         let hint = closest(request.goal, heads()).map_or_else(
             || format!("the heads are {}", heads().join(", ")),
@@ -76,30 +85,48 @@ pub fn resolve(request: &Request, ontology: &Ontology, names: &mut Names) -> Res
     };
     let mut resolver =
         Resolver { request, ontology, names, written, heads: Vec::new(), warnings: request.warnings.clone() };
-    for head in [request.goal].into_iter().chain(request.also_check.iter().map(String::as_str)) {
+    let columns = resolver.written.rules(goal).last().map_or_else(Vec::new, |answered| answered.columns());
+    let checked = request.also_check.iter().filter_map(|head| resolver.written.named(head)).collect_vec();
+    for head in [goal].into_iter().chain(checked) {
         resolver.relation(head);
     }
     let mut definitions = Vec::new();
     while let Some(&head) = resolver.heads.get(definitions.len()) {
         definitions.push(resolver.define(head)?);
     }
-    Ok(Resolved { definitions, columns: answered.columns(), warnings: resolver.warnings })
+    Ok(Resolved { definitions, columns, warnings: resolver.warnings })
 }
 
 impl<'a> Resolver<'a> {
-    /// The id and arity of the rules with this head, which are queued for reading.
-    fn relation(&mut self, head: &str) -> Option<(RelationId, usize)> {
-        let (&head, rules) = self.written.get_key_value(head)?;
+    /// The source and the arity of the rules with this head, which are queued for reading.
+    fn relation(&mut self, head: HeadKey<'a>) -> (Source, usize) {
         let index = self.heads.iter().position(|known| *known == head).unwrap_or_else(|| {
             self.heads.push(head);
             self.heads.len() - 1
         });
-        Some((RelationId(index), rules[0].head.len()))
+        let (first, id) = (self.written.rules(head)[0], RelationId(index));
+        (if first.time.is_some() { Source::Timed(id) } else { Source::Derived(id) }, first.head.len())
     }
 
-    fn define(&mut self, head: &'a str) -> Result<Definition> {
-        let written = self.written[head].clone();
-        let (arity, place) = (written[0].head.len(), written[0].scope.place(written[0].head_span));
+    fn define(&mut self, key @ (file, head): HeadKey<'a>) -> Result<Definition> {
+        let written = self.written.rules(key).to_vec();
+        if let Some(odd) = written.iter().find(|rule| rule.time.is_some() != written[0].time.is_some()) {
+            let cause =
+                odd.scope.place(odd.head_span).error(format!("`{head}` has `@` in only some of its rules"));
+            return Err(cause.hint("a head is timed in all of its rules, or in none"));
+        }
+        // A head that is its file's own hides nothing from other files.
+        if file.is_empty() {
+            self.check_name(head, written[0])?;
+        }
+        let arity = written[0].head.len();
+        let rules = written.into_iter().map(|rule| self.rule(rule, arity)).collect::<Result<_>>()?;
+        Ok(Definition { name: head.into(), arity, rules, runs: None })
+    }
+
+    /// Refuses a head that is named like a class, and warns of one that hides something.
+    fn check_name(&mut self, head: &str, first: &syntax::Rule) -> Result<()> {
+        let (arity, place) = (first.head.len(), first.scope.place(first.head_span));
         let vocabulary = &self.ontology.vocabulary;
         // A rule stands in for its own recorded answers.
         let namesakes = |usage| {
@@ -123,8 +150,7 @@ impl<'a> Resolver<'a> {
             let hidden = if is_a(Usage::Property) { "property" } else { "built-in" };
             self.warnings.push(place.error(format!("this rule hides the {hidden} `{head}`")));
         }
-        let rules = written.into_iter().map(|rule| self.rule(rule, arity)).collect::<Result<_>>()?;
-        Ok(Definition { name: head.into(), arity, rules })
+        Ok(())
     }
 
     fn rule(&mut self, rule: &'a syntax::Rule, arity: usize) -> Result<Rule> {
@@ -142,6 +168,7 @@ impl<'a> Resolver<'a> {
         }
         let mut resolver = RuleResolver {
             program: self,
+            rule,
             scope: &rule.scope,
             variables: Vec::new(),
             named: HashMap::default(),
@@ -150,9 +177,10 @@ impl<'a> Resolver<'a> {
         };
         let head = rule.head.iter().map(|output| resolver.output(output)).collect::<Result<Vec<_>>>()?;
         rule.body.iter().try_for_each(|literal| resolver.literal(literal))?;
+        let timing = rule.time.as_ref().map(|time| resolver.timing(time)).transpose()?;
         let counted = resolver.counted_variables(&head);
         let RuleResolver { atoms, conditions, variables, .. } = resolver;
-        Ok(Rule { head, counted, atoms, conditions, variables, place })
+        Ok(Rule { head, timing, counted, atoms, conditions, variables, place })
     }
 }
 

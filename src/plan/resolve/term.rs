@@ -62,6 +62,7 @@ impl<'a> RuleResolver<'_, 'a> {
                 ));
             }
             ExprKind::Call(name, arguments) => return self.call(&name.to_string(), arguments, &place),
+            ExprKind::Star => return Err(place.error("`*` stands only in `count(*)`, in a head")),
             ExprKind::Compare(..) => {
                 return Err(place.error("a comparison is not a value").hint("join comparisons with `,`"));
             }
@@ -76,7 +77,7 @@ impl<'a> RuleResolver<'_, 'a> {
             .find_or_first(|entry| entry.1.len() == arguments.len())
         else {
             let is_atom = BuiltinAtom::named(name).is_some()
-                || self.program.written.contains_key(name)
+                || self.program.written.named(name).is_some()
                 || !self
                     .program
                     .ontology

@@ -1,0 +1,106 @@
+//! Runs pipelines over one batch of instants. The first column of every row is its `now`.
+
+use super::calls::Calls;
+use super::step::Step;
+use crate::diagnostic::Result;
+use crate::eval::Rows;
+use crate::eval::bindings::Bindings;
+use crate::eval::expression::Scope;
+use crate::eval::poses::Poses;
+use crate::model::{Interval, Time, Value};
+use crate::plan::{Condition, ConditionKind, Literal, Operation, Pipeline, Rule, Variable, Variables};
+
+/// Rows between two looks at the limits.
+pub const CHECK_EVERY: usize = 4096;
+
+pub struct Batch<'b, 'a> {
+    pub step: &'b Step<'b, 'a>,
+    /// The instants of the open atoms' items that are this batch's.
+    pub driven: Interval,
+    pub calls: Calls,
+    pub poses: Poses,
+}
+
+#[inline]
+pub fn now_of(row: &[Value]) -> Time {
+    if let Value::Instant(now) = row[0] {
+        now
+    } else {
+        unreachable!("a row of a pipeline begins with its instant")
+    }
+}
+
+impl<'b, 'a> Batch<'b, 'a> {
+    pub fn new(step: &'b Step<'b, 'a>, driven: Interval) -> Self {
+        Self { step, driven, calls: Calls::default(), poses: Poses::across_instants() }
+    }
+
+    /// The bindings that a pipeline makes of `rows`, perhaps with repeats. Without any, they may lack variables.
+    pub fn run(&mut self, rule: &Rule, pipeline: &Pipeline, mut rows: Bindings) -> Result<Bindings> {
+        let mut operations = &pipeline.operations[..];
+        while let Some(operation) = operations.split_off_first() {
+            rows = match operation {
+                Operation::Scan(index) => self.scan(rule, &rule.atoms[*index], &mut operations)?,
+                Operation::Lookup(literal) => self.lookup(rule, *literal, rows, true)?,
+                Operation::AntiJoin(index) => self.lookup(rule, Literal::Condition(*index), rows, false)?,
+                Operation::Compute(index) => self.compute(&rule.conditions[*index], rows)?,
+                Operation::SpatialJoin { right, condition } => {
+                    let instants = rows.ordered(&Variables::from([rule.now()])).distinct();
+                    let right =
+                        self.run(rule, right, Bindings { variables: vec![rule.now()], rows: instants })?;
+                    self.spatial_join(&rows, &right, &rule.conditions[*condition])?
+                }
+                Operation::Project(kept) => rows.into_projection(&(kept | &Variables::from([rule.now()]))),
+                Operation::Exchange(_) => rows,
+            };
+            self.step.context.guard.check(rows.rows.len())?;
+            if rows.rows.is_empty() {
+                break;
+            }
+        }
+        if self.step.map.geometries.found_none() {
+            self.step.context.warn(&rule.place, crate::eval::geometries::NO_GEOMETRY);
+        }
+        Ok(rows)
+    }
+
+    /// A scope for rows of these variables. `enter` moves it to a row's instant.
+    pub fn scope(&self, variables: &[Variable]) -> Scope<'_, 'a> {
+        Scope::new(self.step.context, &self.step.map, &self.poses, self.step.moment(Time::MAX))
+            .with_columns(variables)
+    }
+
+    #[inline]
+    pub fn enter<'s>(&'s self, scope: &mut Scope<'s, 'a>, now: Time) {
+        (scope.moment.now, scope.map_context) = (now, self.step.map_at(now));
+    }
+
+    fn compute(&self, condition: &Condition, mut bindings: Bindings) -> Result<Bindings> {
+        let (mut scope, guard) = (self.scope(&bindings.variables), &self.step.context.guard);
+        if let ConditionKind::Bind(variable, value) = &condition.kind
+            && bindings.column(*variable).is_none()
+        {
+            let mut extended = Rows::with_capacity(bindings.variables.len() + 1, bindings.rows.len());
+            for (index, row) in bindings.rows.iter().enumerate() {
+                (index % CHECK_EVERY == 0).then(|| guard.check(0)).transpose()?;
+                self.enter(&mut scope, now_of(row));
+                scope
+                    .value(value, row)
+                    .into_iter()
+                    .for_each(|value| extended.push_after(row, [Some(value.into_owned())]));
+            }
+            bindings.variables.push(*variable);
+            return Ok(Bindings { rows: extended, ..bindings });
+        }
+        let (mut outcome, mut count) = (Ok(()), 0);
+        let kept = bindings.rows.filter(|row| {
+            count += 1;
+            if count % CHECK_EVERY == 0 && outcome.is_ok() {
+                outcome = guard.check(0);
+            }
+            self.enter(&mut scope, now_of(row));
+            outcome.is_ok() && scope.accepts(condition, row)
+        });
+        outcome.map(|()| Bindings { rows: kept, ..bindings })
+    }
+}

@@ -1,0 +1,158 @@
+//! The lanes of each track, as all timed rules read them. A track is matched when it is first asked for, and then
+//! only extended.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::eval::Context;
+use crate::eval::map_context::MapContext;
+use crate::eval::scan::tables;
+use crate::eval::window::extend_trellis;
+use crate::model::{Duration, HashMap, HoldsNames, Interval, Name, Time};
+use crate::plan::{MATCH_WARM_UP, Matching};
+use crate::spatial::{MAX_GAP, Trellis};
+
+#[derive(Default)]
+pub struct MatchedTracks(Mutex<HashMap<(Name, Matching), Arc<Mutex<MatchedTrack>>>>);
+
+struct MatchedTrack {
+    trellis: Trellis,
+    /// The instants whose samples the forward pass has had.
+    passed: Interval,
+    /// The instants whose lanes are fixed. They end where a block ends.
+    fixed: Interval,
+    /// Each sample's lane, and the entry into each lane, in time order. After `fixed` they hold for `guessed_at` only.
+    lanes: Vec<(Time, Name)>,
+    /// Until when facts were known for the lanes after `fixed`.
+    guessed_at: Option<Time>,
+}
+
+/// One step's view of the matched tracks.
+pub struct LaneReader<'r> {
+    pub map: &'r MapContext,
+    pub context: &'r Context<'r>,
+    pub matching: Matching,
+    pub known: Time,
+    /// No lane before this is read, so a track that is new starts a warm-up earlier.
+    pub first: Time,
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl MatchedTracks {
+    /// No lane before `first` will be read any more.
+    pub fn forget_before(&self, first: Time) {
+        let cut = first - MAX_GAP;
+        lock(&self.0).retain(|_, track| {
+            let mut track = lock(track);
+            let old = track.lanes.partition_point(|(time, _)| *time < cut.min(track.fixed.end));
+            if 2 * old > track.lanes.len() {
+                track.lanes.drain(..old);
+                track.fixed.start = track.fixed.start.max(cut);
+            }
+            track.passed.end >= first - MATCH_WARM_UP
+        });
+    }
+}
+
+impl HoldsNames for MatchedTracks {
+    fn each_name(&self, visit: &mut dyn FnMut(Name)) {
+        // The lanes' own names are in the store for as long as the map that has these tracks lasts.
+        lock(&self.0).keys().for_each(|(subject, _)| visit(*subject));
+    }
+}
+
+impl MatchedTrack {
+    fn starting_at(start: Time) -> Self {
+        let nothing = Interval::new(start, start - Duration::MICROSECOND);
+        Self {
+            trellis: Trellis::default(),
+            passed: nothing,
+            fixed: nothing,
+            lanes: Vec::new(),
+            guessed_at: None,
+        }
+    }
+}
+
+impl LaneReader<'_> {
+    /// Gives `read` the lanes of a subject in `span`.
+    pub fn lanes<T>(&self, subject: Name, span: Interval, read: impl FnOnce(&[(Time, Name)]) -> T) -> T {
+        let start = (self.first.min(span.start) - MATCH_WARM_UP).floor(self.matching.block).max(Time::MIN);
+        let new = || MatchedTrack::starting_at(start);
+        let shared = lock(&self.map.matched.0)
+            .entry((subject, self.matching))
+            .or_insert_with(|| Arc::new(new().into()))
+            .clone();
+        let (mut kept, mut earlier) = (lock(&shared), None);
+        if span.start < kept.fixed.start || kept.passed.end + Duration::MICROSECOND < start {
+            *kept = new();
+        }
+        // A pulse of the past must not see what has been fixed with later knowledge.
+        let is_ahead =
+            self.known < kept.passed.end && self.last_known_for(span.end.min(self.known)) > self.known;
+        let track = if is_ahead { earlier.insert(new()) } else { &mut *kept };
+        self.extend(track, subject, span.end.min(self.known));
+        let lanes =
+            &track.lanes[..track.lanes.partition_point(|(time, _)| *time <= span.end.min(self.known))];
+        read(&lanes[lanes.partition_point(|(time, _)| *time < span.start)..])
+    }
+
+    /// Up to when the track is known to the block that holds `time`.
+    fn last_known_for(&self, time: Time) -> Time {
+        time.floor(self.matching.block) + self.matching.reach()
+    }
+
+    fn extend(&self, track: &mut MatchedTrack, subject: Name, until: Time) {
+        if until <= track.fixed.end || track.guessed_at == Some(self.known) {
+            return;
+        }
+        track.lanes.truncate(track.lanes.partition_point(|(time, _)| *time <= track.fixed.end));
+        track.guessed_at = None;
+        while track.fixed.end < until {
+            let next = track.fixed.end + Duration::MICROSECOND;
+            // A lane can be entered up to one step before the next sample.
+            let sample = self
+                .next_sample(subject, next)
+                .map(|time| (time - MAX_GAP).floor(self.matching.block).max(next));
+            let start = sample.unwrap_or(Time::MAX).min(until.floor(self.matching.block)).max(next);
+            let last_known = self.last_known_for(start);
+            let is_fixed = last_known <= self.known;
+            let end = if is_fixed { start + self.matching.block - Duration::MICROSECOND } else { self.known };
+            self.decode(track, subject, Interval::new(start, end), last_known.min(self.known));
+            if !is_fixed {
+                track.guessed_at = Some(self.known);
+                return;
+            }
+            track.fixed.end = end;
+            match track.trellis.last_time() {
+                Some(last) if last + MAX_GAP < end => track.trellis = Trellis::default(),
+                _ => track.trellis.forget_before(end - MAX_GAP),
+            }
+        }
+    }
+
+    fn decode(&self, track: &mut MatchedTrack, subject: Name, span: Interval, known: Time) {
+        let graph = self.map.lanes(self.context);
+        if track.passed.end < known {
+            let unread = Interval::new(
+                track
+                    .trellis
+                    .last_time()
+                    .map_or(span.start.max(track.passed.start), |last| last + Duration::MICROSECOND),
+                known,
+            );
+            extend_trellis(&mut track.trellis, subject, unread, self.map, self.context);
+            track.passed.end = known;
+        }
+        let placed = track.trellis.decode(graph, span.start, known).within(span);
+        track.lanes.extend(placed.into_iter().map(|(time, lane, _)| (time, graph.lanes[lane].name)));
+    }
+
+    fn next_sample(&self, subject: Name, from: Time) -> Option<Time> {
+        let firsts = tables(&self.map.sources.pos.tables, self.context.snapshot)
+            .filter_map(|(table, side)| table.runs_of(side, subject, Interval::new(from, Time::MAX)).next());
+        firsts.map(|run| run.time(0)).min()
+    }
+}

@@ -1,0 +1,149 @@
+//! The items that have been worked out, and how far they reach. Settled items are kept, and never worked out again.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::item_window::subject_length;
+use super::items::Items;
+use crate::model::{Duration, HashMap, HoldsNames, Interval, Name, Time, Value};
+use crate::plan::{Matching, Plan, Reads, RelationId, StreamRead};
+
+#[derive(Clone, Default)]
+pub struct Timeline {
+    /// Whether it has answered with hindsight from the start. It then matches tracks so too.
+    has_hindsight: Option<bool>,
+    pub(super) settled: HashMap<RelationId, Settled>,
+    /// By head and by what is known: the ends that they cover, and the items there, settled or not.
+    pub(super) as_known: HashMap<(RelationId, Time), (Interval, Arc<Items>)>,
+}
+
+#[derive(Clone)]
+pub(super) struct Settled {
+    /// It has every item that ends in these instants.
+    pub ends: Interval,
+    pub items: Arc<Items>,
+    /// For a stream of whole runs, those that go on after `ends`, as far as they had come.
+    pub unfinished: Items,
+}
+
+impl Timeline {
+    /// To be called before the first item is asked for, with how far answers know beyond their instant.
+    pub fn start(&mut self, delay: Duration) {
+        self.has_hindsight.get_or_insert(delay == Duration::FOREVER);
+    }
+
+    pub(super) fn matching(&self) -> Matching {
+        if self.has_hindsight == Some(false) { Matching::LIVE } else { Matching::HINDSIGHT }
+    }
+
+    /// What has to be worked out for the items that end in `ends`, which may start earlier than those.
+    pub(super) fn missing(&self, plan: &Plan, id: RelationId, ends: Interval) -> Option<Interval> {
+        let from_scratch = plan.from_scratch(id, ends);
+        let missing = match self.settled.get(&id).map(|settled| settled.ends) {
+            Some(known)
+                if known.start <= ends.start && from_scratch.start <= known.end + Duration::MICROSECOND =>
+            {
+                Interval::new(known.end + Duration::MICROSECOND, ends.end)
+            }
+            _ => from_scratch,
+        };
+        missing.overlap(Interval::ALL)
+    }
+
+    /// As `Plan::reads`, without what has been worked out.
+    pub fn reads(&self, plan: &Plan, nows: Interval, delay: Duration) -> Reads {
+        self.reads_below(plan, plan.goal_reads(nows, delay), delay)
+    }
+
+    fn reads_below(&self, plan: &Plan, reads: Reads, delay: Duration) -> Reads {
+        // Without hindsight, a pulse of the past works out again the items that had not settled by then.
+        let reads_items = |id: RelationId| {
+            plan.relation(id)
+                .atoms()
+                .any(|atom| atom.source.relation().is_some_and(|used| plan.is_timed(used)))
+        };
+        let looks_back = delay != Duration::FOREVER && plan.pulsed().any(reads_items);
+        plan.reads_below(reads, delay, &|id, ends| match self.missing(plan, id, ends) {
+            missing if looks_back => Some(missing.map_or(ends, |missing| missing.hull(ends))),
+            missing => missing,
+        })
+    }
+
+    /// What it takes to work out, up to `until`, the missing items that answers at `nows` read with hindsight.
+    pub fn reads_until(&self, plan: &Plan, nows: Interval, until: Time) -> Reads {
+        let streams = self.missing_streams(plan, nows).filter_map(|(id, ends)| {
+            let ends = ends.overlap(Interval::new(Time::MIN, until))?;
+            Some((id, StreamRead { ends, last: ends.end, carries: false }))
+        });
+        self.reads_below(plan, Reads { streams: streams.collect(), ..Reads::default() }, Duration::FOREVER)
+    }
+
+    /// For each head that answers at `nows` read with hindsight, the ends of the items that it lacks.
+    pub fn missing_streams(
+        &self,
+        plan: &Plan,
+        nows: Interval,
+    ) -> impl Iterator<Item = (RelationId, Interval)> {
+        let streams = self.reads(plan, nows, Duration::FOREVER).streams.into_iter();
+        streams.filter_map(move |(id, read)| Some((id, self.missing(plan, id, read.with_carried())?)))
+    }
+
+    /// Drops the items that `later`, which has all that will still be read, does not read.
+    pub fn forget_all_but(&mut self, later: &Reads) {
+        self.as_known.clear();
+        for (id, settled) in &mut self.settled {
+            let after = settled.ends.end + Duration::MICROSECOND;
+            let (cut, carries) = later
+                .streams
+                .get(id)
+                .map_or((after, false), |read| (read.ends.start.min(after), read.carries));
+            let items = &*settled.items;
+            if cut <= settled.ends.start
+                || 4 * items.touching(Interval::new(Time::MIN, cut - Duration::MICROSECOND)).count()
+                    <= items.len()
+            {
+                continue;
+            }
+            let mut kept =
+                items.touching(Interval::new(cut, Time::MAX)).map(|index| index as u32).collect_vec();
+            if carries {
+                let index = items.index(&(0..subject_length(items.arguments.width())).collect_vec());
+                let last = (0..index.len())
+                    .flat_map(|group| index.within(items, group, Interval::instant(cut), true));
+                kept =
+                    last.copied().filter(|&last| items.times[last as usize].end < cut).chain(kept).collect();
+            } else {
+                settled.ends.start = cut;
+            }
+            settled.items = Arc::new(items.pick(&kept));
+        }
+    }
+
+    /// Drops the items that have not settled, since facts have come that they may depend on.
+    pub fn revise(&mut self) {
+        self.as_known.clear();
+    }
+
+    /// Lets `change` replace values in every item, as it must when names get other numbers.
+    pub fn change_values(&mut self, mut change: impl FnMut(&mut [Value])) {
+        self.as_known.clear();
+        for Settled { items, unfinished, .. } in self.settled.values_mut() {
+            for items in [Arc::make_mut(items), unfinished] {
+                change(items.arguments.values_mut());
+                items.note_change(0);
+            }
+        }
+    }
+}
+
+impl HoldsNames for Timeline {
+    fn each_name(&self, visit: &mut dyn FnMut(Name)) {
+        let Self { settled, as_known, has_hindsight: _ } = self;
+        let settled =
+            settled.values().flat_map(|Settled { items, unfinished, ends: _ }| [&**items, unfinished]);
+        settled
+            .chain(as_known.values().map(|(_, items)| &**items))
+            .for_each(|items| items.arguments.each_name(visit));
+    }
+}

@@ -1,0 +1,89 @@
+//! Takes timed rules through a recording slice by slice. Each slice fetches only what its items read, and then
+//! drops what no later slice does, so memory does not grow with the recording's length.
+
+use super::Watchdog;
+use crate::diagnostic::Result;
+use crate::eval::{Context, Evaluator, Guard, PlanCache, SharedCache, Timeline};
+use crate::kb::{KnowledgeBase, Remote};
+use crate::model::{Duration, Interval, Time};
+use crate::plan::Plan;
+use crate::store::Kept;
+
+/// From a database a slice is short, since its facts are what fills memory.
+const STORED_SLICE: Duration = Duration::of_seconds(120);
+const LOADED_SLICE: Duration = Duration::of_seconds(600);
+/// A recording of years has longer slices instead.
+const MAX_SLICES: i64 = 10_000;
+
+/// Works out with hindsight all items that answers at `asked` read, and fetches the facts that those answers read
+/// besides.
+pub fn work_out(
+    kb: &mut KnowledgeBase,
+    plan: &Plan,
+    asked: Interval,
+    watchdog: &Watchdog,
+) -> Result<Timeline> {
+    // The plan and the items have the names of this state of the knowledge base, so it must not be read afresh.
+    let was_watched = std::mem::replace(&mut kb.is_watched, true);
+    let followed = kb.remote.as_mut().map(|remote| std::mem::replace(&mut remote.follows, false));
+    // Files that are laid over the database could not be fetched again.
+    let has_no_files =
+        |remote: &Remote| remote.inputs.batches.is_empty() && remote.inputs.documents.is_empty();
+    let may_evict = !was_watched && kb.remote.as_ref().is_some_and(has_no_files);
+    let outcome = go_through(kb, plan, asked, watchdog, may_evict);
+    kb.is_watched = was_watched;
+    kb.remote.iter_mut().zip(followed).for_each(|(remote, follows)| remote.follows = follows);
+    watchdog.settings.progress.finish_and_clear();
+    outcome
+}
+
+fn go_through(
+    kb: &mut KnowledgeBase,
+    plan: &Plan,
+    asked: Interval,
+    watchdog: &Watchdog,
+    may_evict: bool,
+) -> Result<Timeline> {
+    let (snapshot, settings) = (kb.knowledge.store.snapshot(), watchdog.settings);
+    let (mut cache, mut shared) = (PlanCache::new(plan, snapshot, false), SharedCache::new([]));
+    cache.timeline.start(Duration::FOREVER);
+    let wanted = cache.timeline.missing_streams(plan, asked).map(|(_, ends)| ends).reduce(Interval::hull);
+    let length = if kb.remote.is_some() { STORED_SLICE } else { LOADED_SLICE };
+    let ends = slice_ends(wanted.zip(snapshot.extent).map(|(wanted, extent)| wanted.clipped(extent)), length);
+    if ends.len() > 1 {
+        settings.progress.set_length(ends.len() as u64);
+    }
+    for &until in &ends {
+        let reads = cache.timeline.reads_until(plan, asked, until);
+        kb.provide(&|| watchdog.check(), |_, _| Ok(((), reads.needs.clone())))?;
+        let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
+        let context = Context::new(kb.knowledge.store.snapshot(), &kb.knowledge.names, guard);
+        let mut evaluator = Evaluator::new(plan, context, &mut cache, &mut shared);
+        let outcome = evaluator.work_out(&reads, Time::MAX);
+        kb.warnings.extend(evaluator.into_warnings());
+        outcome?;
+        if until < Time::MAX {
+            let later = cache.timeline.reads(plan, asked, Duration::FOREVER);
+            cache.timeline.forget_all_but(&later);
+            shared.forget_lanes_before(later.matched_from.unwrap_or(Time::MAX));
+            if may_evict {
+                let nothing = Kept { instants: until, intervals: until, forecasts: until, carries: false };
+                let kept = kb.knowledge.kept_for(later.needs, nothing, Time::MIN);
+                kb.evict(|predicate| kept.get(&predicate).copied().unwrap_or(nothing));
+            }
+            settings.progress.inc(1);
+            watchdog.restart();
+        }
+    }
+    let rest = cache.timeline.reads(plan, asked, Duration::FOREVER).needs;
+    kb.provide(&|| watchdog.check(), |_, _| Ok((cache.timeline, rest)))
+}
+
+/// The last instant of each slice of `filled`. The last slice has all that comes later too.
+fn slice_ends(filled: Option<Interval>, shortest: Duration) -> Vec<Time> {
+    let inner = filled.filter(|filled| !filled.is_empty()).into_iter().flat_map(|filled| {
+        let length = Duration(shortest.0 * ((filled.end - filled.start).0 / shortest.0 / MAX_SLICES + 1));
+        filled.widened(-Duration(length.0 / 2), -Duration(length.0 / 2)).pulses(length)
+    });
+    inner.map(|start| start - Duration::MICROSECOND).chain([Time::MAX]).collect()
+}
