@@ -1,4 +1,4 @@
-//! What answers leave behind for later ones.
+//! The caches that let an answer reuse the work of earlier ones.
 
 use std::sync::Arc;
 
@@ -17,10 +17,10 @@ use crate::snapshot::Snapshot;
 pub struct PlanCache {
     pub(super) memo: Memo,
     pub timeline: Timeline,
-    /// By node; `None` for a plan that is answered once.
+    /// The contacts of tracks in each hypertree node; `None` for a plan that is answered once.
     pub(super) contacts: Option<HashMap<usize, Contacts>>,
     pub(super) layout: Layout,
-    /// By node, on a cluster.
+    /// The map tiles of each hypertree node's spatial join, on a cluster.
     pub(super) tiles: HashMap<usize, Tiles>,
     pub counts: RowCounts,
     warnings: Vec<Diagnostic>,
@@ -28,7 +28,7 @@ pub struct PlanCache {
 
 /// What all plans over one store share.
 pub struct SharedCache {
-    /// The last ones asked for.
+    /// The map as it was last asked for.
     pub(super) map_context: Option<Arc<MapContext>>,
     /// Where the map changes over time, its latest state, which timed rules match tracks to.
     pub(super) latest_map: Option<Arc<MapContext>>,
@@ -61,7 +61,7 @@ impl PlanCache {
         }
     }
 
-    /// For a query that is planned again: it keeps its settled items, and gives no warning twice.
+    /// Takes over from the cache of a query's earlier plan, so that it keeps its settled items and gives no warning twice.
     pub fn inherit(&mut self, earlier: &mut Self) {
         self.warnings.append(&mut earlier.warnings);
         self.timeline = std::mem::take(&mut earlier.timeline);
@@ -94,7 +94,7 @@ impl SharedCache {
         Self { map_context: None, latest_map: None, windows: SharedWindows::new(plans), moment: None }
     }
 
-    /// To be called when facts have come. `late` are the subjects of late items.
+    /// Drops what new facts may have changed. `late` are the subjects of late items.
     pub fn revise(&mut self, has_changed: impl Fn(Predicate) -> bool, late: &[(Predicate, Name)]) {
         self.windows.clear();
         for context in [&mut self.map_context, &mut self.latest_map] {
@@ -116,12 +116,12 @@ impl SharedCache {
         }
     }
 
-    /// No window on matched lanes will start before `first` any more.
+    /// Drops the map matching before `first`, where no window will start any more.
     pub fn forget_matching_before(&mut self, first: Time) {
         self.map_context.iter().for_each(|known| known.trellises.forget_before(first));
     }
 
-    /// No timed rule will read a lane before `first` any more.
+    /// Drops the matched lanes before `first`, which no timed rule will read any more.
     pub fn forget_lanes_before(&mut self, first: Time) {
         self.map_context.iter().chain(&self.latest_map).for_each(|known| known.matched.forget_before(first));
     }

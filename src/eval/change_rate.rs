@@ -7,7 +7,7 @@ use crate::snapshot::Snapshot;
 
 #[derive(Clone, PartialEq)]
 pub enum ChangeRate {
-    /// Only when a pulse enters or leaves a window. With no edges, never.
+    /// The answer changes only when a pulse enters or leaves a window. With no edges, it never changes.
     Steps(Vec<Edge>),
     Continuous,
 }
@@ -20,7 +20,7 @@ pub struct Edge {
 }
 
 impl ChangeRate {
-    /// For each relation of the plan.
+    /// The change rate of each relation of the plan.
     pub fn all(plan: &Plan, snapshot: &Snapshot) -> Vec<Self> {
         let map_is_timeless = map_is_timeless(plan, snapshot);
         let mut rates = vec![Self::Steps(Vec::new()); plan.relations.len()];

@@ -58,7 +58,7 @@ impl MapContext {
         }
     }
 
-    /// Of every `Lane`, and of whatever else has a `connect` or a `centreLine`.
+    /// The graph of every `Lane`, and of whatever else has a `connect` or a `centreLine`.
     pub fn lanes(&self, context: &Context) -> &LaneGraph {
         self.lanes.get_or_init(|| {
             let pairs = |members| scan::pairs(members, context.snapshot, self.until, None);

@@ -18,7 +18,7 @@ use crate::snapshot::Table;
 type Found = (Fact, Side);
 
 impl<'a> Explainer<'a> {
-    /// For an atom on anything but a rule.
+    /// Adds the facts and axioms behind an atom on anything but a rule.
     pub fn add_evidence(&mut self, reason: &mut Reason, atom: &Atom, arguments: &[Value], moment: Moment) {
         let (sources, subjects) =
             (&self.words.plan.sources, arguments.iter().filter_map(Value::name).collect_vec());
@@ -83,7 +83,7 @@ impl<'a> Explainer<'a> {
         }
     }
 
-    /// One fact is enough, and the members come nearest first.
+    /// Adds the evidence for an atom without a window. One fact is enough, and the nearest subclass is tried first.
     fn add_certain(&self, reason: &mut Reason, atom: &Atom, arguments: &[Value], moment: Moment) {
         let Some((members, subject)) = atom.source.members().zip(arguments.first().and_then(Value::name))
         else {
@@ -113,7 +113,7 @@ impl<'a> Explainer<'a> {
         }
     }
 
-    /// What built-ins read about the individuals among `values`.
+    /// Adds the facts that built-ins read about the individuals among `values`.
     pub fn add_map_context(
         &mut self,
         reason: &mut Reason,
@@ -160,7 +160,7 @@ impl<'a> Explainer<'a> {
         }
     }
 
-    /// For windows that go back to the start of the recording.
+    /// Adds the recording's first fact, which fixes where an `[all]` window starts.
     pub fn add_start(&self, reason: &mut Reason) {
         let Some(start) = self.snapshot.extent.map(|extent| extent.start) else { return };
         let tables = self.snapshot.tables.keys().sorted_by_key(|predicate| self.words.predicate(**predicate));
@@ -207,7 +207,7 @@ impl<'a> Explainer<'a> {
         })
     }
 
-    /// As in `Bus ⊑ Vehicle`. `None` where the table is the atom's own.
+    /// The axioms that lead from a table to an atom, as in `Bus ⊑ Vehicle`. `None` where the table is the atom's own.
     fn chain(&self, (predicate, side): (Predicate, Side), source: &Source) -> Option<String> {
         let (tbox, role) = (&self.words.ontology.tbox, Role { property: predicate.name, side });
         let links = match source {
@@ -230,7 +230,7 @@ impl<'a> Explainer<'a> {
         (links.len() > 1).then(|| links.join(" ⊑ "))
     }
 
-    /// In time order.
+    /// The facts as lines of `.facts`, in time order.
     fn lines(&self, found: Vec<Found>) -> Vec<String> {
         let label = |name, usage| self.knowledge.spelling(name, usage);
         let line = |(fact, _): Found| {

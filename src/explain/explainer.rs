@@ -23,7 +23,7 @@ pub struct Explainer<'a> {
     pub settings: &'a Settings,
     /// Whether the snapshot has all facts, and not only those that the query reads.
     pub is_whole: bool,
-    /// From the answer down to the row at hand.
+    /// The rows that are being explained, from the answer down to the current one.
     pub path: Vec<Goal>,
     pub proved: Vec<Goal>,
     /// Rows whose absence has been explained, each with its innermost cause.
@@ -38,12 +38,12 @@ pub type Binding = Vec<(Variable, Value)>;
 #[derive(Clone)]
 pub enum Literal {
     Atom(Atom),
-    /// With its index in the rule.
+    /// A condition, with its index in the rule.
     Condition(usize, Condition),
 }
 
 impl Literal {
-    /// As written, but each after what binds its inputs.
+    /// A rule's literals in the order of writing, but each after those that bind its inputs.
     pub fn all_of(rule: &Rule, fixed: &Binding) -> Vec<Self> {
         let conditions =
             rule.conditions.iter().cloned().enumerate().map(|(index, one)| Self::Condition(index, one));
@@ -216,7 +216,7 @@ impl Explainer<'_> {
         })
     }
 
-    /// As in `kmh = 27.4, v = car1`.
+    /// The values of `shown` as text, as in `kmh = 27.4, v = car1`.
     pub fn binding_text(&self, rule: &Rule, binding: &Binding, shown: &Variables) -> String {
         let own = binding.iter().filter(|(variable, _)| shown.contains(variable));
         own.map(|(variable, value)| format!("{} = {}", rule.variables[variable.0].0, self.text(value)))
@@ -224,7 +224,7 @@ impl Explainer<'_> {
     }
 }
 
-/// On one line.
+/// The text on one line.
 pub fn flat(text: &str) -> String {
     text.split_whitespace().join(" ")
 }

@@ -9,14 +9,14 @@ use crate::eval::Moment;
 use crate::model::Value;
 use crate::plan::{Atom, ConditionKind, RelationId, Rule, Source, Variables};
 
-/// Rules followed below the answer's own.
+/// How many rules deep a failure is followed, below the answer's own.
 pub const MAX_DEPTH: usize = 8;
-/// Bindings that are looked through for the nearest miss.
+/// The most bindings that are searched for the nearest miss.
 const MAX_CANDIDATES: usize = 50_000;
 
 pub struct Failure {
     pub reason: Reason,
-    /// The share of its literals that can hold together.
+    /// The share of the rule's literals that can hold together.
     pub progress: f64,
     /// The innermost cause, in one line.
     pub line: String,
@@ -67,7 +67,7 @@ impl Prefix<'_> {
 }
 
 impl Explainer<'_> {
-    /// One for each rule of the relation.
+    /// Why each rule of the relation fails to give the row.
     pub fn failures(
         &mut self,
         id: RelationId,
@@ -141,7 +141,7 @@ impl Explainer<'_> {
         })
     }
 
-    /// With the line of a failure in a rule that it uses.
+    /// Why an atom fails. If it reads a rule, the line about that rule's failure comes with it.
     fn atom_fails(&mut self, atom: &Atom, prefix: &Prefix) -> Result<(Reason, Option<String>)> {
         let mut single = Binding::new();
         for variable in &atom.variables() & &prefix.bound() {

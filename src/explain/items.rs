@@ -65,6 +65,11 @@ impl Explainer<'_> {
             reason.steps.extend(self.prove(id, item, moment)?);
         }
         reason.has_cases = !is_one_item;
+        // An open atom would only repeat the line of its item.
+        if let Some(proof) = reason.steps.pop_if(|proof| is_one_item && proof.text.starts_with(&reason.text))
+        {
+            *reason = proof;
+        }
         Ok(())
     }
 

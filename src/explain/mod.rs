@@ -19,7 +19,7 @@ use crate::model::{Crs, Duration, Time, Value};
 use crate::plan::Wording;
 use crate::query::{self, Answer, Prepared, Query, Settings, Watchdog};
 
-/// What the line about an empty answer may cost, since nobody asked for it.
+/// The time limit for the line about an empty answer. It is short, since nobody asked for that line.
 const UNASKED_TIME: Duration = Duration::of_seconds(2);
 const UNASKED_ROWS: usize = 1_000_000;
 
@@ -38,9 +38,9 @@ pub struct Explanation {
 pub struct Reason {
     pub text: String,
     pub axioms: Vec<String>,
-    /// As lines of `.facts`.
+    /// The facts that the step rests on, as lines of `.facts`.
     pub facts: Vec<String>,
-    /// The values that it is about, for a map.
+    /// The geometries that the step is about, for drawing on a map.
     pub geometries: Vec<Value>,
     pub steps: Vec<Self>,
     /// Whether its steps are many of one kind: pulses, or what an aggregate ran over.
@@ -52,7 +52,7 @@ impl Reason {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// Itself first.
+    /// This step and all steps below it, depth first.
     pub fn all(&self) -> Vec<&Self> {
         [self].into_iter().chain(self.steps.iter().flat_map(Self::all)).collect()
     }
@@ -119,7 +119,7 @@ pub fn why_empty(kb: &mut KnowledgeBase, query: &Query, settings: &Settings, at:
             Ok(Reason::new(failure::furthest(&failures)))
         },
     );
-    // They were given with the answer.
+    // These warnings were already given with the answer.
     kb.warnings.clear();
     let lead = if query.is_timed() { "No items".into() } else { format!("No rows at {at}") };
     match found {
@@ -170,7 +170,7 @@ fn explain(
 }
 
 impl Explainer<'_> {
-    /// In the answer's order.
+    /// The goal's rows that fit `pattern`, in the answer's order.
     fn fitting(&mut self, pattern: &RowPattern, moment: Moment) -> Result<Vec<Vec<Value>>> {
         let plan = self.words.plan;
         let (texts, rows) = (

@@ -12,7 +12,7 @@ use crate::plan::{
     Atom, Condition, ConditionKind, Range, RelationId, Rule, Source, Summary, Term, Variables,
 };
 
-/// Rules built on each other, and rows of rules in one proof. Beyond either, rows are named without their proofs.
+/// The limits of one proof: its depth in rules, and its rows. Beyond either, rows are named without their proofs.
 const MAX_DEPTH: usize = 120;
 const MAX_GOALS: usize = 2000;
 
@@ -29,7 +29,7 @@ impl Explainer<'_> {
         })
     }
 
-    /// `None` if each of its proofs goes through a row that is being proved.
+    /// A proof of `row`. `None` if each of its proofs goes through a row that is itself being proved.
     pub fn prove(&mut self, id: RelationId, row: &[Value], moment: Moment) -> Result<Option<Reason>> {
         // An item is the same whenever it is read, and its rule is answered at its end.
         let end = row.get(1).and_then(Value::instant).filter(|_| self.words.plan.is_timed(id));
@@ -196,7 +196,7 @@ impl Explainer<'_> {
         reason
     }
 
-    /// `atom` has no variables.
+    /// A proof of an atom that has no variables.
     pub fn atom_holds(&mut self, atom: &Atom, rule: &Rule, moment: Moment) -> Result<Option<Reason>> {
         if let (Source::Derived(id), None) = (&atom.source, &atom.window) {
             let rows = self.evaluator.relation(*id, moment)?;
@@ -236,7 +236,7 @@ impl Explainer<'_> {
             .map(|binding| substituted(&atom, binding)))
     }
 
-    /// The rule's rows at the pulses of a window, as far as the atom depends on them.
+    /// Adds proofs of a rule's rows at the pulses of a window, as far as the atom depends on them.
     pub fn add_pulses(
         &mut self,
         reason: &mut Reason,

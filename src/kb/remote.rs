@@ -85,7 +85,7 @@ impl KnowledgeBase {
         })
     }
 
-    /// Fetches what has been committed since the last look, and gives the stream's time in the database.
+    /// Fetches what has been committed since the last look, and gives event time in the database.
     pub fn follow(&mut self) -> Result<Option<Time>> {
         self.provide(&|| Ok(()), |_, _| Ok(((), Vec::new())))?;
         Ok(self.remote.as_ref().and_then(|remote| remote.cache.state.reached))

@@ -1,4 +1,4 @@
-//! The stream's time: what most stations say, so that no single one decides it.
+//! Event time: what most stations say, so that no single one decides it.
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -7,11 +7,11 @@ use itertools::Itertools;
 
 use crate::model::{Duration, Time};
 
-/// How many of the most recent claims vote on the stream's time.
+/// How many of the most recent claims vote on event time.
 const VOTES: usize = 64;
 /// How much two sound clocks may differ, besides the lateness.
 const TOLERANCE: Duration = Duration::of_seconds(2);
-/// How far a quiet stream's time stays behind where its data would be, so that the data is not late when it comes.
+/// How far the event time of a quiet stream stays behind where its data would be, so that the data is not late when it comes.
 const QUIET_MARGIN: Duration = Duration::SECOND;
 
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ pub struct Timing {
     pub lateness: Duration,
     /// How long the stream may be silent before its time goes on by this machine's clock.
     pub idle: Duration,
-    /// How far a fact may be ahead of the stream's time.
+    /// How far a fact may be ahead of event time.
     pub max_ahead: Duration,
 }
 
@@ -120,7 +120,7 @@ impl StreamClock {
         self.advance_front(front, now);
     }
 
-    /// The stream's time. If the stream is quiet, this includes the time that has passed since it last advanced.
+    /// Event time. If the stream is quiet, this includes the time that has passed since it last advanced.
     pub fn time(&self, now: Instant) -> Option<Time> {
         let quiet = self
             .front
@@ -129,7 +129,7 @@ impl StreamClock {
         self.agreed.max(quiet.map(|(front, silence)| front + silence - QUIET_MARGIN.min(self.timing.idle)))
     }
 
-    /// Whether the stream's time has stood still for longer than `timing.idle`, counted from `opened` if it has none.
+    /// Whether event time has stood still for longer than `timing.idle`, counted from `opened` if it has none.
     pub fn is_quiet(&self, opened: Instant, now: Instant) -> bool {
         elapsed(self.front.map_or(opened, |(_, since)| since), now) > self.timing.idle
     }
@@ -145,7 +145,7 @@ impl StreamClock {
 mod tests {
     use super::*;
 
-    /// The stream's time in seconds after each claim: a station, its clock, and this machine's, in seconds.
+    /// Event time in seconds after each claim: a station, its clock, and this machine's, in seconds.
     fn times(claims: impl Iterator<Item = (u64, i64, u64)>) -> Vec<i64> {
         let seconds = Duration::of_seconds;
         let mut clock =

@@ -23,7 +23,7 @@ pub struct Counts {
     pub messages: usize,
     pub facts: usize,
     pub late: usize,
-    /// Facts that were set aside as far ahead of the stream's time.
+    /// Facts that were set aside as far ahead of event time.
     pub ahead: usize,
     pub unreadable: usize,
     pub ticks: usize,

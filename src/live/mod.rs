@@ -1,4 +1,4 @@
-//! Live operation: transports, the stream's time, durable writing, and the loop that fires ticks.
+//! Live operation: transports, event time, durable writing, and the loop that fires ticks.
 
 mod backoff;
 mod clock;

@@ -15,7 +15,7 @@ pub struct Progress {
     pub is_quiet: bool,
     /// The earliest event time that a station has reported.
     pub earliest: Option<Time>,
-    /// The time from which ticks start, when the stream's time comes from a database.
+    /// The time from which ticks start, when event time comes from a database.
     pub start: Option<Time>,
     /// The time of the last fact, once the sources have ended.
     pub end: Option<Time>,

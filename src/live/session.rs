@@ -34,20 +34,20 @@ pub struct Session {
     pub metrics: IngestMetrics,
     pub process: Option<SharedProcess>,
     pub writer: Option<Writer>,
-    /// Whether it goes on after its sources have ended.
+    /// Whether the session goes on after its sources have ended.
     pub outlives_sources: bool,
-    /// Without sources of its own, a database gives the time.
+    /// Whether the session has live sources. Without any, a database's commits advance the watermark.
     has_sources: bool,
     peers: Option<Peers>,
     opened: Instant,
     database: Backoff,
-    /// What the writer has last been told of the stream's time.
+    /// The watermark that the writer has last been told.
     reached: Option<Time>,
     gap: Option<Interval>,
     /// The first tick, where a database gives the time.
     start: Option<Time>,
     has_started: bool,
-    /// The tick that has been worked ahead for.
+    /// The last tick for which map matching was done ahead of time.
     anticipated: Option<Time>,
     open_sources: usize,
 }
@@ -85,13 +85,13 @@ impl Session {
         })
     }
 
-    /// As one process of a cluster. Its sources count as those of all.
+    /// Makes this the session of one process of a cluster. Its sources count as those of all.
     pub fn among(mut self, peers: &Peers) -> Result<Self> {
         (self.has_sources, self.peers) = (peers.any(self.has_sources)?, Some(peers.clone()));
         Ok(self)
     }
 
-    /// Until all sources have ended, the last tick has been fired or it is stopped. Whatever has been
+    /// Runs until all sources have ended, the last tick has been fired or it is stopped. Whatever has been
     /// taken in is then written, after an error too.
     pub fn run(mut self, report: Report) -> Result<Option<Ingested>> {
         let outcome = self.rounds(report);
@@ -149,7 +149,7 @@ impl Session {
     fn take_in(&mut self) -> Result<(bool, Option<Diagnostic>)> {
         let mut payloads: Vec<Vec<Payload>> = self.decoders.iter().map(|_| Vec::new()).collect();
         let (mut receipts, mut bytes, mut has_commit, mut failure) = (Vec::new(), 0, false, None);
-        // On a cluster, those with sources set the pace.
+        // On a cluster, the processes with sources set the pace.
         let is_led = self.peers.is_some() && self.has_sources && self.open_sources == 0;
         let mut next = self.hub.events.recv_timeout(if is_led { Default::default() } else { WAIT }).ok();
         while let Some(event) = next {
@@ -284,7 +284,7 @@ impl Session {
         Ok(())
     }
 
-    /// On a cluster, that of all. The stream counts as quiet only until its queue was `drained`, since more may
+    /// This session's progress; on a cluster, that of all. A feed counts as quiet only until its queue was `drained`, since more may
     /// have come while this thread waited.
     fn progress(&mut self, drained: Option<Instant>, has_ended: bool, is_last: bool) -> Result<Progress> {
         let (clock, is_deaf) =
@@ -315,7 +315,7 @@ impl Session {
         Ok(all)
     }
 
-    /// A source that has ended is a recording, whose ticks go up to its last fact.
+    /// Fires the ticks that are due. A source that has ended is a recording, whose ticks go up to its last fact.
     fn fire(
         &mut self,
         shared: &SharedProcess,

@@ -1,4 +1,4 @@
-//! Tells live facts that are far ahead of the stream's time from a jump of the whole stream.
+//! Tells live facts that are far ahead of event time from a jump of the whole stream.
 
 use std::collections::VecDeque;
 use std::hash::BuildHasher;

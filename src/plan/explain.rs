@@ -155,11 +155,13 @@ impl Explainer<'_> {
             let parts = needs.iter().filter(|_| is_stream).filter_map(|need| match need.part {
                 Part::Presence => Some("when each name was first seen".into()),
                 Part::Instants(span) => Some(format!("items {}", span_text(span))),
-                Part::LastIn(_, span) => Some(format!("the items in force at {}", span.end)),
+                Part::LastIn(_, span) => {
+                    span.end.is_finite().then(|| format!("the items in force at {}", span.end))
+                }
                 Part::Forecasts(_) => Some("the newest forecasts".into()),
                 Part::Intervals(_) => None,
             });
-            let parts = parts.collect_vec();
+            let parts = parts.unique().collect_vec();
             self.line(
                 1,
                 &format!(
@@ -176,7 +178,8 @@ fn variables(variables: &Variables, rule: &Rule) -> String {
 }
 
 fn span_text(span: Interval) -> String {
-    match (span.start == Time::MIN, span.end == Time::MAX) {
+    match (!span.start.is_finite(), !span.end.is_finite()) {
+        (false, true) => format!("from {} on", span.start),
         (true, true) => "of all time".into(),
         (true, false) => format!("up to {}", span.end),
         _ => format!("from {} to {}", span.start, span.end),

@@ -76,8 +76,12 @@ impl Plan {
     /// The map is read from the first fact on, but it is no stream that grows.
     fn facts_back(&self, reads: &Reads) -> Duration {
         let streams = reads.needs.iter().filter(|need| self.stream_tables.contains(&need.predicate));
-        let starts = streams
-            .filter_map(|need| if let Part::Instants(span) = need.part { Some(span.start) } else { None });
+        let starts = streams.filter_map(|need| match need.part {
+            Part::Instants(span) => Some(span.start),
+            // Without a limit, `hold` keeps one item a subject, however old.
+            Part::LastIn(_, span) => Some(span.start).filter(|start| start.is_finite()),
+            _ => None,
+        });
         starts.fold(Duration::ZERO, |back, start| back.max(distance(start.min(Time(0)))))
     }
 

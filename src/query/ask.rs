@@ -1,4 +1,4 @@
-//! Answering a query at one instant.
+//! Answers a query at one instant.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::syntax::Rule;
 pub struct Prepared {
     pub plan: Plan,
     pub nows: Interval,
-    /// The items that have been worked out for it.
+    /// The items of timed heads that have been worked out for the plan.
     timeline: Timeline,
 }
 
@@ -25,7 +25,7 @@ pub struct Tick<'t> {
     pub time: Time,
     pub rows: Result<Arc<Rows>>,
     pub counts: &'t RowCounts,
-    /// Those that no tick before has given.
+    /// The warnings that no earlier tick has given.
     pub warnings: Vec<Diagnostic>,
 }
 

@@ -7,7 +7,7 @@ use crate::syntax::Rule;
 
 static QUERIES: Dir = include_dir!("$CARGO_MANIFEST_DIR/queries");
 
-/// The files whose heads a user's rules have always been able to add to. No head may be added to these, since it
+/// The released files, whose heads a user's rules can add to. No head may be added to these, since it
 /// could join a user's rule of that name.
 const OPEN_FILES: [&str; 7] = [
     "lib/counting.cq",

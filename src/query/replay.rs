@@ -1,4 +1,4 @@
-//! Answering at each tick of a recording.
+//! Answers a query at each tick of a recording.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,15 +15,15 @@ use crate::kb::KnowledgeBase;
 use crate::model::{Duration, Interval, Names, Time, Value};
 use crate::plan::Plan;
 
-/// Four months at one a second.
+/// The most ticks in one run: four months at one a second.
 const MAX_TICKS: u64 = 10_000_000;
-/// Map matching needs up to two minutes before a stretch.
+/// A stretch of ticks lasts at least this long, since map matching reads up to two minutes before it.
 const SHORTEST_STRETCH: Duration = Duration::of_seconds(300);
 const FEWEST_TICKS: u64 = 20;
-/// More than one, since traffic is uneven.
+/// Each thread gets several stretches, since traffic is uneven.
 const STRETCHES_A_THREAD: u64 = 4;
 
-/// The multiples of `every`, by default over the whole recording.
+/// The ticks to answer at: the multiples of `every`, by default over the whole recording.
 pub struct Ticks {
     pub every: Duration,
     pub from: Option<Time>,
@@ -32,7 +32,7 @@ pub struct Ticks {
 }
 
 impl Ticks {
-    /// Empty where there is no recording to go by.
+    /// The instants that the ticks lie in. It is empty where there is no recording to go by.
     pub fn range(&self, extent: Option<Interval>) -> Interval {
         match (self.from.or(extent.map(|all| all.start)), self.to.or(extent.map(|all| all.end))) {
             (Some(from), Some(to)) => Interval::new(from, to),

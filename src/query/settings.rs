@@ -16,14 +16,14 @@ pub struct Settings {
     pub starts: Interval,
     /// How far beyond `now` facts are known; `Duration::FOREVER` is hindsight.
     pub delay: Duration,
-    /// Whether to leave out the facts that are in a clash.
+    /// Whether to leave out the facts that contradict the ontology.
     pub repair: bool,
-    /// In place of a database's own; `Duration::FOREVER` for none.
+    /// A retention that overrides the database's own; `Duration::FOREVER` for none.
     pub retain: Option<Duration>,
     pub max_rows: usize,
-    /// For one answer.
+    /// The time limit for one answer.
     pub timeout: Duration,
-    /// Whether that is for all ticks together.
+    /// Whether `timeout` applies to all ticks together, and not to each.
     pub is_timed_whole: bool,
     pub cancelled: Arc<AtomicBool>,
     /// Shows how many slices of a recording timed rules have been through.
@@ -68,7 +68,7 @@ impl<'s> Watchdog<'s> {
         self.restart_for(1);
     }
 
-    /// For a tick that does the work of so many.
+    /// Restarts the clock for a tick that does the work of `ticks` ticks, and so gets that many time limits.
     pub fn restart_for(&self, ticks: u64) {
         let spare = self.settings.timeout.seconds() * ticks.saturating_sub(1) as f64;
         if let (Ok(mut started), false) = (self.started.lock(), self.settings.is_timed_whole) {
@@ -76,7 +76,7 @@ impl<'s> Watchdog<'s> {
         }
     }
 
-    /// Cancels this part of a query alone.
+    /// Cancels the stretch of ticks that this watchdog guards, and no other.
     pub fn abandon(&self) {
         self.is_abandoned.store(true, Ordering::Relaxed);
     }

@@ -17,7 +17,7 @@ use crate::snapshot::Snapshot;
 use crate::source::read_text;
 use crate::syntax::{ExprKind, Parameter, Prefixes, Rule, Symbol, parse_constant, parse_program};
 
-/// Files that use files.
+/// How deeply `use` lines may nest.
 const MAX_DEPTH: usize = 32;
 
 #[derive(Clone, Default)]
@@ -38,16 +38,16 @@ pub struct Query {
 #[derive(Clone, PartialEq)]
 enum Origin {
     Typed,
-    /// From someone who may not read this machine's files.
+    /// A text from a client that may not read this machine's files.
     Foreign,
     File(PathBuf),
     Library(String),
 }
 
-/// How far the reading of one entry has come.
+/// The state of reading one entry, with the files that it uses.
 #[derive(Default)]
 struct Reading {
-    /// A text's position is its number.
+    /// The texts whose reading has begun. A text's index here is its number.
     begun: Vec<Origin>,
     read: Vec<QueryText>,
 }
@@ -209,7 +209,7 @@ impl Query {
         false
     }
 
-    /// All that it was made from.
+    /// All texts that the query was made from.
     pub fn texts(&self) -> Vec<&str> {
         let parameters = self.parameters.all().map(|parameter| &parameter.scope);
         let scopes = self.rules.iter().map(|rule| &rule.scope).chain(parameters);
@@ -261,7 +261,7 @@ impl Origin {
     }
 }
 
-/// A file beside its user, or else the library's. The library uses only itself.
+/// Finds a used file beside the file that uses it, or else in the library. A library file uses only the library.
 fn find(path: &Path, user: &Origin) -> Result<(Origin, String)> {
     let beside = |user: &Path| user.parent().unwrap_or(user).join(path);
     let (file, bundled) = match user {

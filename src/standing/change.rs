@@ -1,4 +1,4 @@
-//! From a tick's answer to how it differs from the one before.
+//! Works out how a tick's answer differs from that of the tick before.
 
 use std::sync::Arc;
 

@@ -8,22 +8,22 @@ use crate::store::Kept;
 
 /// Without retention, a subject is forgotten this long after its last fact, if no standing query can tell.
 const GONE_AFTER: Duration = Duration::of_seconds(600);
-/// What stays in memory for other queries, where a database has the rest.
+/// How much recent history stays in memory for one-off queries, where a database has the rest.
 const WARM: Duration = Duration::of_seconds(300);
 
 #[derive(Default)]
 pub struct Eviction {
-    /// The start of the segment in which it last evicted.
+    /// The start of the segment in which facts were last evicted.
     evicted: Option<Time>,
     cut: Option<Time>,
-    /// The names below it were there at first, and stay.
+    /// Names with a lower number than this were loaded before the feed began, and are never freed.
     pub pinned: Option<usize>,
-    /// In use after the last sweep.
+    /// The number of names in use after the last sweep.
     pub names: usize,
 }
 
 impl Watcher {
-    /// To be called with the stream's time, which no tick lies before.
+    /// Drops the facts that no tick from `now` on will read. `now` is the watermark.
     pub fn evict(&mut self, kb: &mut KnowledgeBase, now: Time) {
         let now = self.next_tick().map_or(now, |tick| tick.min(now));
         self.follow_reload(&mut kb.knowledge);
@@ -66,7 +66,7 @@ impl Watcher {
         }
     }
 
-    /// For each predicate that a standing query reads, and for all others.
+    /// Which facts to keep: of each predicate that a standing query reads, and of all other predicates.
     fn kept(
         &self,
         reads: &[Reads],

@@ -82,14 +82,14 @@ struct Standing {
     id: usize,
     spec: QuerySpec,
     next: Option<Time>,
-    /// An error while the query names a class or property that the data has yet to bring.
+    /// The plan, or an error while the query names a class or property that the data has yet to bring.
     planned: Result<Planned>,
     /// The rows at the last tick.
     previous: Arc<Rows>,
     /// Rows that were mostly new, with their answer. Most will go at the next tick, and are then sorted and worded already.
     presented: Option<(Arc<Rows>, Answer)>,
     recorder: Option<Recorder>,
-    /// Where the goal is a timed head.
+    /// Which items have been reported, if the goal is a timed head.
     listing: Option<Listing>,
 }
 

@@ -131,7 +131,7 @@ impl Watcher {
         clashes.into_iter().chain(self.retention.map(|_| knowledge.presence_needs())).flatten().collect()
     }
 
-    /// A store that changes forgets by itself, but its clashes have to be found again at each tick.
+    /// Picks the facts that a tick sees. A live store applies its retention itself, but its clashes are found again at each tick.
     fn choose_view(&mut self, kb: &mut KnowledgeBase, moment: Moment) -> Result<()> {
         let (changes, repairs) = (self.is_live || kb.remote.is_some(), self.settings.repair);
         let (retention, knowledge) = (self.retention.filter(|_| !changes), &mut kb.knowledge);

@@ -14,14 +14,14 @@ use crate::plan::{Atom, Members, Plan, Range, Source, Summary, Term};
 
 const KEPT: usize = 16;
 
-/// It must be cleared when facts change.
+/// A cache of aggregated windows. It must be cleared when facts change.
 pub struct SharedWindows {
     /// The windows that more than one atom reads. Keeping others would only cost a copy.
     common: Vec<Form>,
     entries: VecDeque<Entry>,
 }
 
-/// What a window is, at any instant.
+/// What identifies a window, apart from the instant at which it is read.
 #[derive(Clone, PartialEq)]
 struct Form {
     summary: Summary,
@@ -105,7 +105,7 @@ impl SharedWindows {
     }
 }
 
-/// At least theirs.
+/// At least the rows of the `wanted` subjects.
 fn of_subjects(rows: &Rows, wanted: Option<&[Name]>) -> Rows {
     match wanted.filter(|wanted| wanted.len() * 8 < rows.len()) {
         Some(wanted) => {

@@ -27,7 +27,7 @@ pub struct Delivery<'d> {
     pub ontologies: Vec<(&'d Document, &'d Batch)>,
     /// The ids of the stored ontologies that these replace.
     pub replaced: Vec<i32>,
-    /// A live stream's time. For files it is that of their last fact.
+    /// A live feed's event time. For files it is that of their last fact.
     pub reached: Option<Time>,
     /// Takes the place of the stored one; `Duration::FOREVER` for none.
     pub retention: Option<Duration>,
