@@ -76,6 +76,10 @@ fn a_track_is_paired_with_its_station_and_its_neighbour_is_unequipped() {
     assert_eq!(found(&folder, "same-vehicle", &both), json!([["cam_1", "a"], ["cam_3", "b"]]));
     assert_eq!(found(&folder, "unequipped", &both), json!([["cam_2", "cam"]]));
     assert_eq!(found(&folder, "unequipped", CAMERA).as_array().unwrap().len(), 3);
+    let events =
+        |pattern: &str| folder.run(&format!("events {pattern} {CAMERA} --data v2x.csv --format json")).rows();
+    assert_eq!(events("same-vehicle"), json!([[2, 7, "cam_1", "a"], [2, 7, "cam_3", "b"]]));
+    assert_eq!(events("unequipped"), json!([[3, 7, "cam_2", "cam"]]));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{finds, standing};
+use super::{finds, lists, standing};
 use crate::scene::{SCENE, Scene};
 
 #[test]
@@ -15,6 +15,9 @@ fn a_queue_spills_back_across_an_empty_junction_only_from_a_full_lane() {
     };
     finds(&queues(15), "congestion", 2, &["east east", "west2 east"]);
     finds(&queues(60), "congestion", 2, &[]);
+    lists(&queues(15), "congestion", &["2 4 east east", "2 4 west2 east"]);
+    lists(&queues(60), "congestion", &[]);
+    lists(&queues(60), "queue-length", &["0 300 east 136 10", "0 300 west2 8 2"]);
     assert_eq!(
         queues(60).run(&format!("query queue-length {SCENE} --format json")).rows(),
         json!([["east", 136, 10], ["west2", 8, 2]])
@@ -39,6 +42,65 @@ fn statistics_of_three_cars() {
     assert!(near(&rows("lane-headway", 50)[1][2], 4.9), "{}", rows("lane-headway", 50));
     // 100 m at 36 km/h instead of 50.
     assert!(near(&rows("junction-delay", 50)[0][1], 2.8), "{}", rows("junction-delay", 50));
+}
+
+#[test]
+fn each_period_has_a_row_and_the_last_is_for_the_time_recorded() {
+    let folder = Scene::crossroads().straight("a", 0.5).straight("b", 4.5).turning_left("c", 10.5).folder();
+    let periods = |pattern: &str, rows: &[&str]| lists(&folder, &format!("{pattern} --set period=20s"), rows);
+    // The recording stops 10.4 s into the second period.
+    periods(
+        "lane-flow",
+        &["0 20 ahead 2 360", "0 20 west2 2 360", "20 40 left 1 346.2", "20 40 west2 1 346.2"],
+    );
+    periods("lane-headway", &["0 20 ahead 4 4 4 1", "0 20 west2 4 4 4 1", "20 40 west2 5.8 5.8 5.8 1"]);
+    periods(
+        "lane-speed",
+        &["0 20 west2 36 36 2", "20 40 east 36 36 2", "20 40 north 36 36 1", "20 40 west2 36 36 1"],
+    );
+    periods(
+        "lane-density",
+        &[
+            "0 20 east 0.4 2.1",
+            "0 20 west2 1.4 7.4",
+            "20 40 east 0.7 3.5",
+            "20 40 north 0.7 3.5",
+            "20 40 west2 0.2 0.9",
+        ],
+    );
+    periods("arrivals-on-green", &["0 20 x west2 1 2", "20 40 x west2 1 1"]);
+    periods("junction-delay", &["0 20 x 3.9 2", "20 40 x 0.6 1"]);
+    periods(
+        "object-stats",
+        &[
+            "0 20 a 36 36 0 194",
+            "0 20 b 36 36 0 154",
+            "0 20 c 36 36 0 94",
+            "20 40 a 36 36 0 4",
+            "20 40 b 36 36 0 44",
+            "20 40 c 36 36 0 103.4",
+        ],
+    );
+}
+
+#[test]
+fn a_vehicle_that_is_under_way_when_the_recording_stops_has_made_no_trip() {
+    let folder = Scene::crossroads().straight("a", 0.0).straight("b", 4.0).turning_left("c", 10.0).folder();
+    lists(&folder, "origin-destination", &["0 900 west2 east 2"]);
+    lists(&folder, "travel-times", &["0 900 west2 east 19.8 19.8 19.8 2"]);
+    let journeys = "use \"lib/journeys.cq\"\nq(v, from, to) @ i : journey(v, from, to, _) @ i";
+    assert_eq!(
+        folder.query(journeys, SCENE).rows(),
+        json!([[0, 19.8, "a", "west2", "east"], [4, 23.8, "b", "west2", "east"]])
+    );
+}
+
+#[test]
+fn a_place_is_busy_for_as_long_as_it_has_too_many_that_are_not_parked() {
+    let parked = Scene::without_map().car("parked", &[(0.0, 0.0, 9.0), (40.0, 0.0, 9.0)]);
+    let folder = parked.straight("a", 0.0).straight("b", 4.0).folder();
+    lists(&folder, "high-volume --set threshold=1.5", &["9 24 Everywhere 2"]);
+    lists(&folder, "high-volume --set threshold=2", &[]);
 }
 
 #[test]
@@ -79,7 +141,7 @@ fn a_rate_is_for_the_time_that_was_counted() {
         (0..10).fold(Scene::crossroads(), |scene, n| scene.straight(&format!("c{n}"), f64::from(n) * 5.0));
     let rows =
         scene.folder().run(&format!("query lane-flow {SCENE} --set period=15s --at 40 --format json")).rows();
-    assert_eq!(rows[1], json!(["west2", 4, 720]));
+    assert_eq!(rows[1], json!(["west2", 3, 720]));
 }
 
 #[test]
