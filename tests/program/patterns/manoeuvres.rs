@@ -1,6 +1,6 @@
 //! Turns, changes of lane and speed, and driving against the rules.
 
-use super::finds;
+use super::{finds, lists};
 use crate::scene::Scene;
 
 #[test]
@@ -31,7 +31,9 @@ fn overtaking_is_two_lane_changes_and_driving_past_is_none() {
         Scene::crossroads().car("slow", &[(0.0, -142.0, -6.0), (20.0, -62.0, -6.0)]).car("fast", &overtaking);
     let folder = scene.car("beside", &[(6.0, -190.0, -2.0), (20.0, -22.0, -2.0)]).folder();
     finds(&folder, "overtake", 2, &["fast slow"]);
+    lists(&folder, "overtake", &["7 7 fast slow 43.2 14.4 4"]);
     finds(&folder, "lane-change", 4, &["fast Left west1 west2", "fast Right west2 west1"]);
+    lists(&folder, "lane-change", &["4 4 fast Left west1 west2", "10 10 fast Right west2 west1"]);
 }
 
 #[test]
@@ -43,6 +45,8 @@ fn speed_and_direction_are_held_against_the_lane() {
         scene.car("backing", &[(0.0, -150.0, -2.0), (8.0, -158.0, -2.0)]).straight("steady", 0.0).folder();
     finds(&folder, "wrong-way", 2, &["ghost west1"]);
     finds(&folder, "speeding", 2, &["steady 30"]);
+    lists(&folder, "wrong-way", &["3 9 ghost west1 36"]);
+    lists(&folder, "speeding", &["8 19.8 steady ahead 30 36"]);
 }
 
 #[test]
@@ -64,7 +68,18 @@ fn manoeuvres_that_need_no_map() {
     let folder = Scene::without_map().car("round", &round).car("block", &block).folder();
     finds(&folder, "u-turn", 1, &["round"]);
     finds(&folder, "speed-change", 2, &["block SlowDown"]);
+    lists(&folder, "u-turn", &["9 9 round POINT(30 6)"]);
+    lists(&folder, "speed-change", &["6 11.8 block SlowDown 36 3.6"]);
     finds(&Scene::without_map().car("block", &block[..3]).folder(), "turn", 2, &["block Left"]);
+}
+
+#[test]
+fn a_heading_that_flips_at_the_end_of_a_straight_track_is_no_u_turn() {
+    let scene = Scene::without_map().car("c", &[(0.0, 0.0, 0.0), (10.0, 50.0, 0.0)]);
+    let scene = (0..50).fold(scene, |scene, step| {
+        scene.with(&format!("heading(c, {}) @ {}", if step < 45 { 90 } else { 270 }, f64::from(step) / 5.0))
+    });
+    finds(&scene.folder(), "u-turn", 1, &[]);
 }
 
 #[test]

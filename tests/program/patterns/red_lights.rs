@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::finds;
+use super::{finds, lists};
 use crate::scene::{SCENE, Scene};
 
 #[test]
@@ -14,6 +14,8 @@ fn only_the_car_that_turns_on_the_red_arrow_is_accused() {
         .car("creeper", &waits)
         .folder();
     finds(&folder, "red-light-violation", 3, &["runner west2 12.8"]);
+    lists(&folder, "red-light-violation", &["12.8 12.8 runner west2 36 12.8"]);
+    lists(&folder, "turn", &["12 12 green Straight west2 east 0", "15.2 15.2 runner Left west2 north 90"]);
     finds(&folder, "turn", 2, &["green Straight", "runner Left"]);
     let events =
         folder.run(&format!("query red-light-violation {SCENE} --every 1s --events --format json")).rows();
@@ -26,6 +28,11 @@ fn an_announced_red_puts_the_car_at_risk_that_will_not_be_through() {
     let folder = scene.straight("through", 0.0).straight("late", 3.0).folder();
     finds(&folder, "red-light-risk --set early=false", 3, &["late west2 Likely"]);
     finds(&folder, "red-light-risk", 3, &["late west2 Likely", "late west2 Possible"]);
+    lists(
+        &folder,
+        "red-light-risk",
+        &["9 11.8 late west2 Possible 36 40", "12 12.8 late west2 Likely 36 10"],
+    );
     assert_eq!(
         folder.run(&format!("query red-light-risk {SCENE} --at 10 --as-known --format json")).rows(),
         json!([["late", "west2", "Possible"]])
@@ -61,6 +68,7 @@ fn a_car_that_overruns_the_line_on_red_is_accused_only_if_it_goes_on_before_the_
     };
     finds(&goes_on(8.0, 60), "red-light-violation", 3, &["c west2 8"]);
     finds(&goes_on(50.0, 60), "red-light-violation", 3, &["c west2 50"]);
+    lists(&goes_on(50.0, 60), "red-light-violation", &["50 50 c west2 18 49"]);
     finds(&goes_on(50.0, 49), "red-light-violation", 3, &[]);
 }
 
@@ -69,6 +77,7 @@ fn a_car_that_creeps_over_the_line_and_then_drives_off_is_accused_once() {
     let track = [(0.0, -10.5, -2.0), (5.0, -10.5, -2.0), (7.0, -9.5, -2.0), (17.0, 40.5, -2.0)];
     let folder = Scene::crossroads().with("hasState(main, Stop) @ 1").car("c", &track).folder();
     finds(&folder, "red-light-violation", 3, &["c west2 7"]);
+    lists(&folder, "red-light-violation", &["7 7 c west2 18 6"]);
 }
 
 #[test]
@@ -119,6 +128,7 @@ fn a_car_that_runs_the_arrow_is_accused_however_long_it_waits_in_the_junction() 
         Scene::crossroads().car("c", &waits).folder()
     };
     finds(&then_to(2.0, 70.0), "red-light-violation", 3, &["c west2 5"]);
+    lists(&then_to(2.0, 70.0), "red-light-violation", &["5 5 c west2 36 5"]);
     finds(&then_to(74.0, -2.0), "red-light-violation", 3, &[]);
 }
 
@@ -130,6 +140,13 @@ fn a_signal_that_has_long_been_silent_accuses_nobody() {
         left_at(start).run(&format!("query red-light-violation {flags}")).rows().as_array().unwrap().len()
     };
     assert_eq!((found(500.0), found(700.0)), (1, 0));
+}
+
+#[test]
+fn riding_sideways_over_a_stop_line_is_no_violation() {
+    let across = [(0.0, -10.4, -12.0), (6.0, -9.8, 0.0), (9.0, -9.5, 6.0)];
+    let folder = Scene::crossroads().with("hasState(main, Stop) @ 1").user("Bicycle", "c", &across).folder();
+    finds(&folder, "red-light-violation", 2, &[]);
 }
 
 #[test]

@@ -36,6 +36,7 @@ fn statistics_of_three_cars() {
     assert_eq!(rows("lane-speed", 10), json!([["west2", 36, 36]]));
     assert_eq!(rows("lane-flow", 50), json!([["ahead", 2, 24], ["left", 1, 12], ["west2", 3, 36]]));
     assert_eq!(rows("turn-counts", 50), json!([["x", "west2", "Left", 1], ["x", "west2", "Straight", 2]]));
+    lists(&folder, "turn-counts", &["0 900 x west2 Left 1", "0 900 x west2 Straight 2"]);
     assert_eq!(rows("arrivals-on-green", 50), json!([["x", "west2", 1, 3]]));
     assert_eq!(rows("origin-destination", 50), json!([["west2", "east", 2], ["west2", "north", 1]]));
     assert_eq!(rows("travel-times", 50)[1], json!(["west2", "north", 19.8, 19.8, 19.8, 1]));
