@@ -15,7 +15,7 @@ fn a_queue_spills_back_across_an_empty_junction_only_from_a_full_lane() {
     };
     finds(&queues(15), "congestion", 2, &["east east", "west2 east"]);
     finds(&queues(60), "congestion", 2, &[]);
-    lists(&queues(15), "congestion", &["2 4 east east", "2 4 west2 east"]);
+    lists(&queues(15), "congestion --set sample=2s", &["2 4 east east", "2 4 west2 east"]);
     lists(&queues(60), "congestion", &[]);
     lists(&queues(60), "queue-length", &["0 300 east 136 10", "0 300 west2 8 2"]);
     assert_eq!(
@@ -59,8 +59,9 @@ fn each_period_has_a_row_and_the_last_is_for_the_time_recorded() {
         "lane-speed",
         &["0 20 west2 36 36 2", "20 40 east 36 36 2", "20 40 north 36 36 1", "20 40 west2 36 36 1"],
     );
-    periods(
-        "lane-density",
+    lists(
+        &folder,
+        "lane-density --set summary_period=20s",
         &[
             "0 20 east 0.4 2.1",
             "0 20 west2 1.4 7.4",
