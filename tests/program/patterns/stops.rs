@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{finds, standing};
+use super::{finds, lists, standing};
 use crate::scene::{SCENE, Scene};
 
 #[test]
@@ -24,6 +24,16 @@ fn a_stop_is_unloading_or_parking_only_where_nothing_holds_it_up() {
             "parker Stop",
             "parker Unload",
             "parker Park",
+        ],
+    );
+    lists(
+        &folder,
+        "stop",
+        &[
+            "2 39.8 van Unload 37.8",
+            "2 129.8 first Stop 127.8",
+            "2 129.8 parker Park 127.8",
+            "2 129.8 second Stop 127.8",
         ],
     );
 }
