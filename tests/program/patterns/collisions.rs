@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{finds, standing};
+use super::{finds, lists, standing};
 use crate::scene::{SCENE, Scene};
 
 #[test]
@@ -18,6 +18,7 @@ fn braking_only_as_they_meet_is_an_accident_and_braking_before_is_not() {
         (0..16).fold(scene, |scene, time| scene.with(&format!("heading(b, 0) @ {time}"))).folder()
     };
     finds(&brakes_at(1.0), "accident", 2, &["a b", "b a"]);
+    lists(&brakes_at(1.0), "accident", &["3.8 3.8 a b 36 0"]);
     finds(&brakes_at(-12.0), "accident", 2, &[]);
 }
 
@@ -61,6 +62,8 @@ fn hitting_is_an_accident_and_stopping_just_short_a_near_miss() {
         3,
         &["braker spared TTC", "spared braker TTC", "hit hitter TTC", "hitter hit TTC"],
     );
+    lists(&folder, "accident", &["5 5 hitter hit 36 0"]);
+    lists(&folder, "near-miss", &["3.5 4.5 braker spared TTC 0.9", "3.5 4.5 hitter hit TTC 0.5"]);
 }
 
 #[test]
@@ -75,6 +78,12 @@ fn crossing_paths_can_be_hidden_and_close_in_time() {
     };
     finds(&crossing(1.2), "obstructed-view", 3, &["first second house", "second first house"]);
     finds(&crossing(1.2), "near-miss", 3, &["second first PET"]);
+    lists(&crossing(1.2), "near-miss", &["7.1 8 second first PET 0.6"]);
+    lists(
+        &crossing(1.2),
+        "obstructed-view",
+        &["4 4 first second house 36 37.7", "4 4 second first house 36 37.7"],
+    );
     finds(&crossing(2.2), "near-miss", 3, &[]);
     finds(&crossing(5.0), "obstructed-view", 3, &[]);
 }
@@ -150,6 +159,40 @@ fn a_crash_is_found_between_samples_that_miss_the_ticks() {
     let approach = [(-34.5, 0.0, 43), (-22.5, 0.0, 43), (-10.5, 0.0, 43)].into_iter();
     let scene = Scene::without_map().sparse(0.4, "a", 90, approach.chain([(-4.5, 0.0, 0); 8]));
     finds(&scene.sparse(0.0, "b", 90, [(0.0, 0.0, 0); 11]).folder(), "accident", 2, &["a b", "b a"]);
+}
+
+#[test]
+fn nobody_nearly_hits_a_track_that_has_ended() {
+    let until = |end: f64| {
+        let scene = Scene::without_map().car("ahead", &standing(60.0, 0.0, end));
+        scene.car("follower", &[(0.0, 0.0, 0.0), (12.0, 120.0, 0.0)]).folder()
+    };
+    finds(&until(5.4), "near-miss", 2, &["ahead follower", "follower ahead"]);
+    finds(&until(4.0), "near-miss", 2, &[]);
+    lists(&until(4.4), "near-miss", &[]);
+}
+
+#[test]
+fn two_runners_make_no_near_miss() {
+    let scene = Scene::without_map().user("Pedestrian", "a", &[(0.0, -20.0, 0.0), (10.0, 20.0, 0.0)]);
+    let folder = scene.user("Pedestrian", "b", &[(0.0, 20.0, 0.2), (10.0, -20.0, 0.2)]).folder();
+    finds(&folder, "near-miss", 2, &[]);
+}
+
+#[test]
+fn a_head_on_course_is_one_encounter() {
+    let scene = Scene::without_map().car("a", &[(0.0, -30.0, 0.0), (10.0, 20.0, 0.0)]);
+    let folder = scene.car("b", &[(0.0, 32.0, 1.4), (10.0, -18.0, 1.4)]).folder();
+    lists(&folder, "near-miss", &["5 6 a b TTC 0.2"]);
+}
+
+#[test]
+fn the_heading_of_a_car_that_never_moved_does_not_put_it_in_the_way() {
+    let slowing =
+        [(0.0, -2.0, -18.0), (3.0, -2.0, -3.0), (4.0, -2.0, -0.5), (5.0, -2.0, 1.2), (6.0, -2.0, 2.0)];
+    let track: Vec<_> = slowing.into_iter().chain([(16.0, -2.0, 2.0)]).collect();
+    let scene = Scene::without_map().car("arriving", &track).sparse(0.0, "turned", 90, [(0.0, 0.0, 0); 16]);
+    finds(&scene.folder(), "accident", 2, &[]);
 }
 
 #[test]
