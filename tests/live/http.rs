@@ -85,7 +85,11 @@ fn every_described_route_answers() {
     let description: Json = serde_json::from_str(&server.get("/openapi.json").1).unwrap();
     for (path, methods) in description["paths"].as_object().unwrap() {
         for method in methods.as_object().unwrap().keys() {
-            let query = if path == "/api/facts" { "Car(new)" } else { "q(v) : Bus(v)" };
+            let query = match path.as_str() {
+                "/api/facts" => "Car(new)",
+                "/api/events" => "q(v) @ t : Bus(v) @ t",
+                _ => "q(v) : Bus(v)",
+            };
             let request = server.request(&method.to_uppercase(), path);
             let reply = if method == "get" {
                 request.query("query", query).call()
@@ -123,6 +127,28 @@ fn posted_facts_reach_queries_and_subscribers_in_both_stores() {
             || server.get("/metrics").1.contains("\nwayside_subscribers 0\n"),
         );
     }
+}
+
+#[test]
+fn items_are_listed_and_reach_a_subscriber_once() {
+    let server = Server::start("--crs local --lateness 0s --idle 1h");
+    let spell = "fast(v) @ t : speed(v, kmh) @ t, kmh > 50 . spell(v) @ i : fast(v)[spans, gap 1s] @ i";
+    let stream = server.request("POST", "/api/watch").send_string(spell).unwrap().into_reader();
+    let lines = BufReader::new(stream).lines().map(Result::unwrap);
+    let changes = lines.filter_map(|line| serde_json::from_str::<Json>(line.strip_prefix("data: ")?).ok());
+    (10..25).for_each(|second| server.report(second, if matches!(second, 11..=13 | 18) { 60 } else { 20 }));
+    let (first, second) = (json!([11, 13, "car0"]), json!([18, 18, "car0"]));
+    let changes = changes.map(|change| json!([change["added"], change["removed"]]));
+    let changes: Json = changes.filter(|change| *change != json!([[], []])).take(2).collect();
+    assert_eq!(changes, json!([[[first], []], [[second], []]]));
+
+    let lately = format!("{spell} . lately(v) : spell(v)[2s]");
+    let rows = |path, body: &str| server.post(path, body).1["rows"].take();
+    assert_eq!(rows("/api/query", spell), json!([first, second]));
+    assert_eq!(rows("/api/events", &lately), json!([first, second]));
+    assert_eq!(rows("/api/events?from=12", &lately), json!([second]));
+    assert_eq!(rows("/api/events?name=fast&to=11", &lately), json!([[11, 11, "car0"]]));
+    server.refuses("/api/events", FAST, 400, "no timed head");
 }
 
 #[test]

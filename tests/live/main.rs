@@ -15,3 +15,4 @@ mod retention;
 mod running;
 mod servers;
 mod stream;
+mod timed;

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use crate::generate::{self, Generator};
 use crate::harness::{Failure, Property, files};
 use crate::model::{Case, SECOND, facts_file, seconds};
-use crate::watch::{PERIODS, chosen_by};
+use crate::watch::{chosen_by, period_for};
 
-fn agrees_with_one_machine(generators: &[Generator], cases: u64) {
+pub fn agrees_with_one_machine(generators: &[Generator], cases: u64) {
     Property { generators, cases, least_with_rows: 40 }.check(|case| {
         let (folder, count) = (files(&case.scene), 2 + case.scene.facts.len() % 3);
         for process in 0..count {
@@ -42,7 +42,7 @@ fn agrees_with_one_machine(generators: &[Generator], cases: u64) {
 
 fn flags(case: &Case) -> String {
     let Some(first) = case.queries.first() else { return String::new() };
-    let [every, delay] = [chosen_by(first, &PERIODS), chosen_by(first, &[0, 0, 2 * SECOND])].map(seconds);
+    let [every, delay] = [period_for(case, first), chosen_by(first, &[0, 0, 2 * SECOND])].map(seconds);
     let range = if case.scene.extent().is_none() { " --from 0 --to 0" } else { "" };
     format!("--every {every}s --delay {delay}s{range}{}", if first.repair { " --repair" } else { "" })
 }

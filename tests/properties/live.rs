@@ -3,12 +3,13 @@
 use std::io::Write;
 
 use itertools::Itertools;
+use serde_json::Value as Json;
 
 use crate::common::{Folder, Outcome};
-use crate::generate::{self, Dice};
+use crate::generate::{self, Dice, Generator};
 use crate::harness::{Failure, Property, Rows, ask, files, open_files};
-use crate::model::{Case, Query, seconds};
-use crate::watch::{PERIODS, adds_up, apply, chosen_by};
+use crate::model::{Case, Query, SECOND, Time, facts_file, seconds};
+use crate::watch::{adds_up, apply, period_for};
 
 const LATENESS: f64 = 2.5;
 const PIECES: usize = 12;
@@ -32,29 +33,42 @@ fn a_shuffled_feed_gives_each_tick_what_was_known_then() {
         generate::arithmetic,
         generate::regions,
     ];
-    Property { generators: &generators, cases: 30, least_with_rows: 25 }.check(|case| {
+    agrees_with_asking(&generators, 30);
+}
+
+pub fn agrees_with_asking(generators: &[Generator], cases: u64) {
+    Property { generators, cases, least_with_rows: 25 }.check(|case| {
         let Some((first, _)) = case.scene.extent() else { return Ok(Vec::new()) };
         let folder = files(&case.scene);
-        let pieces =
-            arrivals(&std::fs::read_to_string(folder.path().join("scene.facts")).unwrap(), seconds(first));
-        folder.write("scene.facts", pieces.concat());
-        let (mut engine, period) = (open_files(&folder)?, chosen_by(&case.queries[0], &PERIODS));
-        let changes = watch(&folder, case, &pieces, seconds(period))?;
-        let check = |(index, query): (usize, &Query)| {
-            let own = changes
-                .iter()
-                .filter(|change| change["query"] == format!("query{index}") || case.queries.len() == 1);
+        let (period, changes) = feed(&folder, case, first)?;
+        let mut engine = open_files(&folder)?;
+        let check = |(own, query): (Vec<Json>, &Query)| {
             // A forecast that was issued before the first fact starts a live stream's ticks earlier.
             let (early, own): (Vec<_>, Vec<_>) =
-                own.cloned().partition(|change| change["at"].as_f64() < Some(seconds(first)));
+                own.into_iter().partition(|change| change["at"].as_f64() < Some(seconds(first)));
             let mut running = Rows::new();
             early.iter().try_for_each(|change| apply(change, &mut running))?;
             adds_up(running, own, case, query, period, |ticks| {
                 ticks.iter().map(|tick| ask(&mut engine, tick)).collect()
             })
         };
-        case.queries.iter().enumerate().map(check).flatten_ok().collect()
+        changes.into_iter().zip(&case.queries).map(check).flatten_ok().collect()
     });
+}
+
+/// Feeds the scene to `watch`, and leaves what was fed in `scene.facts`. Gives the period, and each query's changes.
+pub fn feed(folder: &Folder, case: &Case, first: Time) -> Result<(Time, Vec<Vec<Json>>), Failure> {
+    let Some(period) = case.queries.first().map(|query| period_for(case, query)) else {
+        return Ok((SECOND, Vec::new()));
+    };
+    let pieces = arrivals(&facts_file(&case.scene.facts), seconds(first));
+    folder.write("scene.facts", pieces.concat());
+    let changes = watch(folder, case, &pieces, seconds(period))?;
+    let own = |index: usize| {
+        let is_own = |change: &&Json| change["query"] == format!("query{index}") || case.queries.len() == 1;
+        changes.iter().filter(is_own).cloned().collect()
+    };
+    Ok((period, (0..case.queries.len()).map(own).collect()))
 }
 
 /// The lines in pieces, each delayed by less than the lateness. Five stations end each piece with the
@@ -95,12 +109,7 @@ fn arrivals(facts: &str, first: f64) -> Vec<String> {
 }
 
 /// All of the case's queries at once.
-fn watch(
-    folder: &Folder,
-    case: &Case,
-    pieces: &[String],
-    period: f64,
-) -> Result<Vec<serde_json::Value>, Failure> {
+fn watch(folder: &Folder, case: &Case, pieces: &[String], period: f64) -> Result<Vec<Json>, Failure> {
     let write =
         |(index, query): (usize, &Query)| folder.write(&format!("query{index}.cq"), query.to_string());
     let flags = format!(

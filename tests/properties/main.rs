@@ -16,4 +16,5 @@ mod proofs;
 mod repair;
 mod semantics;
 mod stores;
+mod timed;
 mod watch;

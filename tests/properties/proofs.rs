@@ -4,9 +4,10 @@ use itertools::Itertools;
 use serde_json::json;
 use wayside::Cell;
 
+use crate::common::Folder;
 use crate::generate;
 use crate::harness::{Failure, Property, ask, expect_same, files, open_files};
-use crate::model::{Column, Literal, Query, Summary, seconds};
+use crate::model::{Column, Literal, Query, Scene, Summary, seconds};
 
 #[test]
 fn the_facts_of_a_proof_give_its_row_again() {
@@ -32,25 +33,30 @@ fn the_facts_of_a_proof_give_its_row_again() {
                 ..query.clone()
             };
             let Some(row) = ask(&mut engine, &query)?.pop() else { return Ok(false) };
-            folder.write("query.cq", query.to_string());
-            let flags = format!(
-                "why query.cq{} --ontology scene.ttl --data scene.facts --crs local --format facts --row",
-                query.flags()
-            );
-            let typed = json!(row.iter().map(as_json).collect_vec()).to_string();
-            let proof = folder.feed(&flags.split(' ').chain([typed.as_str()]).collect_vec(), "");
-            if proof.status != Some(0) {
-                return Err(Failure::Refused(proof.stderr));
-            }
-            let alone = files(&case.scene).with("scene.facts", &proof.stdout);
-            let again =
-                ask(&mut open_files(&alone)?, &query)?.into_iter().filter(|other| *other == row).collect();
-            let at = query.at.map(seconds).unwrap_or_default();
-            expect_same(&again, &vec![row])
-                .map_err(|failure| failure.noting(&format!("at {at}, from only\n{}", proof.stdout)))
+            gives_again(&case.scene, &why(&folder, &query, &row, "facts")?, &query, row)
         };
         case.queries.iter().filter(|query| rests_on_present_facts(query)).take(6).map(check).collect()
     });
+}
+
+/// What `why` prints for a row.
+pub fn why(folder: &Folder, query: &Query, row: &[Cell], format: &str) -> Result<String, Failure> {
+    folder.write("query.cq", query.to_string());
+    let flags = format!(
+        "why query.cq{} --ontology scene.ttl --data scene.facts --crs local --format {format} --row",
+        query.flags()
+    );
+    let typed = json!(row.iter().map(as_json).collect_vec()).to_string();
+    let proof = folder.feed(&flags.split(' ').chain([typed.as_str()]).collect_vec(), "");
+    if proof.status == Some(0) { Ok(proof.stdout) } else { Err(Failure::Refused(proof.stderr)) }
+}
+
+/// Whether `facts`, in place of the scene's, give the row.
+pub fn gives_again(scene: &Scene, facts: &str, query: &Query, row: Vec<Cell>) -> Result<bool, Failure> {
+    let alone = files(scene).with("scene.facts", facts);
+    let again = ask(&mut open_files(&alone)?, query)?.into_iter().filter(|other| *other == row).collect();
+    let at = query.at.map(seconds).unwrap_or_default();
+    expect_same(&again, &vec![row]).map_err(|failure| failure.noting(&format!("at {at}, from only\n{facts}")))
 }
 
 fn as_json(cell: &Cell) -> serde_json::Value {

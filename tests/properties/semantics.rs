@@ -6,11 +6,11 @@ use crate::oracle;
 
 const ON_LANES: Tolerance = Tolerance::Within { absolute: generate::LANE_PRECISION, relative: 0.0 };
 
-fn agrees_with_oracle(generator: Generator, cases: u64, least_with_rows: usize) {
+pub fn agrees_with_oracle(generator: Generator, cases: u64, least_with_rows: usize) {
     agrees_within(Tolerance::Exact, generator, cases, least_with_rows);
 }
 
-fn agrees_within(tolerance: Tolerance, generator: Generator, cases: u64, least_with_rows: usize) {
+pub fn agrees_within(tolerance: Tolerance, generator: Generator, cases: u64, least_with_rows: usize) {
     Property { generators: &[generator], cases, least_with_rows }.check(|case| {
         let mut engine = open_files(&files(&case.scene))?;
         let pairs = case.queries.iter().zip(oracle::answers(&case.scene, &case.queries));

@@ -4,13 +4,12 @@ use itertools::Itertools;
 use wayside::{Engine, Sources};
 
 use crate::common::{Database, Folder};
-use crate::generate::{self, Dice};
+use crate::generate::{self, Dice, Generator};
 use crate::harness::{Failure, Property, ask, expect_same, files, open_files};
 use crate::model::{Case, Fact, Query, SECOND, facts_file};
 
 #[test]
 fn a_database_answers_as_files_do() {
-    let database = Database::new();
     let generators = [
         generate::windows,
         generate::rules,
@@ -21,7 +20,12 @@ fn a_database_answers_as_files_do() {
         generate::visits,
         generate::held_rules,
     ];
-    Property { generators: &generators, cases: 16, least_with_rows: 30 }.check(|case| {
+    agrees_with_files(&generators, 16);
+}
+
+pub fn agrees_with_files(generators: &[Generator], cases: u64) {
+    let database = Database::new();
+    Property { generators, cases, least_with_rows: 30 }.check(|case| {
         let folder = files(&case.scene);
         database.client().batch_execute("DROP SCHEMA IF EXISTS wayside CASCADE").unwrap();
         let [earlier, later] = overlapping_parts(&case.scene.facts);

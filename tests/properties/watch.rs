@@ -11,13 +11,17 @@ use crate::harness::{
 use crate::model::{Case, Query, SECOND, Time, seconds};
 use crate::oracle;
 
-pub const PERIODS: [Time; 4] = [2 * SECOND, 3 * SECOND / 2, 5 * SECOND, SECOND];
+const PERIODS: [Time; 4] = [2 * SECOND, 3 * SECOND / 2, 5 * SECOND, SECOND];
 const DELAYS: [Time; 5] = [1, SECOND / 2, SECOND, 3 * SECOND, 10 * SECOND];
 
 #[test]
 fn watching_equals_asking_as_known_at_each_tick() {
     let generators = [generate::windows, generate::rules, generate::windows, generate::visits];
-    Property { generators: &generators, cases: 12, least_with_rows: 30 }.check(|case| {
+    agrees_with_asking(&generators, 12);
+}
+
+pub fn agrees_with_asking(generators: &[Generator], cases: u64) {
+    Property { generators, cases, least_with_rows: 30 }.check(|case| {
         let folder = files(&case.scene);
         let mut engine = open_files(&folder)?;
         let watched = |query: &Query| {
@@ -61,6 +65,12 @@ pub fn chosen_by(query: &Query, options: &[Time]) -> Time {
     options[query.to_string().len() % options.len()]
 }
 
+/// The period of the ticks, which is longer where the recording is.
+pub fn period_for(case: &Case, query: &Query) -> Time {
+    let is_long = case.scene.extent().is_some_and(|(first, last)| last - first > 300 * SECOND);
+    chosen_by(query, &PERIODS) * if is_long { generate::STRETCH } else { 1 }
+}
+
 /// `expected` gets the query as it stands at each tick.
 fn follow(
     folder: &Folder,
@@ -68,7 +78,7 @@ fn follow(
     query: &Query,
     expected: impl FnOnce(&[Query]) -> Result<Vec<Rows>, Failure>,
 ) -> Verdict {
-    let period = chosen_by(query, &PERIODS);
+    let period = period_for(case, query);
     let watched = Query { at: None, as_known: false, ..query.clone() };
     let command = format!("watch --every {}s", seconds(period));
     let noted = |failure: Failure| failure.noting(&format!("under {command}{}", watched.flags()));

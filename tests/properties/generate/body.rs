@@ -7,8 +7,10 @@ use crate::model::{
     CLASSES, Expression, Literal, MEASURES, Name, Prediction, ROLES, Range, Summary, Term, Window,
 };
 
-const VARIABLES: [Name; 20] =
-    ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n", "o", "t", "u", "v", "w", "x"];
+const VARIABLES: [Name; 26] = [
+    "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n", "o", "t", "u", "v", "w", "x", "y",
+    "z", "aa", "bb", "cc", "dd",
+];
 
 pub const OPERATORS: [Name; 6] = ["=", "!=", "<", "<=", ">", ">="];
 
@@ -102,7 +104,7 @@ impl Body {
         }
     }
 
-    fn terms(&mut self, dice: &mut Dice, kinds: &[Kind]) -> Vec<Term> {
+    pub fn terms(&mut self, dice: &mut Dice, kinds: &[Kind]) -> Vec<Term> {
         let bound = self.variables.clone();
         kinds.iter().map(|kind| self.term(dice, *kind, &bound)).collect()
     }

@@ -124,7 +124,7 @@ fn rule(dice: &mut Dice, mut body: Vec<Literal>, variables: &[Name], named: &[Va
         head.extend(dice.maybe(8, |dice| Column::Aggregate("count", dice.pick(variables))));
     }
     dice.shuffle(&mut body);
-    Rule { name: "q", head, body }
+    Rule { name: "q", time: None, head, body }
 }
 
 /// Between the indices of nodes.

@@ -15,6 +15,9 @@ mod regions;
 mod roads;
 mod space;
 mod streams;
+mod stretch;
+mod timed;
+mod timed_tracks;
 
 pub use arithmetic::arithmetic;
 pub use clashes::clashes;
@@ -27,6 +30,9 @@ pub use predictions::regressions;
 pub use programs::{allen, held_rules, rules, windows};
 pub use regions::regions;
 pub use space::{spatial_joins, visits};
+pub use stretch::STRETCH;
+pub use timed::{timed_programs, timed_rules, windows_on_items};
+pub use timed_tracks::{encounters, open_visits};
 
 use crate::model::Case;
 

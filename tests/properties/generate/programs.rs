@@ -76,7 +76,10 @@ pub fn held_rules(dice: &mut Dice) -> Case {
             window.hold = Some(dice.maybe(70, streams::length).unwrap_or(FOREVER));
             window.every = window.every.filter(|_| dice.percent(60));
         }
-        vec![Rule { name: "one", head: columns(variables), body: vec![atom] }, showing_variables(dice, body)]
+        vec![
+            Rule { name: "one", time: None, head: columns(variables), body: vec![atom] },
+            showing_variables(dice, body),
+        ]
     })
 }
 
@@ -88,12 +91,13 @@ pub fn allen(dice: &mut Dice) -> Case {
             let summary = dice.pick(&[Summary::Items, Summary::Spans, Summary::Aggregate("first")]);
             body.add_summarised(dice, &predicate, summary, 100);
             let time = body.of_kinds(&[Kind::ItemTime, Kind::Interval])[0];
-            Rule { name, head: columns(&[time]), body: body.literals }
+            Rule { name, time: None, head: columns(&[time]), body: body.literals }
         };
         let mut rules = Vec::from(["left", "left", "right"].map(source));
         let (i, j) = (Term::Variable("i"), Term::Variable("j"));
         rules.extend(ALLEN.into_iter().zip(1..).map(|(relation, number)| Rule {
             name: "q",
+            time: None,
             head: [Term::Constant(Value::number(number)), i.clone(), j.clone()].map(Column::Term).into(),
             body: vec![
                 Literal::Atom("left", vec![i.clone()], None),
@@ -119,7 +123,7 @@ pub fn timed_case(dice: &mut Dice, rules: fn(&mut Dice) -> Vec<Rule>) -> Case {
     case
 }
 
-fn add_any(dice: &mut Dice, body: &mut Body, defined: &[Predicate]) {
+pub fn add_any(dice: &mut Dice, body: &mut Body, defined: &[Predicate]) {
     let rule = dice.pick_if_any(defined).filter(|_| dice.percent(60));
     let predicate = rule.unwrap_or_else(|| Predicate::of_vocabulary(dice));
     match dice.roll(1..=12) {
@@ -156,23 +160,23 @@ pub fn columns(variables: &[Name]) -> Vec<Column> {
     variables.iter().map(|name| Column::Term(Term::Variable(name))).collect()
 }
 
-fn union(dice: &mut Dice, name: Name, defined: &[Predicate]) -> (Vec<Rule>, Vec<Kind>) {
+pub fn union(dice: &mut Dice, name: Name, defined: &[Predicate]) -> (Vec<Rule>, Vec<Kind>) {
     let mut kinds = vec![Kind::Individual];
     kinds.extend(dice.maybe(60, |dice| dice.pick(&[Kind::Individual, Kind::Number])));
     let rules = dice.several(1..=3, |dice| {
         let body = body(dice, defined, &kinds);
         let variables = kinds.iter().map(|kind| dice.pick(&body.of_kinds(&[*kind]))).collect_vec();
-        Rule { name, head: columns(&variables), body: body.literals }
+        Rule { name, time: None, head: columns(&variables), body: body.literals }
     });
     (rules, kinds)
 }
 
 /// Paths along a role: linear, doubling, or alternating between two heads.
-fn recursion(dice: &mut Dice, name: Name, partner: Name, defined: &[Predicate]) -> Vec<Rule> {
+pub fn recursion(dice: &mut Dice, name: Name, partner: Name, defined: &[Predicate]) -> Vec<Rule> {
     let atom =
         |name, from, to, window| Literal::Atom(name, vec![Term::Variable(from), Term::Variable(to)], window);
     let step = |dice: &mut Dice, from, to| atom(dice.pick(&ROLES), from, to, dice.maybe(40, streams::window));
-    let rule = |name, body| Rule { name, head: columns(&["x", "z"]), body };
+    let rule = |name, body| Rule { name, time: None, head: columns(&["x", "z"]), body };
     let mut rules = vec![rule(name, vec![step(dice, "x", "z")])];
     match dice.roll(1..=4) {
         1 => rules.push(rule(name, vec![atom(name, "x", "y", None), step(dice, "y", "z")])),
@@ -191,7 +195,7 @@ fn recursion(dice: &mut Dice, name: Name, partner: Name, defined: &[Predicate]) 
     rules
 }
 
-fn grouping(dice: &mut Dice, name: Name, defined: &[Predicate]) -> (Vec<Rule>, Vec<Kind>) {
+pub fn grouping(dice: &mut Dice, name: Name, defined: &[Predicate]) -> (Vec<Rule>, Vec<Kind>) {
     let function = dice.pick(&["count", "count", "sum", "min", "max", "median"]);
     let over = if function == "count" { Kind::Individual } else { Kind::Number };
     let body = exact_body(dice, defined, &[Kind::Individual, over]);
@@ -199,7 +203,7 @@ fn grouping(dice: &mut Dice, name: Name, defined: &[Predicate]) -> (Vec<Rule>, V
     let mut head = columns(group.as_slice());
     head.push(Column::Aggregate(function, dice.pick(&body.of_kinds(&[over]))));
     let kinds = group.map(|_| Kind::Individual).into_iter().chain([Kind::Number]).collect();
-    (vec![Rule { name, head, body: body.literals }], kinds)
+    (vec![Rule { name, time: None, head, body: body.literals }], kinds)
 }
 
 fn exact_body(dice: &mut Dice, defined: &[Predicate], needed: &[Kind]) -> Body {
@@ -220,7 +224,7 @@ fn with_statistics(dice: &mut Dice, body: Body) -> Rule {
             dice.pick(&numbers),
         ),
     }));
-    Rule { name: "q", head, body: body.literals }
+    Rule { name: "q", time: None, head, body: body.literals }
 }
 
 /// Most variables are shown, so that a wrong value is seen, but not all, so that projection is tested.
@@ -231,5 +235,5 @@ pub fn showing_variables(dice: &mut Dice, Body { mut literals, variables }: Body
         head.push(Column::Term(Term::Constant(Value::number(1))));
     }
     dice.shuffle(&mut literals);
-    Rule { name: "q", head, body: literals }
+    Rule { name: "q", time: None, head, body: literals }
 }

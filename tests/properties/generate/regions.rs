@@ -21,7 +21,7 @@ pub fn regions(dice: &mut Dice) -> Case {
             Literal::Atom("hasGeo", vec![b.clone(), h.clone()], None),
             Literal::Topology(relation, dice.pick(&[a, g]), dice.pick(&[b, h])),
         ];
-        Query::new(vec![Rule { name: "q", head: columns(&["a", "b"]), body }])
+        Query::new(vec![Rule { name: "q", time: None, head: columns(&["a", "b"]), body }])
     };
     Case { scene: Scene::new(Vec::new(), facts), queries: RCC8.map(query).into() }
 }

@@ -126,7 +126,7 @@ pub fn shape(dice: &mut Dice) -> Shape {
 }
 
 /// One that fills its bounding box.
-fn upright_shape(dice: &mut Dice) -> Shape {
+pub fn upright_shape(dice: &mut Dice) -> Shape {
     let corner = position(dice);
     let at = |x: i32, y: i32| corner + Position::new(x, y);
     let (width, height) = (dice.roll(1..=4), dice.roll(1..=4));
@@ -139,7 +139,7 @@ fn upright_shape(dice: &mut Dice) -> Shape {
 }
 
 /// Along the axes, with stops and gaps. Each step divides its time, so crossings are whole microseconds.
-fn track(dice: &mut Dice, vehicle: Name) -> Vec<Fact> {
+pub fn track(dice: &mut Dice, vehicle: Name) -> Vec<Fact> {
     let (mut at, mut time) = (position(dice), Time::from(dice.roll(-14..=0)) * SECOND);
     dice.several(4..=12, |dice| {
         let along = if dice.percent(50) { &mut at.x } else { &mut at.y };

@@ -47,6 +47,12 @@ fn smaller_queries(query: &Query) -> Vec<Query> {
     for index in 0..query.rules.len() {
         queries.extend(without_one(query, |query| &mut query.rules[index].body));
     }
+    queries.extend(
+        query
+            .at
+            .map(|_| Query { at: None, ..query.clone() })
+            .filter(|_| query.rules.iter().any(|rule| rule.time.is_some())),
+    );
     queries.extend(query.as_known.then(|| Query { as_known: false, ..query.clone() }));
     queries
 }
@@ -66,6 +72,7 @@ fn is_valid(query: &Query) -> bool {
     let is_valid = |rule: &Rule| {
         !rule.body.is_empty()
             && rule.ordered_body().is_some()
+            && (rule.time.is_none() || rule.body.iter().any(Literal::is_open))
             && rule.body.iter().filter_map(Literal::predicate).all(is_defined)
     };
     !query.rules.is_empty() && query.rules.iter().all(is_valid)

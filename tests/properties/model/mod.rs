@@ -5,6 +5,7 @@ mod ontology;
 mod query;
 mod scene;
 mod shape;
+mod timing;
 mod value;
 
 pub use expression::*;
@@ -12,4 +13,5 @@ pub use ontology::*;
 pub use query::*;
 pub use scene::*;
 pub use shape::*;
+pub use timing::*;
 pub use value::*;

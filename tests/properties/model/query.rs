@@ -4,7 +4,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::{Expression, FOREVER, Name, Time, Value, seconds};
+use super::{Expression, FOREVER, Name, Time, Timing, Value, seconds};
 
 /// The head of the last rule is answered.
 #[derive(Clone, Debug)]
@@ -20,6 +20,7 @@ pub struct Query {
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub name: Name,
+    pub time: Option<Timing>,
     pub head: Vec<Column>,
     pub body: Vec<Literal>,
 }
@@ -30,6 +31,8 @@ pub enum Column {
     /// A function of a variable.
     Aggregate(Name, Name),
     Percentile(Name, u8),
+    /// `count(*)`
+    CountBindings,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,6 +63,7 @@ pub struct Window {
     pub range: Range,
     pub hold: Option<Time>,
     pub every: Option<Time>,
+    pub gap: Option<Time>,
     pub summary: Summary,
     /// The variable after `@`.
     pub time: Option<Name>,
@@ -72,6 +76,9 @@ pub enum Range {
     Between(Time, Time),
     All,
     At(Name),
+    In(Name),
+    /// No range is written.
+    Open,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,7 +117,13 @@ impl Query {
 
 impl Window {
     pub fn over(range: Range) -> Self {
-        Self { range, hold: None, every: None, summary: Summary::Items, time: None }
+        Self { range, hold: None, every: None, gap: None, summary: Summary::Items, time: None }
+    }
+}
+
+impl Range {
+    pub fn anchor(self) -> Option<Name> {
+        if let Self::At(time) | Self::In(time) = self { Some(time) } else { None }
     }
 }
 
@@ -125,6 +138,7 @@ impl Column {
         match self {
             Self::Term(term) => term.variable(),
             Self::Aggregate(_, variable) | Self::Percentile(variable, _) => Some(variable),
+            Self::CountBindings => None,
         }
     }
 }
@@ -133,9 +147,10 @@ impl Literal {
     /// The variables that something else has to bind first.
     pub fn inputs(&self) -> Vec<Name> {
         match self {
-            Self::Atom("passes", terms, _) => terms[1].variable().into_iter().collect(),
-            Self::Atom(_, _, Some(Window { range: Range::At(time), .. })) => vec![time],
-            Self::Atom(..) => Vec::new(),
+            Self::Atom(name, terms, window) => {
+                let place = (*name == "passes").then(|| terms[1].variable()).flatten();
+                place.into_iter().chain(window.as_ref().and_then(|window| window.range.anchor())).collect()
+            }
             Self::Not(literal) => literal.variables(),
             Self::Let(_, value) => value.variables(),
             Self::Compare(a, _, b) => [a.variables(), b.variables()].concat(),
@@ -160,6 +175,18 @@ impl Literal {
         variables
     }
 
+    pub fn is_open(&self) -> bool {
+        matches!(self, Self::Atom(_, _, Some(Window { range: Range::Open, .. })))
+    }
+
+    pub fn window_mut(&mut self) -> Option<&mut Window> {
+        match self {
+            Self::Atom(_, _, window) => window.as_mut(),
+            Self::Not(literal) => literal.window_mut(),
+            _ => None,
+        }
+    }
+
     pub fn predicate(&self) -> Option<Name> {
         match self {
             Self::Atom(predicate, ..) => Some(predicate),
@@ -170,6 +197,15 @@ impl Literal {
 }
 
 impl Rule {
+    /// The variables of the head and of its time.
+    pub fn outputs(&self) -> Vec<Name> {
+        self.head
+            .iter()
+            .filter_map(Column::variable)
+            .chain(self.time.iter().flat_map(Timing::variables))
+            .collect()
+    }
+
     /// The body in an order that binds each variable before it is read, if there is one.
     pub fn ordered_body(&self) -> Option<Vec<&Literal>> {
         let (mut waiting, mut ordered, mut bound) = (self.body.iter().collect_vec(), Vec::new(), Vec::new());
@@ -182,14 +218,14 @@ impl Rule {
             bound.extend(waiting[next].variables());
             ordered.push(waiting.remove(next));
         }
-        self.head.iter().filter_map(Column::variable).all(|name| bound.contains(&name)).then_some(ordered)
+        self.outputs().iter().all(|name| bound.contains(name)).then_some(ordered)
     }
 }
 
 impl fmt::Display for Query {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let text = |Rule { name, head, body }: &Rule| {
-            format!("{name}({}) : {}", head.iter().join(", "), body.iter().join(", "))
+        let text = |Rule { name, time, head, body }: &Rule| {
+            format!("{name}({}){} : {}", head.iter().join(", "), time.iter().join(""), body.iter().join(", "))
         };
         write!(f, "{}", self.rules.iter().map(text).join("\n"))
     }
@@ -201,6 +237,7 @@ impl fmt::Display for Column {
             Self::Term(term) => write!(f, "{term}"),
             Self::Aggregate(function, variable) => write!(f, "{function}({variable})"),
             Self::Percentile(variable, percent) => write!(f, "percentile({variable}, {percent})"),
+            Self::CountBindings => write!(f, "count(*)"),
         }
     }
 }
@@ -246,19 +283,24 @@ impl fmt::Display for Window {
                 [model].into_iter().chain(then).map(String::from).chain(fit).collect()
             }
         };
-        options.push(match self.range {
-            Range::Past(back) => length(back),
-            Range::Future(ahead) => format!("-{}", length(ahead)),
-            Range::Between(far, near) => format!("{}, {}", length(far), length(near)),
-            Range::All => "all".into(),
-            Range::At(variable) => format!("at {variable}"),
+        options.extend(match self.range {
+            Range::Past(back) => Some(length(back)),
+            Range::Future(ahead) => Some(format!("-{}", length(ahead))),
+            Range::Between(far, near) => Some(format!("{}, {}", length(far), length(near))),
+            Range::All => Some("all".into()),
+            Range::At(variable) => Some(format!("at {variable}")),
+            Range::In(variable) => Some(format!("in {variable}")),
+            Range::Open => None,
         });
         options.extend(self.hold.map(|hold| match hold {
             FOREVER => "hold".into(),
             _ => format!("hold {}", length(hold)),
         }));
         options.extend(self.every.map(|period| format!("every {}", length(period))));
-        write!(f, "[{}]", options.join(", "))?;
+        options.extend(self.gap.map(|gap| format!("gap {}", length(gap))));
+        if !options.is_empty() {
+            write!(f, "[{}]", options.join(", "))?;
+        }
         self.time.map_or(Ok(()), |time| write!(f, " @ {time}"))
     }
 }

@@ -76,7 +76,7 @@ impl Case {
         self.map_times(|time| (time + step / 2).div_euclid(step) * step);
     }
 
-    fn map_times(&mut self, map: impl Fn(Time) -> Time) {
+    pub fn map_times(&mut self, map: impl Fn(Time) -> Time) {
         for fact in &mut self.scene.facts {
             fact.when = match fact.when {
                 When::Static => When::Static,

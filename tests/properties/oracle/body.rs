@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
+use super::window::TimedRow;
 use super::{Moment, Oracle, condition, figure, head, lanes};
-use crate::model::{Column, Literal, Name, Range, Row, Rule, Summary, Term, Value, Window};
+use crate::model::{Literal, Name, Range, Row, Rule, Summary, Term, Value, Window};
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Binding {
@@ -23,7 +24,7 @@ impl Binding {
         }
     }
 
-    fn bind(mut self, variable: Name, value: &Value) -> Option<Self> {
+    pub fn bind(mut self, variable: Name, value: &Value) -> Option<Self> {
         (self.values.entry(variable).or_insert_with(|| value.clone()) == value).then_some(self)
     }
 
@@ -37,16 +38,17 @@ impl Binding {
 }
 
 impl Oracle<'_> {
-    pub fn bindings(&self, rule: &Rule, moment: Moment) -> BTreeSet<Binding> {
+    /// Those that extend `given`.
+    pub fn bindings(&self, rule: &Rule, given: Binding, moment: Moment) -> BTreeSet<Binding> {
         let body = rule.ordered_body().expect("generated rules are safe");
         let keeps_all = head::runs_over_bindings(&rule.head);
-        let in_head = rule.head.iter().filter_map(Column::variable).collect_vec();
+        let in_head = rule.outputs();
         let may_be_implied =
             |literal: &Literal| matches!(literal, Literal::Atom(name, _, None) if !self.is_rule(name));
         let known = body.iter().filter(|literal| keeps_all || !may_be_implied(literal));
         let known = known.flat_map(|literal| literal.variables()).chain(in_head.clone()).collect_vec();
 
-        let mut bindings = BTreeSet::from([Binding::default()]);
+        let mut bindings = BTreeSet::from([given]);
         for (index, literal) in body.iter().enumerate() {
             let mut extended = self.extend(&bindings, literal, moment);
             extended.retain(|binding| {
@@ -77,8 +79,9 @@ impl Oracle<'_> {
             Literal::Atom(name, terms, Some(window)) => {
                 self.join_window(bindings, name, terms, window, moment)
             }
-            Literal::Atom(name, terms, None) if self.is_rule(name) => {
-                let rows = self.relation(name, moment);
+            Literal::Atom(name, terms, None) if self.is_rule(name) || self.is_timed(name) => {
+                let rows =
+                    if self.is_rule(name) { self.relation(name, moment) } else { self.started(name, moment) };
                 let pairs = bindings.iter().cartesian_product(&rows);
                 pairs.filter_map(|(binding, row)| binding.matching(terms, row)).collect()
             }
@@ -147,15 +150,10 @@ impl Oracle<'_> {
         let mut rows_by_input = BTreeMap::new();
         let mut extended = Vec::new();
         for binding in bindings {
-            let input = match window.range {
-                _ if name == "passes" => binding.value(&terms[1]),
-                Range::At(variable) => Some(binding.values[variable].clone()),
-                _ => None,
-            };
-            let rows = rows_by_input.entry(input).or_insert_with_key(|input| match input {
-                Some(place) if name == "passes" => self.visits(place, window, moment),
-                Some(time) => self.rows_at(name, time, moment),
-                None => self.window_rows(name, window, moment),
+            let place = (name == "passes").then(|| binding.value(&terms[1])).flatten();
+            let anchor = window.range.anchor().map(|variable| binding.values[variable].clone());
+            let rows = rows_by_input.entry((place, anchor)).or_insert_with_key(|(place, anchor)| {
+                self.atom_rows(name, window, place.as_ref(), anchor.as_ref(), moment)
             });
             extended.extend(rows.iter().filter_map(|(row, time)| {
                 let mut binding = binding.matching(terms, row)?;
@@ -164,5 +162,27 @@ impl Oracle<'_> {
             }));
         }
         extended
+    }
+
+    /// `place` is the geometry of `passes`, and `anchor` the time after `at` or `in`.
+    pub fn atom_rows(
+        &self,
+        name: Name,
+        window: &Window,
+        place: Option<&Value>,
+        anchor: Option<&Value>,
+        moment: Moment,
+    ) -> Vec<TimedRow> {
+        match (window.range, place, anchor) {
+            (Range::Open, ..) if moment.is_timed => self.open_rows(name, window, place, moment),
+            (Range::In(_), _, Some(time)) => {
+                let Some((start, end)) = time.as_interval() else { return Vec::new() };
+                let range = Range::Between(moment.now - start, moment.now - end);
+                self.atom_rows(name, &Window { range, ..window.clone() }, place, None, moment)
+            }
+            (_, Some(place), _) => self.visits(place, window, moment),
+            (.., Some(time)) => self.rows_at(name, time, moment),
+            _ => self.window_rows(name, window, moment),
+        }
     }
 }

@@ -10,6 +10,15 @@ impl Oracle<'_> {
         match expression {
             Expression::Term(term) => binding.value(term),
             Expression::Quantity(number, unit) => Some(Value::number(in_base_unit(*number, unit))),
+            // An instant that is moved stays a whole microsecond.
+            Expression::Operation(left, operator @ ("+" | "-"), right)
+                if matches!(
+                    (&**left, &**right),
+                    (Expression::Call("now", _), Expression::Quantity(_, "s"))
+                ) =>
+            {
+                calculate(operator, &[value(left)?, value(right)?])?.as_instant().map(Value::instant)
+            }
             Expression::Operation(left, operator, right) => {
                 calculate(operator, &[value(left)?, value(right)?])
             }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::aggregate::{aggregate, percentile};
 use super::body::Binding;
-use crate::model::{Column, Name, Row};
+use crate::model::{Column, Name, Row, Value};
 
 /// Whether an aggregate runs over the bindings of all named variables, not over one variable's values.
 pub fn runs_over_bindings(head: &[Column]) -> bool {
@@ -18,7 +18,7 @@ pub fn rows(head: &[Column], bindings: &BTreeSet<Binding>) -> Vec<Row> {
         head.iter().filter(|column| matches!(column, Column::Term(_))).filter_map(Column::variable);
     let grouping = grouping.collect_vec();
     let mut groups: BTreeMap<Row, Vec<&Binding>> = BTreeMap::new();
-    if grouping.is_empty() && head.iter().any(|column| column.variable().is_some()) {
+    if grouping.is_empty() && head.iter().any(|column| !matches!(column, Column::Term(_))) {
         // `count` of nothing is 0.
         groups.insert(Row::new(), Vec::new());
     }
@@ -38,6 +38,7 @@ fn row(head: &[Column], group: &[&Binding]) -> Option<Row> {
         Column::Aggregate("count", variable) => aggregate("count_distinct", &values(variable)),
         Column::Aggregate(function, variable) => aggregate(function, &values(variable)),
         Column::Percentile(variable, percent) => percentile(&values(variable), f64::from(*percent)),
+        Column::CountBindings => Some(Value::number(group.len() as f64)),
     };
     head.iter().map(cell).collect()
 }

@@ -14,10 +14,15 @@ pub struct Stream {
     pub intervals: BTreeSet<(Time, Time, Row)>,
     /// Recorded or forecast.
     pub instants: BTreeSet<(Time, Row)>,
+    /// How many arguments after the first belong to the subject too.
+    pub more_subjects: usize,
 }
 
 impl Oracle<'_> {
     pub fn stream(&self, predicate: Name, moment: Moment) -> Stream {
+        if self.is_timed(predicate) {
+            return self.timed_stream(predicate, moment);
+        }
         let mut entailed: Vec<(&Fact, &Row)> = Vec::new();
         for (index, fact) in self.kept_facts() {
             let rows = self.consequences[index].rows(predicate).filter(|row| row.iter().all(Value::is_known));
@@ -60,7 +65,9 @@ impl Stream {
     fn next_report(&self, row: &Row, time: Time) -> Option<Time> {
         self.instants
             .iter()
-            .find(|(later, other)| *later > time && other[0] == row[0])
+            .find(|(later, other)| {
+                *later > time && other[..=self.more_subjects] == row[..=self.more_subjects]
+            })
             .map(|(later, _)| *later)
     }
 

@@ -14,6 +14,7 @@ mod pose;
 mod predict;
 mod regions;
 mod space;
+mod timed;
 mod window;
 
 use std::cell::RefCell;
@@ -22,8 +23,10 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use self::body::Binding;
 pub use self::chase::Model;
 use self::regions::Samples;
+use self::timed::TimedItems;
 use crate::model::{Fact, Literal, Name, Query, ROLES, Row, Rule, Scene, Shape, Time, When};
 
 type Relation = BTreeSet<Row>;
@@ -37,6 +40,8 @@ struct Moment {
     known_until: Option<Time>,
     /// How far knowledge runs ahead of `now`, and of each pulse.
     delay: Time,
+    /// Whether a timed rule is being answered, so that open atoms read the whole recording.
+    is_timed: bool,
 }
 
 struct Oracle<'a> {
@@ -49,6 +54,7 @@ struct Oracle<'a> {
     models: &'a RefCell<Models>,
     samples: &'a RefCell<BTreeMap<Shape, Rc<Samples>>>,
     relations: RefCell<BTreeMap<(Name, Moment), Relation>>,
+    timed_items: TimedItems,
 }
 
 /// The answer to each query.
@@ -59,8 +65,12 @@ pub fn answers(scene: &Scene, queries: &[Query]) -> Vec<Relation> {
     let (models, samples) = (RefCell::default(), RefCell::default());
     let answer = |query: &Query| {
         let now = query.at.or(scene.extent().map(|(_, last)| last)).unwrap_or_default();
-        let moment =
-            Moment { now, known_until: query.as_known.then_some(now + query.delay), delay: query.delay };
+        let moment = Moment {
+            now,
+            known_until: query.as_known.then_some(now + query.delay),
+            delay: query.delay,
+            is_timed: false,
+        };
         // The repair comes first, so a clash known by `now` is also missing from earlier pulses.
         let is_left_out =
             |since: &Option<Time>| query.repair && since.is_some_and(|since| moment.knows(since));
@@ -72,9 +82,10 @@ pub fn answers(scene: &Scene, queries: &[Query]) -> Vec<Relation> {
             models: &models,
             samples: &samples,
             relations: RefCell::default(),
+            timed_items: TimedItems::default(),
         };
         let goal = query.rules.last().expect("a query has a rule").name;
-        oracle.relation(goal, moment)
+        if oracle.is_timed(goal) { oracle.listing(goal, moment) } else { oracle.relation(goal, moment) }
     };
     queries.iter().map(answer).collect()
 }
@@ -95,8 +106,9 @@ impl Moment {
 }
 
 impl Oracle<'_> {
+    /// Whether it is the head of a rule without a time.
     fn is_rule(&self, predicate: Name) -> bool {
-        self.rules.iter().any(|rule| rule.name == predicate)
+        self.rules.iter().any(|rule| rule.name == predicate && rule.time.is_none())
     }
 
     /// The facts that no repair leaves out, with their indices.
@@ -121,6 +133,7 @@ impl Oracle<'_> {
 
     /// The least fixed point of this head and of those that recur with it.
     fn relation(&self, name: Name, moment: Moment) -> Relation {
+        let moment = Moment { is_timed: false, ..moment };
         if let Some(rows) = self.relations.borrow().get(&(name, moment)) {
             return rows.clone();
         }
@@ -133,7 +146,7 @@ impl Oracle<'_> {
         while has_grown {
             has_grown = false;
             for rule in &cycle {
-                for row in head::rows(&rule.head, &self.bindings(rule, moment)) {
+                for row in head::rows(&rule.head, &self.bindings(rule, Binding::default(), moment)) {
                     has_grown |=
                         self.relations.borrow_mut().entry((rule.name, moment)).or_default().insert(row);
                 }

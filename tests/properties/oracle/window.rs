@@ -57,6 +57,20 @@ impl Oracle<'_> {
                 let always = pulses.into_iter().map(|(_, rows)| rows).reduce(|a, b| &a & &b);
                 always.into_iter().flatten().map(|row| (row, Value::instant(moment.now))).collect()
             }
+            // The contract does not say where a held or a static item ends. It lasts while it is in force.
+            (Summary::Spans, hold, None)
+                if let Some(gap) = window.gap
+                    && !self.is_rule(predicate) =>
+            {
+                let bounds = self.bounds(window.range, moment);
+                runs_with_gap(self.stream(predicate, moment).stretches(bounds, hold.unwrap_or(0)), gap)
+            }
+            (Summary::Spans, ..) if let Some(gap) = window.gap => {
+                let pulses = self.pulses(predicate, window, moment).into_iter();
+                let items =
+                    pulses.flat_map(|(pulse, rows)| rows.into_iter().map(move |row| (row, pulse, pulse)));
+                runs_with_gap(items.collect(), gap)
+            }
             // The contract says this of properties. It is read as covering classes too, but not rules.
             (Summary::Spans, Some(hold), None) if !self.is_rule(predicate) => {
                 runs(self.stream(predicate, moment).stretches(self.bounds(window.range, moment), hold))
@@ -98,8 +112,8 @@ impl Oracle<'_> {
             Range::Past(back) => (now - back, now),
             Range::Future(ahead) => (now, now + ahead),
             Range::Between(far, near) => (now - far, now - near),
-            Range::All => (self.scene.extent().map_or(now, |(first, _)| first.min(now)), now),
-            Range::At(_) => unreachable!("this range depends on a binding"),
+            Range::All | Range::Open => (self.scene.extent().map_or(now, |(first, _)| first.min(now)), now),
+            Range::At(_) | Range::In(_) => unreachable!("this range depends on a binding"),
         }
     }
 
@@ -154,8 +168,12 @@ pub fn summarise<R: IntoIterator<Item = Value>>(
 
 /// Joins the stretches of one row that touch.
 pub fn runs(stretches: Vec<(Row, Time, Time)>) -> Vec<TimedRow> {
+    runs_with_gap(stretches, 0)
+}
+
+fn runs_with_gap(stretches: Vec<(Row, Time, Time)>, gap: Time) -> Vec<TimedRow> {
     let joined = stretches.into_iter().sorted().coalesce(|run, next| {
-        if run.0 == next.0 && next.1 <= run.2 {
+        if run.0 == next.0 && next.1 <= run.2 + gap {
             Ok((run.0, run.1, run.2.max(next.2)))
         } else {
             Err((run, next))
