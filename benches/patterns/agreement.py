@@ -22,10 +22,9 @@ def lanes_matched(truth: Truth, wayside: Wayside) -> str:
 
 def counts(truth: Truth, wayside: Wayside) -> str:
     """Against the vehicles that wholly passed an induction loop at the end of each lane."""
-    flows = {row[0]: row[1] for row in wayside.pattern("lane-flow", f"--at={ASKED_AT}")}
-    loops = {
-        loop["id"]: int(loop["nVehContrib"]) for loop in truth.output("counts", "interval") if loop["begin"] == "0.00"
-    }
+    intervals = [loop for loop in truth.output("counts", "interval") if loop["begin"] == "0.00"]
+    flows = {row[0]: row[1] for row in wayside.pattern("lane-flow", f"--at={intervals[0]['end']}")}
+    loops = {loop["id"]: int(loop["nVehContrib"]) for loop in intervals}
     total, errors = sum(loops.values()), [flows.get(lane, 0) - count for lane, count in loops.items()]
     return f"total {sum(errors) / total:+.2%}, by lane {sum(map(abs, errors)) / total:.2%} of {total}"
 

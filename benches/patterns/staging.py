@@ -88,7 +88,7 @@ def simulate(folder: Path, routes: ElementTree.Element, flags: list[str], seed: 
     for name, lane in network.lanes.items():
         # SUMO's loops fail an assertion on vehicles that collide.
         if lane.next and not lane.is_internal and lane.length > 20 and not crashes:
-            # Wayside's counts end 2 s before the instant asked.
+            # The counts are compared over the loops' first period.
             place = {"id": name, "lane": name, "pos": "-0.1", "period": str(SECONDS - 22), "file": "counts.xml"}
             ElementTree.SubElement(loops, "inductionLoop", place)
     ElementTree.ElementTree(loops).write(folder / "loops.xml")

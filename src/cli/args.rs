@@ -256,6 +256,7 @@ impl TickRange {
 impl Shared {
     pub fn sources(&self) -> Sources {
         Sources {
+            may_swap: false,
             ontologies: self.ontology.clone(),
             data: self.data.clone(),
             database: self.db.clone().filter(|url| !url.is_empty()),

@@ -10,7 +10,7 @@ use super::console::{self, note, warned};
 use super::{camera, open_with_facts, show, wrong_usage};
 use crate::diagnostic::{Result, counted};
 use crate::explain;
-use crate::kb::KnowledgeBase;
+use crate::kb::{KnowledgeBase, Sources};
 use crate::model::Duration;
 use crate::query::{self, Query, Settings, Ticks};
 
@@ -47,7 +47,7 @@ impl QueryCommand {
             );
         }
         annotate.iter().try_for_each(|target| camera::check_annotation(target, shared))?;
-        let (mut kb, settings) = (open_with_facts(shared)?, settings(range, shared));
+        let (mut kb, settings) = (open_with_facts(&shared.sources())?, settings(range, shared));
         let answer = warned(&mut kb, |kb| match every.map(|every| ticks(every, range)) {
             None => query::answer(kb, &query, &settings),
             Some(ticks) if self.events => query::runs(kb, &query, &settings, &ticks, &self.key),
@@ -94,7 +94,7 @@ impl QueryCommand {
 
 pub fn events(text: &QueryText, range: &TickRange, shared: &Shared) -> Result<()> {
     let (query, settings) = (text.read_events(shared)?, settings(range, shared));
-    let mut kb = open_with_facts(shared)?;
+    let mut kb = open_with_facts(&Sources { may_swap: true, ..shared.sources() })?;
     let answer = warned(&mut kb, |kb| query::answer(kb, &query, &settings))?;
     let (at, is_empty) = (answer.at, answer.values().len() == 0);
     show(answer, shared)?;

@@ -27,11 +27,11 @@ pub fn run(shared: &Shared) -> Result<()> {
     let program = if std::env::var_os("CARGO").is_some() { "cargo run --release --" } else { "wayside" };
     note(format_args!(
         "\nType next:
+  {program} events red-light-violation --data demo
   {program} demo --serve
   {program} repl --data demo
   {program} query -e 'q(x, s) : Bus(x), speed(x, s)[max, 30s]' --data demo --at 30
   {program} explain papers/example-1 --data demo --at 29
-  {program} query red-light-violation --data demo --every 1s --events
   {program} patterns
 For your own traffic, give --data a trajectory CSV, a .facts file or a SUMO output folder."
     ));

@@ -109,14 +109,14 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
                 predicates: only,
                 query,
             };
-            warned(&mut open_with_facts(shared)?, |kb| {
+            warned(&mut open_with_facts(&shared.sources())?, |kb| {
                 let export = inspect::export(kb, &selection, &settings)?;
                 print(|out| write_export(&export, shared.printer().format, out))
             })
         }
         Command::Track { detections } => camera::track(&detections, shared),
         Command::Graph { window, every } => {
-            let drawing = warned(&mut open_with_facts(shared)?, |kb| {
+            let drawing = warned(&mut open_with_facts(&shared.sources())?, |kb| {
                 inspect::event_graph(kb, window, every, &settings)
             })?;
             print(|out| {
@@ -138,9 +138,9 @@ fn note_if_no_data(sources: &Sources) {
     }
 }
 
-fn open_with_facts(shared: &Shared) -> Result<KnowledgeBase> {
-    note_if_no_data(&shared.sources());
-    open(&shared.sources())
+fn open_with_facts(sources: &Sources) -> Result<KnowledgeBase> {
+    note_if_no_data(sources);
+    open(sources)
 }
 
 fn show(mut answer: Answer, shared: &Shared) -> Result<()> {
@@ -257,6 +257,8 @@ fn patterns(name: Option<String>) -> Result<()> {
     let entries = library::entries();
     let width = entries.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     print_lines(entries.iter().map(|(name, summary)| format!("{name:width$}  {summary}")))?;
-    note("\nRun one with `wayside query NAME --data …`, or read it with `wayside patterns NAME`.");
+    note(
+        "\nRun one with `wayside events NAME --data …` or `wayside query NAME --data …`, or read it with `wayside patterns NAME`.",
+    );
     Ok(())
 }

@@ -11,7 +11,7 @@ const SHOWN: usize = 4;
 
 pub fn run(inquiry: &Inquiry, shared: &Shared, inquire: Explain) -> Result<()> {
     let (query, pattern) = (inquiry.query.read(shared)?, RowPattern::parse(&inquiry.row)?);
-    let mut kb = super::open_with_facts(shared)?;
+    let mut kb = super::open_with_facts(&shared.sources())?;
     show(&warned(&mut kb, |kb| inquire(kb, &query, &shared.settings(), &pattern))?, shared)
 }
 

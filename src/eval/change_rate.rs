@@ -104,6 +104,5 @@ pub fn is_static(members: &Members, snapshot: &Snapshot) -> bool {
 }
 
 fn reads_clock(rule: &Rule) -> bool {
-    rule.uses(Uses::Poses)
-        || rule.conditions.iter().any(|condition| condition.calls(&|function| function == Function::Now))
+    rule.uses(Uses::Poses) || rule.conditions.iter().any(|condition| condition.calls(&Function::reads_clock))
 }

@@ -178,6 +178,12 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// From the first recorded fact to the last; without hindsight, to the instant up to which facts are `known`.
+    pub fn recording(&self, known: Time) -> Option<Interval> {
+        let extent = self.snapshot.extent?;
+        Interval::new(extent.start, if known.is_finite() { known } else { extent.end }).overlap(Interval::ALL)
+    }
+
     pub(super) fn crs(&self) -> Crs {
         self.snapshot.crs
     }

@@ -84,8 +84,12 @@ impl<'s, 'a> Scope<'s, 'a> {
     /// The commonest tests, on terms that need no evaluation.
     #[inline]
     fn plain_test<V: Borrow<Value>>(&self, test: Test, operands: &[Expr], row: &[V]) -> Option<bool> {
-        let [Expr::Term(a), Expr::Term(b)] = operands else { return None };
+        let [Expr::Term(a), Expr::Term(b), rest @ ..] = operands else { return None };
         match (test, self.term(a, row)?, self.term(b, row)?) {
+            (Test::Near, a @ Value::Point(_), b @ Value::Point(_)) => {
+                let metres = self.term(rest.first()?.term()?, row)?.number()?;
+                Some(spatial::within_distance(self.context.crs(), a, b, metres))
+            }
             (Test::Compare(Comparison::Equal), a, b) => Some(a == b),
             (Test::Compare(Comparison::NotEqual), a, b) => Some(a != b),
             (Test::Compare(comparison), Value::Number(a), Value::Number(b)) => {
@@ -172,7 +176,7 @@ impl<'s, 'a> Scope<'s, 'a> {
 
 /// For the comparisons that need an order.
 #[inline]
-pub fn is_met(comparison: Comparison, order: std::cmp::Ordering) -> bool {
+fn is_met(comparison: Comparison, order: std::cmp::Ordering) -> bool {
     match comparison {
         Comparison::Less => order.is_lt(),
         Comparison::LessOrEqual => order.is_le(),

@@ -88,6 +88,9 @@ impl Scope<'_, '_> {
                 interval().map(|interval| Value::Number((interval.end - interval.start).seconds()))
             }
             Function::Now => Some(Value::Instant(self.moment.now)),
+            Function::Recorded => {
+                self.context.recording(self.moment.known)?.overlap(interval()?).map(Value::Interval)
+            }
             Function::Bucket => Some(Value::Instant(argument(0)?.instant()?.floor(length()?))),
             Function::Interval => Interval::new(interval()?.start, argument(1)?.interval()?.end)
                 .overlap(Interval::ALL)
@@ -104,7 +107,13 @@ impl Scope<'_, '_> {
 
     /// A road user's position, or the centroid of anything else.
     pub(super) fn point(&self, value: &Value) -> Option<Coord> {
-        self.location(value).map(|found| found.position).or_else(|| self.centroid(value))
+        // A road user whose track has ended has no `hasGeo` either, and that is no mistake to warn of.
+        let is_placed = || {
+            value.name().is_none_or(|name| self.map_context.geometries.all(self.context).contains_key(&name))
+        };
+        self.location(value)
+            .map(|found| found.position)
+            .or_else(|| is_placed().then(|| self.centroid(value))?)
     }
 
     fn centroid(&self, value: &Value) -> Option<Coord> {

@@ -98,6 +98,13 @@ impl Rows {
         self.count += 1;
     }
 
+    /// As `put`, for a row that goes on with `rest`.
+    #[inline(always)]
+    pub fn put_with<const N: usize>(&mut self, start: [Value; N], rest: impl Iterator<Item = Value>) {
+        self.put(start);
+        rest.for_each(|value| self.write([value]));
+    }
+
     /// `Vec::push` would build the values on the stack first, to drop them in case it panics.
     #[inline(always)]
     fn write<const N: usize>(&mut self, values: [Value; N]) {
@@ -133,7 +140,7 @@ impl Rows {
     #[inline]
     pub fn push_extended(&mut self, start: &[Value], other: &[Value], columns: &[usize]) {
         self.values.extend(start.iter().cloned());
-        self.values.extend(pick(other, columns).cloned());
+        self.values.extend(columns.iter().map(|&column| other[column].clone()));
         self.count += 1;
     }
 

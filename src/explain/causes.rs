@@ -203,12 +203,15 @@ impl Explainer<'_> {
             .map(|side| self.evaluator.values_of(side, (&columns, &rows), is_spatial, prefix.moment))
             .collect_vec();
         let with = |index: usize| self.binding_text(prefix.rule, &bindings[index], &variables);
+        let as_with = |index: usize| {
+            if variables.is_empty() { String::new() } else { format!(", as with {}", with(index)) }
+        };
         let at_best = if bindings.len() > 1 { "at best " } else { "" };
         if sides.iter().any(|values| values.iter().all(Option::is_none)) {
             return Ok(format!(
-                "an argument has no {}, as with {}",
+                "an argument has no {}{}",
                 if is_spatial { "geometry" } else { "value" },
-                with(0)
+                as_with(0)
             ));
         }
         let pairs = sides.iter().collect_tuple().into_iter().flat_map(|(a, b)| a.iter().zip(b)).enumerate();
@@ -228,7 +231,7 @@ impl Explainer<'_> {
                 format!("they are {at_best}{}", apart(metres))
             }
             (_, Some((_, index, ..))) if is_spatial => {
-                format!("they meet, but not in that way, as with {}", with(index))
+                format!("they meet, but not in that way{}", as_with(index))
             }
             (
                 ConditionKind::Test { test: Test::Compare(comparison), operands, negated: false },

@@ -124,7 +124,14 @@ impl Explainer<'_> {
     pub fn goal_failures(&mut self, row: &[Option<Value>], moment: Moment) -> Result<Vec<Failure>> {
         let plan = self.words.plan;
         match plan.is_timed(plan.goal) {
-            true => self.item_failures(plan.goal, &row[2..], self.prepared.asked(self.settings), moment),
+            true => {
+                let [start, end] = [&row[0], &row[1]].map(|time| time.as_ref().and_then(Value::instant));
+                let longest = plan.relation(plan.goal).longest_item;
+                let by_start = start.map(|start| Interval::instant(start).widened(Duration::ZERO, longest));
+                let ends =
+                    end.map(Interval::instant).or(by_start).unwrap_or(self.prepared.asked(self.settings));
+                self.item_failures(plan.goal, &row[2..], ends, moment)
+            }
             false => self.failures(plan.goal, row, moment),
         }
     }
@@ -208,8 +215,11 @@ impl Explainer<'_> {
         })?;
         if let Some(now) = nearest {
             let mut failure = self.failure(id, rule, row, moment.of_item(now))?;
-            (failure.reason.text, failure.line) =
-                (format!("at {now}, {}", failure.reason.text), format!("at {now}, {}", failure.line));
+            failure.reason.text = format!("at {now}, {}", failure.reason.text);
+            // The line is about the innermost cause, which may have named its own instant.
+            if !failure.line.starts_with("at ") {
+                failure.line = format!("at {now}, {}", failure.line);
+            }
             return Ok(failure);
         }
         let Some((_, driver)) = rule.driver() else { unreachable!("a timed rule has an open atom") };

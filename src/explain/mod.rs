@@ -15,12 +15,13 @@ pub use self::pattern::RowPattern;
 use crate::diagnostic::{Diagnostic, Result, printable};
 use crate::eval::{Context, Evaluator, Guard, Moment, PlanCache, SharedCache};
 use crate::kb::{KnowledgeBase, View, retention};
-use crate::model::{Crs, Duration, Time, Value};
+use crate::model::{Crs, Duration, Interval, Time, Value};
 use crate::plan::Wording;
 use crate::query::{self, Answer, Prepared, Query, Settings, Watchdog};
 
-/// The time limit for the line about an empty answer. It is short, since nobody asked for that line.
+/// The limits of the search for the line about an empty answer. They are tight, since nobody asked for that line.
 const UNASKED_TIME: Duration = Duration::of_seconds(2);
+const UNASKED_RECORDING: Duration = Duration::of_seconds(600);
 const UNASKED_ROWS: usize = 1_000_000;
 
 /// [`why`] or [`why_not`].
@@ -108,6 +109,12 @@ pub fn why_not(
 
 /// One line on why the answer `at` that instant has no rows.
 pub fn why_empty(kb: &mut KnowledgeBase, query: &Query, settings: &Settings, at: Time) -> String {
+    // The search goes through the whole recording again, and a swapped one has been dropped on the way.
+    let (store, is_long) =
+        (&kb.knowledge.store, |extent: Interval| extent.end - extent.start > UNASKED_RECORDING);
+    if query.is_timed() && (store.is_swapped() || store.snapshot().extent.is_some_and(is_long)) {
+        return "No items. why-not, with the same arguments, says why.".into();
+    }
     let (timeout, max_rows) = (settings.timeout.min(UNASKED_TIME), settings.max_rows.min(UNASKED_ROWS));
     let found = explain(
         kb,

@@ -68,7 +68,7 @@ impl RowPattern {
     }
 
     /// For each column, the individual that it names; or a sentence on a name that is unknown.
-    /// Numbers and geometries are left open, since typed ones are seldom exact.
+    /// Numbers and geometries are left open, since typed ones are seldom exact. An item's start and end are kept.
     pub(super) fn names(&self, explainer: &Explainer) -> Result<Result<Vec<Option<Value>>, String>> {
         let (vocabulary, names) = (&explainer.words.ontology.vocabulary, explainer.words.names);
         let name = |text: Option<String>| {
@@ -88,7 +88,12 @@ impl RowPattern {
             let hint = likely.map(|likely| format!("; did you mean `{likely}`?")).unwrap_or_default();
             Err(format!("`{text}` is in none of the facts that this query reads{hint}"))
         };
-        Ok(self.by_column(&explainer.words.plan.columns)?.into_iter().map(name).collect())
+        let plan = explainer.words.plan;
+        let value = |(column, text): (usize, Option<String>)| match text.as_deref().map(Time::parse) {
+            Some(Ok(time)) if column < 2 && plan.is_timed(plan.goal) => Ok(Some(Value::Instant(time))),
+            _ => name(text),
+        };
+        Ok(self.by_column(&plan.columns)?.into_iter().enumerate().map(value).collect())
     }
 }
 

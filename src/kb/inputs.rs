@@ -20,6 +20,8 @@ pub struct Sources {
     pub(crate) options: ReadOptions,
     /// The retention that an ingest sets for the database.
     pub(crate) retention: Option<Duration>,
+    /// Whether one pass of timed rules is all that will read the files, so that most facts can wait on disk.
+    pub(crate) may_swap: bool,
 }
 
 impl Sources {

@@ -40,7 +40,10 @@ fn read(
 ) -> Result<(Knowledge, Vec<Recording>)> {
     let (inputs, files) = Inputs::open(sources, None, progress, warnings)?;
     let mut loading = Loading { inputs: Some(inputs), knowledge: Knowledge::default(), claims: Vec::new() };
-    let mut take = |batches| loading.take(batches);
+    let mut take = |batches| {
+        loading.take(batches)?;
+        if sources.may_swap { loading.knowledge.store.swap_out() } else { Ok(()) }
+    };
     let data = files.read(
         progress,
         warnings,

@@ -47,7 +47,8 @@ impl KnowledgeBase {
         let (knowledge, is_watched) = (&mut self.knowledge, self.is_watched);
         knowledge.settle();
         let Some(Remote { database, cache, inputs, own, follows }) = &mut self.remote else {
-            return Ok(prepare(knowledge, None)?.0);
+            let (prepared, needs) = prepare(knowledge, None)?;
+            return knowledge.store.swap_in(&needs, &knowledge.names).map(|()| prepared);
         };
         database.reading(|database| {
             let (state, Knowledge { store, ontology, names, .. }) = (database.state()?, &mut *knowledge);
@@ -89,6 +90,11 @@ impl KnowledgeBase {
     pub fn follow(&mut self) -> Result<Option<Time>> {
         self.provide(&|| Ok(()), |_, _| Ok(((), Vec::new())))?;
         Ok(self.remote.as_ref().and_then(|remote| remote.cache.state.reached))
+    }
+
+    /// Whether some facts are in memory only once `provide` has been asked for them.
+    pub fn is_partial(&self) -> bool {
+        self.remote.is_some() || self.knowledge.store.is_swapped()
     }
 
     /// Whether a database has every stream that is in memory.

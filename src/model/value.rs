@@ -196,6 +196,7 @@ impl PartialEq for Value {
         match (self, other) {
             (Self::Name(a), Self::Name(b)) => a == b,
             (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Instant(a), Self::Instant(b)) => a == b,
             (Self::Interval(a), Self::Interval(b)) => a == b,
             (Self::Point(a), Self::Point(b)) => a == b,
             (Self::Shape(a), Self::Shape(b)) => Arc::ptr_eq(a, b) || a == b,

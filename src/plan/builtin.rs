@@ -43,6 +43,8 @@ pub enum Function {
     Bucket,
     Interval,
     Period,
+    /// The part of an interval that lies between the first recorded fact and the last.
+    Recorded,
     /// What `match` binds, with the names of [`MANOEUVRES`].
     Manoeuvre([Name; 4]),
 }
@@ -51,7 +53,7 @@ pub const MANOEUVRES: [&str; 4] = ["Straight", "Left", "Right", "UTurn"];
 
 impl Function {
     /// Each with its form, which gives the arity and stands in messages.
-    pub const NAMED: [(&str, &[&str], Self); 35] = [
+    pub const NAMED: [(&str, &[&str], Self); 36] = [
         ("abs", &["x"], Self::Abs),
         ("floor", &["x"], Self::Floor),
         ("ceil", &["x"], Self::Ceil),
@@ -87,7 +89,13 @@ impl Function {
         ("bucket", &["t", "period"], Self::Bucket),
         ("interval", &["a", "b"], Self::Interval),
         ("period", &["t", "15min"], Self::Period),
+        ("recorded", &["i"], Self::Recorded),
     ];
+
+    /// Whether its value depends on when it is asked, other than through the poses of road users.
+    pub fn reads_clock(self) -> bool {
+        matches!(self, Self::Now | Self::Recorded)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

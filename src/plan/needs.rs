@@ -220,7 +220,8 @@ impl<'a> Collector<'a> {
             Source::Derived(id) => {
                 // A pulse ahead of now may still know only what is known now.
                 let first = if window.range == Range::Open { span.start } else { span.start.min(nows.start) };
-                self.relation(*id, Interval::new(first - window.hold.unwrap_or_default(), span.end));
+                let (_, _, hold) = window.rule_pulses(span, None);
+                self.relation(*id, Interval::new(first - hold.unwrap_or_default(), span.end));
             }
             Source::Timed(id) => self.stream(*id, self.plan.stream_read(*id, window, span)),
             Source::Operator(_) => self.reads.needs.extend(sources.graph_needs(span)),

@@ -8,7 +8,9 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 
-use super::{Atom, Condition, ConditionKind, Plan, RelationId, Rule, Source, Term, Variable, Variables};
+use super::{
+    Atom, Condition, ConditionKind, Plan, RelationId, Rule, Source, Term, Test, Variable, Variables,
+};
 use crate::model::HashMap;
 
 #[derive(Clone, Default)]
@@ -26,8 +28,9 @@ pub enum Operation {
     AntiJoin(usize),
     /// Tests a condition, or binds its variable.
     Compute(usize),
-    /// Runs `right` at the rows' instants, and pairs the rows of one instant that meet the spatial condition.
-    SpatialJoin { right: Pipeline, condition: usize },
+    /// Runs `right` at the rows' instants, and pairs the rows of one instant that meet the spatial condition. Only the `kept`
+    /// variables are read later.
+    SpatialJoin { right: Pipeline, condition: usize, kept: Variables },
     /// Keeps the distinct rows of these variables.
     Project(Variables),
     /// Brings the rows together that agree in a variable, or with `None` in their instant. On one machine they are.
@@ -158,9 +161,19 @@ fn is_bound(term: &Term, bound: &Variables) -> bool {
     matches!(term, Term::Constant(_)) || term.variable().is_some_and(|variable| bound.contains(&variable))
 }
 
+impl Condition {
+    /// Whether it is a comparison or a binding that calls no function.
+    pub fn is_arithmetic(&self) -> bool {
+        matches!(self.kind, ConditionKind::Bind(..) | ConditionKind::Test { test: Test::Compare(_), .. })
+            && !self.calls(&|_| true)
+    }
+}
+
 /// How soon a literal is taken. Among equals the order is as written, so an author can put the cheap ones first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Urgency {
+    Arithmetic,
+    /// Any other condition, or an atom without a window that only filters.
     Computed,
     BySubject,
     ByOtherArgument,
@@ -222,7 +235,13 @@ impl<'r> Builder<'r> {
             return None;
         }
         Some(match self.rule.atom_of(literal) {
+            None if self.rule.condition_of(literal).is_some_and(Condition::is_arithmetic) => {
+                Urgency::Arithmetic
+            }
             None | Some(Atom { source: Source::Constant(_), .. }) => Urgency::Computed,
+            Some(atom) if atom.window.is_none() && atom.variables().is_subset(&self.bound) => {
+                Urgency::Computed
+            }
             Some(atom) if atom.subject().is_none_or(|subject| is_bound(subject, &self.bound)) => {
                 Urgency::BySubject
             }
@@ -254,7 +273,7 @@ impl<'r> Builder<'r> {
     }
 
     fn take(&mut self, place: usize) {
-        let (rule, literal) = (self.rule, self.waiting[place]);
+        let (rule, literal, is_first) = (self.rule, self.waiting[place], self.operations.is_empty());
         if let Some(atom) = rule.atom_of(literal).filter(|atom| !matches!(atom.source, Source::Constant(_))) {
             self.project();
             if atom.window.is_some() {
@@ -267,6 +286,7 @@ impl<'r> Builder<'r> {
             self.may_repeat |= !has_one_row && !atom.variables().is_subset(&self.bound);
         }
         self.operations.push(match (literal, rule.condition_of(literal).map(|condition| &condition.kind)) {
+            (Literal::Atom(index), _) if is_first && rule.atoms[index].is_open() => Operation::Scan(index),
             (Literal::Condition(index), Some(ConditionKind::Absent(_))) => Operation::AntiJoin(index),
             (Literal::Condition(index), Some(ConditionKind::Test { .. } | ConditionKind::Bind(..))) => {
                 Operation::Compute(index)
@@ -297,8 +317,9 @@ impl<'r> Builder<'r> {
             right.exchange(None);
             self.waiting.retain(|other| *other != literal && !right.has_taken(*other));
             self.bound.extend(right.bound);
-            self.operations
-                .push(Operation::SpatialJoin { right: Pipeline { operations: right.operations }, condition });
+            self.bound = self.still_read();
+            let (right, kept) = (Pipeline { operations: right.operations }, self.bound.clone());
+            self.operations.push(Operation::SpatialJoin { right, condition, kept });
             self.may_repeat = true;
             return true;
         }
@@ -331,7 +352,7 @@ impl<'r> Builder<'r> {
         let waiting = self.waiting.iter().copied().filter(|literal| connected.contains(literal)).collect();
         let mut side = Self::new(rule, waiting, Variables::new());
         while let Some((urgency, place)) = side.next() {
-            if side.bound.contains(&wanted) && urgency != Urgency::Computed {
+            if side.bound.contains(&wanted) && urgency > Urgency::Computed {
                 break;
             }
             // Which variables are needed later is not known on this side, so none is dropped.
@@ -343,16 +364,22 @@ impl<'r> Builder<'r> {
 
     fn has_taken(&self, literal: Literal) -> bool {
         self.operations.iter().any(|operation| match operation {
+            Operation::Scan(index) => Literal::Atom(*index) == literal,
             Operation::Lookup(own) => *own == literal,
             Operation::AntiJoin(index) | Operation::Compute(index) => Literal::Condition(*index) == literal,
             _ => false,
         })
     }
 
+    /// The bound variables that a waiting literal or the head reads.
+    fn still_read(&self) -> Variables {
+        let later = self.waiting.iter().flat_map(|literal| self.rule.variables_of(*literal));
+        &self.bound & &later.chain(self.rule.outputs()).collect()
+    }
+
     /// Drops the variables that nothing reads any more, where that may leave fewer rows.
     fn project(&mut self) {
-        let later = self.waiting.iter().flat_map(|literal| self.rule.variables_of(*literal));
-        let kept = &self.bound & &later.chain(self.rule.outputs()).collect();
+        let kept = self.still_read();
         if self.may_repeat && kept != self.bound {
             self.operations.push(Operation::Project(kept.clone()));
             (self.bound, self.may_repeat) = (kept, false);

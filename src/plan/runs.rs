@@ -4,8 +4,8 @@
 use itertools::Itertools;
 
 use super::{
-    Atom, Condition, ConditionKind, Definition, Edge, Expr, Extent, Function, Output, Range, RelationId,
-    Rule, Source, Summary, Term, Timing, Uses, Variable, Variables, Window,
+    Atom, Condition, ConditionKind, Definition, Edge, Expr, Extent, Function, Output, Plan, Range,
+    RelationId, Rule, Source, Summary, Term, Timing, Uses, Variable, Variables, Window,
 };
 use crate::diagnostic::Result;
 use crate::model::Duration;
@@ -35,6 +35,32 @@ impl Runs {
         let pulse = if self.is_pulsed { Some(window.rule_pulse()) } else { window.sampling() };
         let sample = self.places.map(|_| MAX_GAP);
         [window.gap, pulse, sample].into_iter().flatten().fold(Duration::MICROSECOND, |a, b| a + b)
+    }
+}
+
+impl Plan {
+    /// If a timed head is read only as runs, the shortest of their gaps. Its items may then be joined as they are made.
+    /// A window must not end inside a joined item, so `[all]` counts only if `now` is fixed, and no item is later.
+    pub fn join_gap(&self, id: RelationId, ends_at_fixed_now: bool) -> Option<Duration> {
+        let is_asked_now = |reader: RelationId| {
+            !self.pulsed().contains(&reader) && self.pipelines.keys().all(|(called, _)| *called != reader)
+        };
+        let reads = self.relations.iter().enumerate().flat_map(|(reader, relation)| {
+            let own = relation.atoms().filter(|atom| atom.source.relation() == Some(id));
+            own.map(move |atom| (RelationId(reader), atom))
+        });
+        let gaps = reads.map(|(reader, atom)| {
+            let window = atom.window.as_ref().filter(|window| window.force().is_none())?;
+            let is_uncut = window.range == Range::Open
+                || window.range == Range::All
+                    && window.anchor.is_none()
+                    && ends_at_fixed_now
+                    && is_asked_now(reader);
+            // A rule's pulses are read as instants.
+            let is_pulsed = self.relation(reader).runs.as_ref().is_some_and(|runs| runs.is_pulsed);
+            window.gap.filter(|_| is_uncut && !is_pulsed && window.summary == Summary::Spans)
+        });
+        gaps.min().flatten().filter(|_| id != self.goal)
     }
 }
 
@@ -82,7 +108,15 @@ fn edge_read(rule: &Rule, timing: &Timing) -> Edge {
     let in_atoms = rule.all_atoms().flat_map(Atom::terms).filter_map(Term::variable);
     let in_head =
         rule.head.iter().filter_map(|output| output.term.variable()).chain(timing.variables().skip(1));
-    let is_read_whole = in_atoms.chain(in_head).filter(|variable| *variable == time).count() > 1
+    // Under `_`, runs that share their named arguments and that edge are still counted one by one.
+    let mut open_arguments = rule.all_atoms().filter(|atom| atom.is_open()).flat_map(|atom| &atom.arguments);
+    let is_counted_whole = rule.counted.contains(&time)
+        && open_arguments.any(|term| match term {
+            Term::Variable(variable) => !rule.counted.contains(variable),
+            other => *other == Term::Ignored,
+        });
+    let is_read_whole = is_counted_whole
+        || in_atoms.chain(in_head).filter(|variable| *variable == time).count() > 1
         || rule.conditions.iter().any(|condition| {
             matches!(condition.kind, ConditionKind::Bind(bound, _) if bound == time)
                 || condition.expressions().iter().any(|part| reads_more(part, time, timing.edge.function()))
@@ -192,6 +226,6 @@ fn is_lasting(atom: &Atom, definitions: &[Definition], seen: &mut Vec<RelationId
 
 fn reads_instant(condition: &Condition) -> bool {
     // `segment` reads a pose only where it is given a road user, and has the map's lines otherwise.
-    condition.calls(&|function| function == Function::Now)
+    condition.calls(&Function::reads_clock)
         || condition.uses(Uses::Poses) && !condition.calls(&|function| function == Function::Segment)
 }

@@ -58,6 +58,11 @@ impl Timing {
         [self.variable].into_iter().chain(from)
     }
 
+    /// Whether an item's time is just the time that the open atoms bind.
+    pub fn is_whole(&self) -> bool {
+        self.edge == Edge::Whole && matches!(self.extent, Extent::Point)
+    }
+
     pub fn rename(&mut self, old: Variable, new: Variable) {
         if self.variable == old {
             self.variable = new;

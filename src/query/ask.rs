@@ -153,7 +153,7 @@ pub(super) fn prepare(
     in_slices: bool,
     choose: impl FnOnce(Option<Interval>) -> Interval,
 ) -> Result<Prepared> {
-    let (settings, has_database) = (watchdog.settings, kb.remote.is_some());
+    let (settings, is_partial) = (watchdog.settings, kb.is_partial());
     let has_all_facts = settings.delay == Duration::FOREVER && !settings.repair && settings.retain.is_none();
     let is_sliced = |plan: &Plan| in_slices && has_all_facts && !plan.timed.is_empty();
     fetch_assumptions(kb, query)?;
@@ -162,7 +162,7 @@ pub(super) fn prepare(
         let (plan, nows) = (query.plan(knowledge, retention)?, choose(knowledge.store.snapshot().extent));
         knowledge.check_retention(&plan, retention)?;
         let prepared = Prepared { plan, nows, timeline: Timeline::default() };
-        let needs = if has_database && !is_sliced(&prepared.plan) {
+        let needs = if is_partial && !is_sliced(&prepared.plan) {
             prepared.needs(knowledge, settings)
         } else {
             Vec::new()

@@ -16,7 +16,7 @@ use crate::model::{Duration, Interval, Names, Time, Value};
 use crate::plan::Plan;
 
 /// The most ticks in one run: four months at one a second.
-const MAX_TICKS: u64 = 10_000_000;
+pub(super) const MAX_TICKS: u64 = 10_000_000;
 /// A stretch of ticks lasts at least this long, since map matching reads up to two minutes before it.
 const SHORTEST_STRETCH: Duration = Duration::of_seconds(300);
 const FEWEST_TICKS: u64 = 20;

@@ -2,14 +2,15 @@
 //! drops what no later slice does, so memory does not grow with the recording's length.
 
 use super::Watchdog;
+use super::replay::MAX_TICKS;
 use crate::diagnostic::Result;
 use crate::eval::{Context, Evaluator, Guard, PlanCache, SharedCache, Timeline};
 use crate::kb::{KnowledgeBase, Remote};
 use crate::model::{Duration, Interval, Time};
-use crate::plan::Plan;
+use crate::plan::{Plan, Source};
 use crate::store::Kept;
 
-/// From a database a slice is short, since its facts are what fills memory.
+/// From a database or a swap file a slice is short, since its facts are what fills memory.
 const STORED_SLICE: Duration = Duration::of_seconds(120);
 const LOADED_SLICE: Duration = Duration::of_seconds(600);
 /// A recording of years has longer slices instead.
@@ -29,7 +30,7 @@ pub fn work_out(
     // Files that are laid over the database could not be fetched again.
     let has_no_files =
         |remote: &Remote| remote.inputs.batches.is_empty() && remote.inputs.documents.is_empty();
-    let may_evict = !was_watched && kb.remote.as_ref().is_some_and(has_no_files);
+    let may_evict = !was_watched && kb.is_partial() && kb.remote.as_ref().is_none_or(has_no_files);
     let outcome = go_through(kb, plan, asked, watchdog, may_evict);
     kb.is_watched = was_watched;
     kb.remote.iter_mut().zip(followed).for_each(|(remote, follows)| remote.follows = follows);
@@ -46,10 +47,12 @@ fn go_through(
 ) -> Result<Timeline> {
     let (snapshot, settings) = (kb.knowledge.store.snapshot(), watchdog.settings);
     let (mut cache, mut shared) = (PlanCache::new(plan, snapshot, false), SharedCache::new([]));
-    cache.timeline.start(Duration::FOREVER);
+    cache.timeline = Timeline::for_answers(plan, asked);
     let wanted = cache.timeline.missing_streams(plan, asked).map(|(_, ends)| ends).reduce(Interval::hull);
-    let length = if kb.remote.is_some() { STORED_SLICE } else { LOADED_SLICE };
-    let ends = slice_ends(wanted.zip(snapshot.extent).map(|(wanted, extent)| wanted.clipped(extent)), length);
+    let length = if kb.is_partial() { STORED_SLICE } else { LOADED_SLICE };
+    let filled = wanted.zip(snapshot.extent).map(|(wanted, extent)| wanted.clipped(extent));
+    filled.into_iter().try_for_each(|filled| check_pulses(plan, filled))?;
+    let ends = slice_ends(filled, length);
     if ends.len() > 1 {
         settings.progress.set_length(ends.len() as u64);
     }
@@ -77,6 +80,22 @@ fn go_through(
     }
     let rest = cache.timeline.reads(plan, asked, Duration::FOREVER).needs;
     kb.provide(&|| watchdog.check(), |_, _| Ok((cache.timeline, rest)))
+}
+
+/// An open atom on a rule without a time answers that rule at every pulse, even where nothing was recorded. So one
+/// wrong timestamp could make it run for days.
+fn check_pulses(plan: &Plan, filled: Interval) -> Result<()> {
+    let atoms = plan.timed.iter().flat_map(|id| plan.relation(*id).atoms());
+    for atom in atoms.filter(|atom| atom.is_open() && matches!(atom.source, Source::Derived(_))) {
+        let count = atom.window.as_ref().map_or(0, |window| filled.pulse_count(window.rule_pulse()));
+        if count > MAX_TICKS {
+            let Interval { start, end } = filled;
+            let cause =
+                format!("from {start} to {end} this atom has {count} pulses, and the limit is {MAX_TICKS}");
+            return Err(atom.place.error(cause).hint("narrow the time with --from and --to"));
+        }
+    }
+    Ok(())
 }
 
 /// The last instant of each slice of `filled`. The last slice has all that comes later too.

@@ -69,14 +69,6 @@ impl SpatialIndex {
         }
     }
 
-    /// Whether `search` finds any.
-    #[inline]
-    pub fn may_meet(&self, bounds: Bounds) -> bool {
-        let mut has_found = false;
-        self.search(bounds, |_| has_found = true);
-        has_found
-    }
-
     fn search_node(&self, level: usize, node: usize, area: &Node, visit: &mut impl FnMut(usize)) {
         let [west, south, east, north] = self.levels[level][node];
         let mut met =

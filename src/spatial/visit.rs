@@ -28,13 +28,14 @@ pub fn visits(
         let points = track[first..].iter().take(STEPS_A_SEARCH + 1).map(|(_, point)| Bounds::at(*point));
         near.clear();
         index.search(points.fold(Bounds::NOWHERE, Bounds::join), |place| near.push(place));
-        for (&place, position) in
-            near.iter().cartesian_product(first..track.len().min(first + STEPS_A_SEARCH))
+        let near = near.iter().filter_map(|&place| Some((place, places[place].bounds()?)));
+        for ((place, bounds), position) in
+            near.cartesian_product(first..track.len().min(first + STEPS_A_SEARCH))
         {
             let (start, from) = track[position];
             let next = track.get(position + 1).filter(|(time, _)| *time - start <= MAX_GAP);
             let (end, to) = next.copied().unwrap_or((start, from));
-            if places[place].bounds().is_some_and(|bounds| bounds.meets(&Bounds::between(from, to))) {
+            if bounds.meets(&Bounds::between(from, to)) {
                 let time_at = |part: f64| start + Duration(((end - start).0 as f64 * part).round() as i64);
                 let parts = parts_inside(Line::new(from, to), &places[place]).into_iter();
                 stays.extend(
@@ -70,6 +71,10 @@ pub(super) fn parts_inside(step: Line, place: &Value) -> Vec<(f64, f64)> {
             }
         })
         .collect();
+    // Only a region can hold a step between its contacts.
+    if matches!(place, Value::Shape(shape) if shape.structure().is_none()) {
+        return parts;
+    }
     let cuts = parts.iter().flat_map(|&(a, b)| [a, b]).chain([0.0, 1.0]).sorted_by(f64::total_cmp).dedup();
     parts.extend(cuts.tuple_windows().filter(|(a, b)| holds(step.start + step.delta() * ((a + b) / 2.0))));
     parts

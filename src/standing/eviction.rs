@@ -46,7 +46,8 @@ impl Watcher {
             self.eviction.evicted.replace(now.floor(SEGMENT_LENGTH)) != Some(now.floor(SEGMENT_LENGTH));
         if is_due {
             kb.knowledge.settle();
-            let reads = self.reads_at(Interval::instant(now), |_| true);
+            // The items at `now` may have been worked out already, and then only later ones read any facts.
+            let reads = self.reads_at(Interval::new(now, Time::MAX), |_| true);
             let (kept, others) =
                 self.kept(&reads, now, cut.unwrap_or(Time::MIN), kb.can_fetch_again(), &kb.knowledge);
             kb.evict(|predicate| kept.get(&predicate).copied().unwrap_or(others));

@@ -44,11 +44,21 @@ impl Listing {
         let known = if self.has_hindsight || self.is_ending { Time::MAX } else { tick + delay };
         let (_, knows_ahead) = self.asked(plan, Interval::instant(tick), delay);
         evaluator.start_timeline(knows_ahead);
+        let is_first =
+            tick - self.every < self.starts.start.max(evaluator.first_recorded().unwrap_or(Time::MAX));
         let mut frontier = |tick: Time| evaluator.frontier(plan.goal, tick + delay, known);
-        let reported = self.reported.map_or_else(|| frontier(tick - self.every), Ok)?;
+        let reported = match self.reported {
+            Some(reported) => reported,
+            None if is_first => self.starts.start - Duration::MICROSECOND,
+            // A query that joins a stream, or resumes, goes on as if the tick before had been its own.
+            None => frontier(tick - self.every)?,
+        };
         let settled = if self.is_ending { Time::MAX } else { frontier(tick)?.max(reported) };
         let ends = Interval::new(reported + Duration::MICROSECOND, settled);
-        let rows = evaluator.goal_items(ends, self.starts, known, knows_ahead)?;
+        // As in `events`, an item that starts after the recording's end is left out.
+        let starts =
+            self.starts.clipped(Interval::new(Time::MIN, if self.is_ending { tick } else { Time::MAX }));
+        let rows = evaluator.goal_items(ends, starts, known, knows_ahead)?;
         self.reported = Some(settled);
         Ok(rows)
     }

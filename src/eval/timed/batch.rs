@@ -1,5 +1,7 @@
 //! Runs pipelines over one batch of instants. The first column of every row is its `now`.
 
+use itertools::Itertools;
+
 use super::calls::Calls;
 use super::step::Step;
 use crate::diagnostic::Result;
@@ -7,8 +9,8 @@ use crate::eval::Rows;
 use crate::eval::bindings::Bindings;
 use crate::eval::expression::Scope;
 use crate::eval::poses::Poses;
-use crate::model::{Interval, Time, Value};
-use crate::plan::{Condition, ConditionKind, Literal, Operation, Pipeline, Rule, Variable, Variables};
+use crate::model::{Duration, Interval, Time, Value};
+use crate::plan::{Condition, ConditionKind, Literal, Operation, Pipeline, Rule, Uses, Variable, Variables};
 
 /// Rows between two looks at the limits.
 pub const CHECK_EVERY: usize = 4096;
@@ -17,6 +19,8 @@ pub struct Batch<'b, 'a> {
     pub step: &'b Step<'b, 'a>,
     /// The instants of the open atoms' items that are this batch's.
     pub driven: Interval,
+    /// How far apart the items may be that the first scan joins into runs, if no operation is left after it.
+    pub join_gap: Option<Duration>,
     pub calls: Calls,
     pub poses: Poses,
 }
@@ -30,9 +34,18 @@ pub fn now_of(row: &[Value]) -> Time {
     }
 }
 
+/// Takes the next operation if it only compares, which is cheap enough to do before a spatial test.
+fn take_test<'r>(rule: &'r Rule, operations: &mut &[Operation]) -> Option<&'r Condition> {
+    let Operation::Compute(index) = operations.first()? else { return None };
+    let condition = &rule.conditions[*index];
+    (matches!(condition.kind, ConditionKind::Test { .. }) && condition.is_arithmetic())
+        .then(|| operations.split_off_first())?;
+    Some(condition)
+}
+
 impl<'b, 'a> Batch<'b, 'a> {
     pub fn new(step: &'b Step<'b, 'a>, driven: Interval) -> Self {
-        Self { step, driven, calls: Calls::default(), poses: Poses::across_instants() }
+        Self { step, driven, join_gap: None, calls: Calls::default(), poses: Poses::across_instants() }
     }
 
     /// The bindings that a pipeline makes of `rows`, perhaps with repeats. Without any, they may lack variables.
@@ -44,11 +57,15 @@ impl<'b, 'a> Batch<'b, 'a> {
                 Operation::Lookup(literal) => self.lookup(rule, *literal, rows, true)?,
                 Operation::AntiJoin(index) => self.lookup(rule, Literal::Condition(*index), rows, false)?,
                 Operation::Compute(index) => self.compute(&rule.conditions[*index], rows)?,
-                Operation::SpatialJoin { right, condition } => {
-                    let instants = rows.ordered(&Variables::from([rule.now()])).distinct();
+                Operation::SpatialJoin { right, condition, kept } => {
+                    let instants = match right.operations.first() {
+                        Some(Operation::Scan(_)) => Rows::new(1),
+                        _ => rows.ordered(&Variables::from([rule.now()])).distinct(),
+                    };
                     let right =
                         self.run(rule, right, Bindings { variables: vec![rule.now()], rows: instants })?;
-                    self.spatial_join(&rows, &right, &rule.conditions[*condition])?
+                    let tests = std::iter::from_fn(|| take_test(rule, &mut operations)).collect_vec();
+                    self.spatial_join([&rows, &right], &rule.conditions[*condition], &tests, kept)?
                 }
                 Operation::Project(kept) => rows.into_projection(&(kept | &Variables::from([rule.now()]))),
                 Operation::Exchange(_) => rows,
@@ -58,7 +75,7 @@ impl<'b, 'a> Batch<'b, 'a> {
                 break;
             }
         }
-        if self.step.map.geometries.found_none() {
+        if rule.uses(Uses::Geometries) && self.step.map.geometries.found_none() {
             self.step.context.warn(&rule.place, crate::eval::geometries::NO_GEOMETRY);
         }
         Ok(rows)
@@ -93,7 +110,7 @@ impl<'b, 'a> Batch<'b, 'a> {
             return Ok(Bindings { rows: extended, ..bindings });
         }
         let (mut outcome, mut count) = (Ok(()), 0);
-        let kept = bindings.rows.filter(|row| {
+        bindings.rows.retain(|row| {
             count += 1;
             if count % CHECK_EVERY == 0 && outcome.is_ok() {
                 outcome = guard.check(0);
@@ -101,6 +118,6 @@ impl<'b, 'a> Batch<'b, 'a> {
             self.enter(&mut scope, now_of(row));
             outcome.is_ok() && scope.accepts(condition, row)
         });
-        outcome.map(|()| Bindings { rows: kept, ..bindings })
+        outcome.map(|()| bindings)
     }
 }

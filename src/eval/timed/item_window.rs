@@ -24,6 +24,11 @@ pub fn time_value(time: Interval) -> Value {
     if time.start == time.end { Value::Instant(time.start) } else { Value::Interval(time) }
 }
 
+fn is_wanted(read: &WindowRead, arguments: &[Value]) -> bool {
+    let subject = || arguments.first()?.name();
+    read.wanted.is_none_or(|wanted| subject().is_some_and(|name| wanted.binary_search(&name).is_ok()))
+}
+
 impl ItemWindow<'_> {
     /// How many leading arguments select items. Items that differ in one of those never affect each other.
     pub fn selecting(&self, atom: &Atom, window: &Window) -> usize {
@@ -38,16 +43,25 @@ impl ItemWindow<'_> {
 
     /// The rows of all subjects, or at least of the wanted ones. They are distinct if they have their times.
     pub fn all_rows(&self, read: &WindowRead) -> Result<Rows> {
+        if !self.are_pulses && read.window.summary == Summary::Items && read.window.force().is_none() {
+            return Ok(self.plain_rows(read));
+        }
         let columns = (0..self.selecting(read.atom, read.window)).collect_vec();
         let index = self.items.index(&columns);
-        let is_wanted = |group: usize| {
-            let subject = || index.first(self.items, group).first()?.name();
-            read.wanted.is_none_or(|wanted| subject().is_some_and(|name| wanted.binary_search(&name).is_ok()))
-        };
         self.context.guard.produce(read.width(), index.len(), GRAIN, |group, out| {
             // The next look at the limits gives the error again.
-            _ = is_wanted(group).then(|| self.add_rows(read, &index, group, columns.len(), out));
+            _ = is_wanted(read, index.first(self.items, group))
+                .then(|| self.add_rows(read, &index, group, columns.len(), out));
         })
+    }
+
+    /// Items that are neither held nor aggregated do not affect each other, and so need no index.
+    fn plain_rows(&self, read: &WindowRead) -> Rows {
+        let found = self.items.touching(read.span).map(|index| index as u32);
+        let found = found.filter(|&index| is_wanted(read, self.item(index).0)).collect_vec();
+        let mut rows = Rows::with_capacity(read.width(), found.len());
+        self.add_plain(read, &found, &mut rows);
+        rows
     }
 
     /// Adds the rows of one group of an index. Its items agree in their first `agreeing` arguments.

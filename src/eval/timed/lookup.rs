@@ -12,7 +12,7 @@ use crate::eval::bindings::Bindings;
 use crate::eval::groups::Groups;
 use crate::eval::rows::pick;
 use crate::eval::window::{self, EventGraph, GraphWindow, WindowRead};
-use crate::eval::{Guard, Rows, scan};
+use crate::eval::{Guard, Rows, parallel, scan};
 use crate::model::{Interval, Name, Time, Value};
 use crate::plan::{Atom, Literal, Model, Rule, Source, Summary, Term, Variable, Window};
 
@@ -213,6 +213,14 @@ impl Batch<'_, '_> {
         );
         let keys = subject.into_iter().chain(place).collect_vec();
         let [subject, place] = [subject, place].map(|term| term.map(|term| value_in(term, variables)));
+        if let (Source::OnLane(_), Some(subject), None) = (&atom.source, &subject, &window.anchor) {
+            let lanes = step.lanes();
+            for (name, rows) in &waiting.rows.iter().chunk_by(|row| subject(row).and_then(Value::name)) {
+                let span = rows.map(|row| window.span(now_of(row), step.first())).reduce(Interval::hull);
+                name.zip(span).into_iter().for_each(|(name, span)| lanes.match_if_free(name, span));
+                step.context.guard.check(0)?;
+            }
+        }
         let mut stored = StoredWindow::new(atom, window, step.context);
         self.each_read(atom, window, waiting, &keys, is_positive, |read, row, out| {
             let wanted: Option<[Name; 1]> =
@@ -342,6 +350,9 @@ impl Batch<'_, '_> {
                     span.widened(Default::default(), crate::spatial::MAX_GAP),
                     read.wanted,
                 );
+                if subjects.len() > 1 {
+                    parallel::map(subjects.len(), 8, |index| lanes.match_if_free(subjects[index], span));
+                }
                 context.guard.produce(read.width(), subjects.len(), 8, |index, out| {
                     lanes.lanes(subjects[index], span, |own| {
                         window::emit_lanes(read, subjects[index], own, context, out)

@@ -64,6 +64,11 @@ impl HoldsNames for MatchedTracks {
 }
 
 impl MatchedTrack {
+    /// Whether it can be extended over `span`, and that is less work than to match anew from `start`.
+    fn reaches(&self, span: Interval, start: Time) -> bool {
+        self.fixed.start <= span.start && start <= self.passed.end + Duration::MICROSECOND
+    }
+
     fn starting_at(start: Time) -> Self {
         let nothing = Interval::new(start, start - Duration::MICROSECOND);
         Self {
@@ -79,14 +84,10 @@ impl MatchedTrack {
 impl LaneReader<'_> {
     /// Gives `read` the lanes of a subject in `span`.
     pub fn lanes<T>(&self, subject: Name, span: Interval, read: impl FnOnce(&[(Time, Name)]) -> T) -> T {
-        let start = (self.first.min(span.start) - MATCH_WARM_UP).floor(self.matching.block).max(Time::MIN);
-        let new = || MatchedTrack::starting_at(start);
-        let shared = lock(&self.map.matched.0)
-            .entry((subject, self.matching))
-            .or_insert_with(|| Arc::new(new().into()))
-            .clone();
+        let start = self.start_for(span);
+        let (new, shared) = (|| MatchedTrack::starting_at(start), self.track(subject, start));
         let (mut kept, mut earlier) = (lock(&shared), None);
-        if span.start < kept.fixed.start || kept.passed.end + Duration::MICROSECOND < start {
+        if !kept.reaches(span, start) {
             *kept = new();
         }
         // A pulse of the past must not see what has been fixed with later knowledge.
@@ -97,6 +98,28 @@ impl LaneReader<'_> {
         let lanes =
             &track.lanes[..track.lanes.partition_point(|(time, _)| *time <= span.end.min(self.known))];
         read(&lanes[lanes.partition_point(|(time, _)| *time < span.start)..])
+    }
+
+    /// Matches a track for `span`, unless another thread has it. Threads that need the same tracks thus share the work,
+    /// where each would otherwise wait for the other at every track.
+    pub fn match_if_free(&self, subject: Name, span: Interval) {
+        let start = self.start_for(span);
+        if !self.known.is_finite()
+            && let Ok(mut track) = self.track(subject, start).try_lock()
+            && track.reaches(span, start)
+        {
+            self.extend(&mut track, subject, span.end);
+        }
+    }
+
+    /// Where the matching of a new track starts.
+    fn start_for(&self, span: Interval) -> Time {
+        (self.first.min(span.start) - MATCH_WARM_UP).floor(self.matching.block).max(Time::MIN)
+    }
+
+    fn track(&self, subject: Name, start: Time) -> Arc<Mutex<MatchedTrack>> {
+        let new = || Arc::new(MatchedTrack::starting_at(start).into());
+        lock(&self.map.matched.0).entry((subject, self.matching)).or_insert_with(new).clone()
     }
 
     /// Up to when the track is known to the block that holds `time`.

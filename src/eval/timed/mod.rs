@@ -5,10 +5,12 @@
 
 mod batch;
 mod calls;
+mod columns;
 mod item_window;
 mod items;
 mod lookup;
 mod matched;
+mod number_scan;
 mod rules;
 mod runs;
 mod scan;

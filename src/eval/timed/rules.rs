@@ -10,11 +10,11 @@ use crate::diagnostic::Result;
 use crate::eval::bindings::Bindings;
 use crate::eval::scan::tables;
 use crate::eval::{Evaluator, Moment, Rows, blame, head, parallel};
-use crate::model::{Duration, Interval, Time, Value, period_of};
+use crate::model::{Duration, Interval, SEGMENT_LENGTH, Time, Value, period_of};
 use crate::plan::{Extent, Matching, Pipeline, RelationId, Rule, Source, Term, Timing, Variable, Variables};
 
 /// Rows of an open atom in one batch. More would not fit into the processor's cache.
-const BATCH_ROWS: usize = 30_000;
+const BATCH_ROWS: usize = 16_000;
 /// Rows that are not worth waking a thread for.
 const FEW_ROWS: usize = 400;
 const MAX_BATCHES: usize = 4096;
@@ -22,22 +22,30 @@ const MAX_BATCHES: usize = 4096;
 const ROWS_A_PULSE: u64 = 200;
 
 impl Step<'_, '_> {
-    /// The items of a timed head that end in `ends`.
-    pub fn rule_items(&self, id: RelationId, ends: Interval) -> Result<Items> {
+    /// The items of a timed head that end in `ends`. Those at most `join_gap` apart may be joined into one.
+    pub fn rule_items(&self, id: RelationId, ends: Interval, join_gap: Option<Duration>) -> Result<Items> {
         let (relation, pipelines) = (self.plan.relation(id), self.plan.pipelines_of(&(id, Vec::new())));
         let mut all = Items::new(relation.arity);
         for ((rule, _), pipeline) in relation.rules.iter().zip(&*pipelines) {
             let Some(timing) = &rule.timing else { continue };
-            let items = self.items_of(rule, timing, pipeline, ends);
+            let items = self.items_of(rule, timing, pipeline, ends, join_gap);
             all.append(items.map_err(|cause| blame(cause, relation, &rule.place))?);
         }
         Ok(if relation.rules.len() > 1 { all.distinct() } else { all })
     }
 
-    fn items_of(&self, rule: &Rule, timing: &Timing, pipeline: &Pipeline, ends: Interval) -> Result<Items> {
+    fn items_of(
+        &self,
+        rule: &Rule,
+        timing: &Timing,
+        pipeline: &Pipeline,
+        ends: Interval,
+        join_gap: Option<Duration>,
+    ) -> Result<Items> {
         let batches = self.batches(rule, self.driven(timing, ends));
-        let bindings =
-            |batch: usize| Batch::new(self, batches[batch]).run(rule, pipeline, Bindings::default());
+        let bindings = |batch: usize| {
+            Batch { join_gap, ..Batch::new(self, batches[batch]) }.run(rule, pipeline, Bindings::default())
+        };
         // A period outlasts a batch, so its bindings must meet before they become items.
         if matches!(timing.extent, Extent::Period(_)) {
             let read = if rule.is_aggregating() { rule.outputs() } else { head_variables(rule) };
@@ -51,10 +59,11 @@ impl Step<'_, '_> {
                 rule,
                 timing,
                 Bindings { variables: kept.into_iter().collect(), rows },
+                None,
             ));
         }
         let parts = parallel::map(batches.len(), 1, |batch| {
-            bindings(batch).map(|all| self.head_items(rule, timing, all))
+            bindings(batch).map(|all| self.head_items(rule, timing, all, join_gap))
         });
         let parts: Vec<Items> = parts.into_iter().try_collect()?;
         let times = parts.iter().flat_map(|part| &part.times).copied().collect();
@@ -88,12 +97,13 @@ impl Step<'_, '_> {
         let length = (filled.end - filled.start).0;
         let most = (length / lookback.0.saturating_mul(4).max(1)).clamp(1, MAX_BATCHES as i64);
         let count = ((rows / BATCH_ROWS).max(by_threads) as i64).clamp(1, most);
-        let start = |part: i64| filled.start + Duration(length / count * part);
-        let batch = |part: i64| {
-            let end = if part + 1 == count { driven.end } else { start(part + 1) - Duration::MICROSECOND };
-            Interval::new(if part == 0 { driven.start } else { start(part) }, end)
-        };
-        (0..count).map(batch).collect()
+        let each = Duration(length / count);
+        // Batches of whole segments read memory in order, and need not search within them.
+        let unit = if 2 * each.0 >= SEGMENT_LENGTH.0 { SEGMENT_LENGTH } else { Duration::MICROSECOND };
+        let cuts = (1..count).map(|part| (filled.start + Duration(each.0 * part)).floor(unit));
+        let inner = cuts.filter(|cut| *cut > filled.start).dedup().collect_vec();
+        let ends = inner.iter().map(|cut| *cut - Duration::MICROSECOND).chain([driven.end]);
+        [driven.start].iter().chain(&inner).zip(ends).map(|(start, end)| Interval::new(*start, end)).collect()
     }
 
     /// Roughly how many rows a rule's first open atom has in `span`.
@@ -122,10 +132,19 @@ impl Step<'_, '_> {
         }
     }
 
-    fn head_items(&self, rule: &Rule, timing: &Timing, bindings: Bindings) -> Items {
+    fn head_items(
+        &self,
+        rule: &Rule,
+        timing: &Timing,
+        bindings: Bindings,
+        join_gap: Option<Duration>,
+    ) -> Items {
         let column = |variable: Variable| bindings.column(variable).unwrap_or_default();
         let (now, bound) = (column(rule.now()), column(timing.variable));
         let time_of = |row: &[Value]| {
+            if let (Extent::Point, Value::Instant(time)) = (&timing.extent, &row[bound]) {
+                return Some(Interval::instant(*time));
+            }
             let end = row[now].instant()?;
             let start = match &timing.extent {
                 Extent::Point => timing.edge.of(row[bound].interval()?).start,
@@ -137,8 +156,7 @@ impl Step<'_, '_> {
             };
             Interval::new(start, end).overlap(Interval::ALL)
         };
-        let (mut arguments, mut times) =
-            (Rows::with_capacity(rule.head.len(), bindings.rows.len()), Vec::new());
+        let (mut arguments, mut times) = (Rows::new(rule.head.len()), Vec::<Interval>::new());
         if rule.is_aggregating() {
             // The column of `now` takes the item's whole time, by which the aggregates group.
             let (outputs, mut timed) =
@@ -170,7 +188,19 @@ impl Step<'_, '_> {
             .iter()
             .map(|output| (&output.term, output.term.variable().map_or(0, column)))
             .collect_vec();
-        for (row, time) in bindings.rows.iter().filter_map(|row| Some((row, time_of(row)?))) {
+        let mut last_row: &[Value] = &[];
+        for row in bindings.rows.iter() {
+            let Some(time) = time_of(row) else { continue };
+            if let (Some(gap), Some(last)) = (join_gap, times.last_mut())
+                && (last.start..=last.end + gap).contains(&time.start)
+                && cells
+                    .iter()
+                    .all(|(term, column)| term.variable().is_none() || row[*column] == last_row[*column])
+            {
+                last.end = last.end.max(time.end);
+                continue;
+            }
+            last_row = row;
             times.push(time);
             arguments.push(
                 cells

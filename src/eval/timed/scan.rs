@@ -7,16 +7,15 @@ use itertools::Itertools;
 use super::batch::Batch;
 use super::item_window::time_value;
 use super::lookup::Pattern;
+use super::number_scan::NumberScan;
 use super::stored::only_table;
 use crate::diagnostic::Result;
 use crate::eval::Rows;
 use crate::eval::bindings::Bindings;
-use crate::eval::expression::is_met;
 use crate::eval::scan::{subjects_in, tables};
-use crate::model::{Column, Duration, Interval, Name, Run, Side, Time, Validity, Value};
-use crate::plan::{Atom, ConditionKind, Extent, Members, Operation, Rule, Source, Test, Timing, Window};
+use crate::model::{Duration, Interval, Name, Run, Side, Time, Validity, Value};
+use crate::plan::{Atom, Extent, Members, Operation, Rule, Source, Timing, Window};
 use crate::snapshot::Table;
-use crate::syntax::Comparison;
 
 /// Takes items, and keeps those of its batch as rows.
 struct Sink<'s> {
@@ -24,6 +23,8 @@ struct Sink<'s> {
     zone: &'s jiff::tz::TimeZone,
     driven: Interval,
     pattern: Pattern<'s>,
+    /// Whether an item at an instant is a row as it is, after that instant.
+    keeps_all: bool,
     /// The last period that an item was in, since the next is mostly in it too.
     period: Interval,
     rows: Rows,
@@ -45,29 +46,45 @@ impl Sink<'_> {
         self.pattern.extend(&[Value::Instant(now)], item, &mut self.rows);
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_fact(&mut self, is_class: bool, subject: Name, value: Value, time: Time) {
         let (subject, at) = (Value::Name(subject), Value::Instant(time));
         match is_class {
             true => self.add(&[subject, at], Interval::instant(time)),
+            false if self.keeps_all && self.driven.contains(time) => {
+                self.rows.put([Value::Instant(time), subject, value, at])
+            }
             false => self.add(&[subject, value, at], Interval::instant(time)),
         }
     }
 }
 
 impl Batch<'_, '_> {
-    /// `later` are the operations that follow. It does those of them that compare a stored value with a number.
+    /// `later` are the operations that follow. It does the first of them too, as far as they are about numbers alone.
     pub fn scan(&mut self, rule: &Rule, atom: &Atom, later: &mut &[Operation]) -> Result<Bindings> {
         let (Some(timing), Some(window)) = (&rule.timing, &atom.window) else {
             unreachable!("only timed rules scan")
         };
         let (step, pattern) = (self.step, Pattern::new(atom, &[rule.now()]));
+        if window.sampling().is_none()
+            && !matches!(timing.extent, Extent::Period(_))
+            && let Some(mut scan) = NumberScan::new(atom, step.context.snapshot, self.driven, step.known)
+        {
+            while later.first().is_some_and(|operation| scan.absorb(rule, operation)) {
+                later.split_off_first();
+            }
+            let are_items = later.is_empty() && scan.gives_only_subjects(rule) && timing.is_whole();
+            return Ok(scan.run(rule.now(), self.join_gap.take().filter(|_| are_items)));
+        }
+        self.join_gap = None;
         let variables = pattern.variables.clone();
         let rows = Rows::new(variables.len());
         let mut sink = Sink {
             timing,
             zone: &step.plan.zone,
             driven: self.driven,
+            keeps_all: variables.len() == atom.arguments.len() + 2
+                && !matches!(timing.extent, Extent::Period(_)),
             pattern,
             period: Interval::instant(Time::MIN),
             rows,
@@ -89,8 +106,7 @@ impl Batch<'_, '_> {
                 }
             }
             (Source::Concepts(_, members) | Source::Role(_, members), None, _) => {
-                let limits = std::iter::from_fn(|| take_limit(rule, atom, later)).collect_vec();
-                self.scan_facts(members, is_class, &limits, &mut sink);
+                self.scan_facts(members, is_class, &mut sink)
             }
             (Source::Role(_, members), Some(period), Some(span))
                 if let Some(table) =
@@ -101,10 +117,9 @@ impl Batch<'_, '_> {
                     sample(table, subject, span, period, force, &mut sink);
                 }
             }
-            (source, sampling, Some(span)) => {
+            (_, sampling, Some(span)) => {
                 // An item that is held into a batch belongs to an earlier one.
-                let is_held = sampling.is_some() || matches!(source, Source::Derived(_));
-                let window = if is_held {
+                let window = if sampling.is_some() {
                     Cow::Borrowed(window)
                 } else {
                     Cow::Owned(Window { hold: None, ..window.clone() })
@@ -120,38 +135,21 @@ impl Batch<'_, '_> {
     }
 
     /// Each subject's facts in time order, and then the static and interval facts.
-    fn scan_facts(&self, members: &Members, is_class: bool, limits: &[(Comparison, f64)], sink: &mut Sink) {
+    fn scan_facts(&self, members: &Members, is_class: bool, sink: &mut Sink) {
         let (snapshot, known) = (self.step.context.snapshot, self.step.known);
-        let within = |number: f64| {
-            limits.iter().all(|(comparison, limit)| is_met(*comparison, number.total_cmp(limit)))
-        };
-        let passes =
-            |value: &Value| limits.is_empty() || value.number().is_some_and(|number| within(number + 0.0));
         let span = self.driven.clipped(Interval::new(Time::MIN, known));
         for subject in subjects_in(members, snapshot, span, None) {
             for run in
                 tables(&members.tables, snapshot).flat_map(|(table, side)| table.runs_of(side, subject, span))
             {
-                match run.column() {
-                    (Column::Numbers(numbers), range) => {
-                        for (index, number) in
-                            numbers[range].iter().enumerate().filter(|(_, number)| within(**number + 0.0))
-                        {
-                            sink.add_fact(is_class, subject, Value::Number(*number), run.time(index));
-                        }
-                    }
-                    _ => run
-                        .items()
-                        .filter(|(_, value)| passes(value))
-                        .for_each(|(time, value)| sink.add_fact(is_class, subject, value, time)),
-                }
+                run.items().for_each(|(time, value)| sink.add_fact(is_class, subject, value, time));
             }
         }
         let Some(first) = self.step.first() else { return };
         let lasting =
             tables(&members.tables, snapshot).flat_map(|(table, side)| table.lasting_for(side, None));
         for (subject, value, validity) in
-            lasting.filter(|(_, value, validity)| validity.span().start.max(first) <= known && passes(value))
+            lasting.filter(|(.., validity)| validity.span().start.max(first) <= known)
         {
             match validity {
                 Validity::During(time) if is_class => {
@@ -164,22 +162,6 @@ impl Batch<'_, '_> {
             }
         }
     }
-}
-
-/// Takes the next operation if it compares the atom's value with a number, as `kmh < 2` does.
-fn take_limit(rule: &Rule, atom: &Atom, operations: &mut &[Operation]) -> Option<(Comparison, f64)> {
-    let Operation::Compute(index) = operations.first()? else { return None };
-    let ConditionKind::Test { test: Test::Compare(comparison), operands, negated: false } =
-        &rule.conditions[*index].kind
-    else {
-        return None;
-    };
-    let is_order = !matches!(comparison, Comparison::Equal | Comparison::NotEqual);
-    let limit = operands[1]
-        .number()
-        .filter(|_| is_order && operands[0].term().is_some_and(|term| Some(term) == atom.arguments.get(1)))?;
-    operations.split_off_first();
-    Some((*comparison, limit + 0.0))
 }
 
 /// What one subject has in force at each multiple of `period` in `span`.

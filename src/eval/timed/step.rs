@@ -88,11 +88,9 @@ impl Step<'_, '_> {
         self.context.snapshot.extent.map(|extent| extent.start)
     }
 
-    /// The instants that an open atom reads: from the first fact to the last, or as far as facts are known.
+    /// The instants that an open atom reads.
     pub fn recording(&self) -> Option<Interval> {
-        let extent = self.context.snapshot.extent?;
-        Interval::new(extent.start, if self.known.is_finite() { self.known } else { extent.end })
-            .overlap(Interval::ALL)
+        self.context.recording(self.known)
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::diagnostic::Result;
 use crate::eval::scan::tables;
-use crate::eval::window::{Bag, WindowRead, emit, summarised};
+use crate::eval::window::{Bag, Item, WindowRead, emit, items_in_force, summarised};
 use crate::eval::{Context, Rows};
 use crate::model::{Column, Duration, HashMap, Interval, Name, Run, Segment, Side, Time, Value};
 use crate::plan::{Aggregate, Atom, Members, Source, Summary, Window};
@@ -27,6 +27,8 @@ pub struct StoredWindow<'w> {
     table: &'w Table,
     context: &'w Context<'w>,
     extreme: Option<SlidingExtreme<'w>>,
+    /// Room for one window's items, which spares an allocation for each.
+    sequence: Vec<(Time, Value)>,
 }
 
 /// The greatest or least number of a window that moves forward along one subject's items.
@@ -60,27 +62,18 @@ impl<'w> StoredWindow<'w> {
             candidates: VecDeque::new(),
             ahead: None,
         });
-        Some(Self { table, context, extreme })
+        Some(Self { table, context, extreme, sequence: Vec::new() })
     }
 
-    /// Adds one subject's rows. False if the window needs more than its recorded items as they are.
+    /// Adds one subject's rows. False if the window may need forecasts too.
     #[inline]
     pub fn add_rows(&mut self, read: &WindowRead, subject: Name, out: &mut Rows) -> bool {
         let (table, window, visible, key) = (self.table, read.window, read.visible(), Value::Name(subject));
         if read.span.end > read.moment.now && !table.forecasts.is_empty() {
             return false;
         } else if let Some(force) = window.force() {
-            let is_as_of = window.every.is_none()
-                && window.summary == Summary::Items
-                && read.span.start == read.span.end;
-            let last = table
-                .last_in(Side::Subject, subject, visible.widened(force, Duration::ZERO))
-                .filter(|_| is_as_of);
-            let time = read.has_time().then_some(Value::Instant(read.span.start));
-            last.into_iter().flat_map(Run::items).for_each(|(_, value)| {
-                out.push_after(std::slice::from_ref(&key), [Some(value), time.clone()])
-            });
-            return is_as_of;
+            self.add_held_rows(read, subject, force, out);
+            return true;
         } else if let (Some(extreme), false) = (&mut self.extreme, read.has_time())
             && let Some(best) = extreme.slide_to(table, subject, visible)
         {
@@ -102,6 +95,31 @@ impl<'w> StoredWindow<'w> {
             emit(read, &[key], &Bag::Runs(&runs, None), self.context, out);
         }
         true
+    }
+
+    /// As `add_rows`, where an item stays in force for `force`.
+    fn add_held_rows(&mut self, read: &WindowRead, subject: Name, force: Duration, out: &mut Rows) {
+        let (table, window, visible, key) = (self.table, read.window, read.visible(), [Value::Name(subject)]);
+        if window.every.is_none() && window.summary == Summary::Items && read.span.start == read.span.end {
+            let last = table.last_in(Side::Subject, subject, visible.widened(force, Duration::ZERO));
+            let time = read.has_time().then_some(Value::Instant(read.span.start));
+            let items = last.into_iter().flat_map(Run::items);
+            return items.for_each(|(_, value)| out.push_after(&key, [Some(value), time.clone()]));
+        }
+        let before =
+            Interval::new(visible.start - force, (visible.start - Duration::MICROSECOND).min(visible.end));
+        let runs = table.last_in(Side::Subject, subject, before).into_iter().chain(table.runs_of(
+            Side::Subject,
+            subject,
+            visible,
+        ));
+        self.sequence.clear();
+        runs.for_each(|run| self.sequence.extend(run.items()));
+        let mut items = items_in_force(read, &self.sequence, &[]);
+        if !items.is_empty() {
+            Item::sort(&mut items, &self.context.names);
+            emit(read, &key, &Bag::Items(&items), self.context, out);
+        }
     }
 }
 

@@ -19,6 +19,11 @@ impl Evaluator<'_> {
         self.cache.timeline.start(delay);
     }
 
+    /// The first instant at which a recorded fact starts.
+    pub fn first_recorded(&self) -> Option<Time> {
+        self.context.snapshot.extent.map(|extent| extent.start)
+    }
+
     /// Works out the items in `reads`, each head once for all its readers.
     pub fn work_out(&mut self, reads: &Reads, known: Time) -> Result<()> {
         let mut wanted =
@@ -138,8 +143,8 @@ impl Evaluator<'_> {
         let (relation, reads) =
             (self.plan.relation(id), self.plan.item_reads(id, ends, self.cache.timeline.matching()));
         let Some(runs) = &relation.runs else {
-            let step = self.step(&reads, known)?;
-            return Ok((step.rule_items(id, ends)?, Items::default()));
+            let join_gap = self.cache.timeline.join_gaps.get(&id).copied();
+            return Ok((self.step(&reads, known)?.rule_items(id, ends, join_gap)?, Items::default()));
         };
         let mut earlier = Items::new(relation.arity);
         if let Some(settled) = self.cache.timeline.settled.get(&id) {

@@ -13,6 +13,8 @@ use crate::plan::{Matching, Plan, Reads, RelationId, StreamRead};
 pub struct Timeline {
     /// Whether it has answered with hindsight from the start. It then matches tracks so too.
     has_hindsight: Option<bool>,
+    /// The heads whose items are joined into runs as they are made, with the longest gap in a run.
+    pub(super) join_gaps: HashMap<RelationId, Duration>,
     pub(super) settled: HashMap<RelationId, Settled>,
     /// By head and by what is known: the ends that they cover, and the items there, settled or not.
     pub(super) as_known: HashMap<(RelationId, Time), (Interval, Arc<Items>)>,
@@ -31,6 +33,15 @@ impl Timeline {
     /// To be called before the first item is asked for, with how far answers know beyond their instant.
     pub fn start(&mut self, delay: Duration) {
         self.has_hindsight.get_or_insert(delay == Duration::FOREVER);
+    }
+
+    /// A timeline with hindsight that only answers at `nows` read. So it need not keep the items that those cannot tell apart.
+    pub fn for_answers(plan: &Plan, nows: Interval) -> Self {
+        let fresh = Self { has_hindsight: Some(true), ..Self::default() };
+        let join_gaps = fresh.missing_streams(plan, nows).filter_map(|(id, ends)| {
+            Some((id, plan.join_gap(id, nows.start == nows.end && ends.end <= nows.end)?))
+        });
+        Self { join_gaps: join_gaps.collect(), ..fresh }
     }
 
     pub(super) fn matching(&self) -> Matching {
@@ -139,7 +150,7 @@ impl Timeline {
 
 impl HoldsNames for Timeline {
     fn each_name(&self, visit: &mut dyn FnMut(Name)) {
-        let Self { settled, as_known, has_hindsight: _ } = self;
+        let Self { settled, as_known, has_hindsight: _, join_gaps: _ } = self;
         let settled =
             settled.values().flat_map(|Settled { items, unfinished, ends: _ }| [&**items, unfinished]);
         settled

@@ -1,14 +1,18 @@
 //! The items of one group, ordered by time and then by value.
 
 use serde::{Deserialize, Serialize};
-use std::ops::RangeInclusive;
+use std::ops::Range;
 use std::sync::Arc;
 
 use geo_types::Coord;
 use itertools::Either;
 
-use crate::model::{Bounds, Column, Interval, Name, Names, Run, Stream, Time, Value};
+use crate::model::{Bounds, Column, Interval, Name, Names, Run, Stream, Time, Value, prefetch_all};
 use crate::peers::Portable;
+use crate::spatial::SpatialIndex;
+
+/// How many runs ahead a track is prefetched, since each lies in another segment.
+const PREFETCHED_RUNS: usize = 3;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Item {
@@ -136,29 +140,55 @@ impl Bag<'_> {
         track
     }
 
-    /// Stretches of `track` that hold every step whose box `is_near` something. The rest is seldom read.
-    pub fn track_near(&self, is_near: impl Fn(Bounds) -> bool) -> Vec<Vec<(Time, Coord)>> {
+    /// Stretches of `track` that hold every step whose box meets one of the `places`, which `index` has by
+    /// their numbers. The rest is seldom read.
+    pub fn track_near(&self, places: &[Value], index: &SpatialIndex) -> Vec<Vec<(Time, Coord)>> {
         let Self::Runs(runs, _) = self else { return vec![self.track()] };
-        let (mut stretches, mut before, mut goes_on) = (Vec::<Vec<_>>::new(), None, false);
-        for run in *runs {
+        let (mut pieces, mut near, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut before, mut goes_on) = (None, false);
+        for (number, run) in runs.iter().enumerate() {
+            runs.get(number + PREFETCHED_RUNS).into_iter().for_each(Run::prefetch_pieces);
             let (Column::Points(points), range) = run.column() else { return vec![self.track()] };
-            let sample = |index: usize| (run.time(index - range.start), points[index]);
-            let mut add = |bounds, first: &dyn Fn() -> (Time, Coord), rest: RangeInclusive<usize>| {
-                let follows = std::mem::replace(&mut goes_on, is_near(bounds));
-                if goes_on && !follows {
-                    stretches.push(vec![first()]);
-                }
-                if goes_on && let Some(stretch) = stretches.last_mut() {
-                    stretch.extend(rest.map(sample));
-                }
-            };
-            if let Some((earlier, point)) = before.replace((run, points[range.end - 1])) {
-                let joint = Bounds::between(point, points[range.start]);
-                add(joint, &|| (earlier.span().end, point), range.start..=range.start);
+            // A piece is its box, the run and the index of its first point, and the indices of its others in this run.
+            pieces.clear();
+            if let Some((earlier, last, point)) =
+                before.replace((run, range.len() - 1, points[range.end - 1]))
+            {
+                pieces.push((Bounds::between(point, points[range.start]), (earlier, last), 0..1));
             }
-            run.each_piece(|bounds, first, last| add(bounds, &|| sample(first), first + 1..=last));
+            run.each_piece(|bounds, first, last| {
+                pieces.push((
+                    bounds,
+                    (run, first - range.start),
+                    first + 1 - range.start..last + 1 - range.start,
+                ))
+            });
+            // One search serves the whole run.
+            near.clear();
+            let whole = pieces.iter().fold(Bounds::NOWHERE, |all, (bounds, ..)| all.join(*bounds));
+            index.search(whole, |place| near.extend(places[place].bounds()));
+            for (bounds, first, rest) in pieces.drain(..) {
+                let follows = std::mem::replace(&mut goes_on, near.iter().any(|place| place.meets(&bounds)));
+                if goes_on {
+                    prefetch_all(points, range.start + rest.start..=range.start + rest.end);
+                    prefetch_all(run.offsets(), rest.start..=rest.end);
+                    found.push(((!follows).then_some(first), run, rest));
+                }
+            }
         }
-        stretches
+        let sample = |run: &Run, index: usize| match run.column() {
+            (Column::Points(points), range) => (run.time(index), points[range.start + index]),
+            _ => unreachable!("every run has been seen to hold points"),
+        };
+        let stretch = |pieces: &[(Option<(&Run, usize)>, &Run, Range<usize>)]| {
+            let mut track = Vec::with_capacity(pieces.iter().map(|(.., rest)| 1 + rest.len()).sum());
+            for (first, run, rest) in pieces {
+                track.extend(first.map(|(run, index)| sample(run, index)));
+                track.extend(rest.clone().map(|index| sample(run, index)));
+            }
+            track
+        };
+        found.chunk_by(|_, (first, ..)| first.is_none()).map(stretch).collect()
     }
 
     #[inline]

@@ -127,7 +127,7 @@ pub fn passes(reading: &WindowRead, tracks: &Members, places: &[Value], scope: &
     );
     let streams = Streams::gather(reading, tracks, false, context);
     streams.produce(context, 16, |subject, bag, out| {
-        let found = visits(&bag.track_near(|area| index.may_meet(area)), &shapes, &index).into_iter();
+        let found = visits(&bag.track_near(&shapes, &index), &shapes, &index).into_iter();
         let found =
             found.map(|(place, during)| (place, reading.has_time().then_some(Value::Interval(during))));
         for (place, time) in found.dedup() {

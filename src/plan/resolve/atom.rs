@@ -197,7 +197,13 @@ impl RuleResolver<'_, '_> {
         }
         match literal.negated {
             true => self.conditions.push(Condition { kind: ConditionKind::Absent(atom), place }),
-            false if atom.inputs().is_empty() => self.atoms.push(atom),
+            false if atom.inputs().is_empty() => {
+                let is_unwindowed = literal.window.is_none() && literal.time.is_none();
+                if is_unwindowed && matches!(atom.source, Source::Timed(_)) {
+                    self.unwindowed.push(self.atoms.len());
+                }
+                self.atoms.push(atom);
+            }
             false => self.conditions.push(Condition { kind: ConditionKind::Lookup(atom), place }),
         }
         Ok(())
@@ -212,7 +218,11 @@ impl RuleResolver<'_, '_> {
             (Some((options, span)), _) => self.window(options, has_time, &self.scope.place(*span))?,
             (None, Source::OnLane(_)) if !(has_time && is_in_timed_rule) => Window::latest(),
             (None, _) if has_time => Window::over(Range::Open),
-            // Items count as recorded facts, and an atom without a window reads all that have started.
+            // Items count as recorded facts, and an atom without a window reads all that have started. Some may lie
+            // before the first fact, where `[all]` begins.
+            (None, Source::Timed(_)) if retained == Range::All => {
+                Window::over(Range::Between(-Duration::FOREVER, Duration::ZERO))
+            }
             (None, Source::Timed(_)) => Window::over(retained),
             (None, _) => return Ok(None),
         };

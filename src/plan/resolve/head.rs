@@ -108,7 +108,9 @@ impl RuleResolver<'_, '_> {
             ConditionKind::Lookup(atom) => Some(atom),
             _ => None,
         });
-        for atom in self.atoms.iter_mut().chain(lookups) {
+        let windowed =
+            self.atoms.iter_mut().enumerate().filter(|(index, _)| !self.unwindowed.contains(index));
+        for atom in windowed.map(|(_, atom)| atom).chain(lookups) {
             if atom
                 .window
                 .as_ref()

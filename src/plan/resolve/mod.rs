@@ -71,6 +71,8 @@ struct RuleResolver<'r, 'a> {
     named: HashMap<String, Variable>,
     atoms: Vec<Atom>,
     conditions: Vec<Condition>,
+    /// The indices of the atoms on timed heads that are written with neither a window nor `@`.
+    unwindowed: Vec<usize>,
 }
 
 pub fn resolve(request: &Request, ontology: &Ontology, names: &mut Names) -> Result<Resolved> {
@@ -174,6 +176,7 @@ impl<'a> Resolver<'a> {
             named: HashMap::default(),
             atoms: Vec::new(),
             conditions: Vec::new(),
+            unwindowed: Vec::new(),
         };
         let head = rule.head.iter().map(|output| resolver.output(output)).collect::<Result<Vec<_>>>()?;
         rule.body.iter().try_for_each(|literal| resolver.literal(literal))?;

@@ -53,12 +53,12 @@ impl<'a> RuleResolver<'_, 'a> {
             }
             ExprKind::Negate(inner) => {
                 let zero = Expr::Term(Term::Constant(Value::Number(0.0)));
-                return Ok(Expr::Arithmetic(Arithmetic::Subtract, Box::new([zero, self.expression(inner)?])));
+                return Ok(arithmetic(Arithmetic::Subtract, [zero, self.expression(inner)?]));
             }
             ExprKind::Arithmetic(operator, operands) => {
-                return Ok(Expr::Arithmetic(
+                return Ok(arithmetic(
                     *operator,
-                    Box::new([self.expression(&operands[0])?, self.expression(&operands[1])?]),
+                    [self.expression(&operands[0])?, self.expression(&operands[1])?],
                 ));
             }
             ExprKind::Call(name, arguments) => return self.call(&name.to_string(), arguments, &place),
@@ -173,5 +173,17 @@ impl<'a> RuleResolver<'_, 'a> {
                 .hint("the time units are ms, s, min, h and d; `m` is metres")
                 .at(&place)),
         }
+    }
+}
+
+/// Arithmetic on two numbers is folded into a constant, if it has a value.
+fn arithmetic(operator: Arithmetic, operands: [Expr; 2]) -> Expr {
+    match operands.each_ref().map(Expr::term) {
+        [Some(Term::Constant(Value::Number(a))), Some(Term::Constant(Value::Number(b)))]
+            if let Some(result) = Value::finite(operator.apply(*a, *b)) =>
+        {
+            Expr::Term(Term::Constant(result))
+        }
+        _ => Expr::Arithmetic(operator, Box::new(operands)),
     }
 }

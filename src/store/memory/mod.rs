@@ -2,6 +2,7 @@
 
 mod expiry;
 mod log;
+mod swap;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use rayon::prelude::*;
 
 pub use self::expiry::Kept;
 use self::log::Log;
+use self::swap::SwapFile;
 use super::Share;
 use crate::model::{
     Crs, Fact, HashMap, HashSet, Interval, Name, Names, Predicate, SEGMENT_LENGTH, Samples, Segment, Side,
@@ -27,6 +29,7 @@ pub struct MemoryStore {
     current: Snapshot,
     /// Parts of segments that are in no snapshot yet, by their start.
     staged: BTreeMap<(Time, Predicate), Vec<Segment>>,
+    swap: Option<SwapFile>,
     pub log: Log,
     /// On a cluster. `add_facts` drops the facts of others; whoever adds samples must.
     pub share: Option<Share>,
