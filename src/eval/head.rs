@@ -62,21 +62,25 @@ fn summarise(aggregate: HeadAggregate, values: &[Value], rule: &Rule, context: &
     if aggregate == HeadAggregate::Count {
         return Some(Value::Number(values.iter().unique().count() as f64));
     }
-    // Sorted, so that the order of loading cannot show in the last bit of a sum.
-    let numeric = values
-        .iter()
-        .filter(|value| value.number().is_some())
-        .sorted_by(|a, b| a.total_order(b, &context.names))
-        .collect_vec();
-    if numeric.len() < values.len() {
+    let mut numbers = values.iter().filter_map(Value::number).collect_vec();
+    if numbers.len() < values.len() {
         context.warn(&rule.place, SKIPPED_VALUES);
     }
-    let mut numbers = numeric.iter().filter_map(|value| value.number()).collect_vec();
+    // Sorted, so that the order of loading cannot show in the last bit of a sum.
+    numbers.sort_unstable_by(f64::total_cmp);
+    // The least or greatest value keeps its kind, so that of instants is an instant.
+    let equal_to = |number: Option<&f64>| {
+        values
+            .iter()
+            .filter(|value| number.is_some() && value.number() == number.copied())
+            .cloned()
+            .collect_vec()
+    };
     Value::finite(match aggregate {
         HeadAggregate::Min | HeadAggregate::Count | HeadAggregate::CountBindings => {
-            return numeric.first().copied().cloned();
+            return equal_to(numbers.first()).into_iter().next();
         }
-        HeadAggregate::Max => return numeric.last().copied().cloned(),
+        HeadAggregate::Max => return equal_to(numbers.last()).pop(),
         HeadAggregate::Sum => Sum::of(&numbers).total()?,
         HeadAggregate::Average => Sum::of(&numbers).mean()?,
         HeadAggregate::Deviation => deviation(&numbers)?,

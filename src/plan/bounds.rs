@@ -2,8 +2,8 @@
 //! too wide but never too narrow.
 
 use super::{
-    Atom, ConditionKind, Edge, Expr, Extent, Function, Plan, Range, Rule, Source, Summary, Term, Test,
-    Timing, Variable,
+    Atom, ConditionKind, Edge, Expr, Extent, Function, Plan, Range, RelationId, Rule, Source, Summary, Term,
+    Test, Timing, Variable,
 };
 use crate::model::{Duration, Interval, Time, longest_period};
 use crate::snapshot::{Need, Part};
@@ -17,6 +17,8 @@ pub(super) struct Bounds<'a> {
     plan: &'a Plan,
     rule: &'a Rule,
     nows: Interval,
+    /// No run that ends in `nows` starts earlier.
+    pub runs_from: Time,
     /// The variables whose bounds are being worked out.
     path: Vec<Variable>,
 }
@@ -86,7 +88,7 @@ impl Plan {
 
 impl<'a> Bounds<'a> {
     pub fn new(plan: &'a Plan, rule: &'a Rule, nows: Interval) -> Self {
-        Self { plan, rule, nows, path: Vec::new() }
+        Self { plan, rule, nows, runs_from: Time::MIN, path: Vec::new() }
     }
 
     /// The instants that an atom's window covers.
@@ -132,6 +134,11 @@ impl<'a> Bounds<'a> {
             bounds = bounds.clipped(
                 self.of_window(atom).widened(before, if ends_in_window { Duration::ZERO } else { longest }),
             );
+            let is_run =
+                |id: RelationId| self.plan.run_sources(id).is_some_and(|sources| !sources.is_empty());
+            if self.runs_from.is_finite() && ends_in_window && atom.source.relation().is_some_and(is_run) {
+                bounds.start = bounds.start.max(self.runs_from.min(self.of_window(atom).start));
+            }
         }
         for condition in &rule.conditions {
             match &condition.kind {

@@ -58,7 +58,7 @@ impl Plan {
     /// All that answering at each instant of `nows` reads, through timed rules too. For a timed goal, `nows` are
     /// the ends of its items.
     pub fn reads(&self, nows: Interval, delay: Duration, missing: Missing) -> Reads {
-        self.reads_below(self.goal_reads(nows, delay), delay, missing)
+        self.reads_below(self.goal_reads(nows, delay), delay, Time::MIN, missing)
     }
 
     /// As `reads`, but it stops at timed heads.
@@ -71,9 +71,11 @@ impl Plan {
         collector.reads
     }
 
-    /// Adds what it takes to work out the missing items of the streams in `reads`.
-    pub fn reads_below(&self, reads: Reads, delay: Duration, missing: Missing) -> Reads {
-        let mut collector = Collector { reads, ..Collector::new(self, delay, Some(Matching::of(delay))) };
+    /// Adds what it takes to work out the missing items of the streams in `reads`. The runs among them start
+    /// at `runs_from` or later.
+    pub fn reads_below(&self, reads: Reads, delay: Duration, runs_from: Time, missing: Missing) -> Reads {
+        let mut collector =
+            Collector { reads, runs_from, ..Collector::new(self, delay, Some(Matching::of(delay))) };
         // Readers come before what they read, so each stream is visited once, for all its readers.
         for &id in self.timed.iter().rev() {
             let wanted = collector.reads.streams.get(&id).and_then(|read| missing(id, read.with_carried()));
@@ -145,6 +147,7 @@ struct Collector<'a> {
     delay: Duration,
     /// How timed rules match tracks; `None` outside them.
     matching: Option<Matching>,
+    runs_from: Time,
     visited: HashSet<(RelationId, Interval)>,
     reads: Reads,
 }
@@ -152,7 +155,14 @@ struct Collector<'a> {
 impl<'a> Collector<'a> {
     fn new(plan: &'a Plan, delay: Duration, matching: Option<Matching>) -> Self {
         let delay = if delay == Duration::FOREVER { Duration::ZERO } else { delay };
-        Self { plan, delay, matching, visited: HashSet::default(), reads: Reads::default() }
+        Self {
+            plan,
+            delay,
+            matching,
+            runs_from: Time::MIN,
+            visited: HashSet::default(),
+            reads: Reads::default(),
+        }
     }
 
     fn relation(&mut self, id: RelationId, nows: Interval) {
@@ -185,7 +195,9 @@ impl<'a> Collector<'a> {
                     source.members().into_iter().for_each(|members| self.history(members, nows))
                 }
                 (source, Some(window)) => {
-                    let span = Bounds::new(plan, rule, nows).of_window(atom);
+                    let mut bounds = Bounds::new(plan, rule, nows);
+                    bounds.runs_from = self.runs_from;
+                    let span = bounds.of_window(atom);
                     let is_at_ends = atom.is_open()
                         && rule.timing.as_ref().is_some_and(|timing| timing.edge != Edge::Start);
                     match source {

@@ -1,6 +1,8 @@
 //! Takes timed rules through a recording slice by slice. Each slice fetches only what its items read, and then
 //! drops what no later slice does, so memory does not grow with the recording's length.
 
+use itertools::Itertools;
+
 use super::Watchdog;
 use super::replay::MAX_TICKS;
 use crate::diagnostic::Result;
@@ -56,8 +58,8 @@ fn go_through(
     if ends.len() > 1 {
         settings.progress.set_length(ends.len() as u64);
     }
-    for &until in &ends {
-        let reads = cache.timeline.reads_until(plan, asked, until);
+    for (done, until) in [Time::MIN].into_iter().chain(ends).tuple_windows() {
+        let reads = cache.timeline.reads_until(plan, asked, done, until);
         kb.provide(&|| watchdog.check(), |_, _| Ok(((), reads.needs.clone())))?;
         let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
         let context = Context::new(kb.knowledge.store.snapshot(), &kb.knowledge.names, guard);
@@ -66,8 +68,8 @@ fn go_through(
         kb.warnings.extend(evaluator.into_warnings());
         outcome?;
         if until < Time::MAX {
-            let later = cache.timeline.reads(plan, asked, Duration::FOREVER);
-            cache.timeline.forget_all_but(&later);
+            cache.timeline.forget_all_but(&cache.timeline.reads(plan, asked, Duration::FOREVER));
+            let later = cache.timeline.reads_after(plan, asked, until);
             shared.forget_lanes_before(later.matched_from.unwrap_or(Time::MAX));
             if may_evict {
                 let nothing = Kept { instants: until, intervals: until, forecasts: until, carries: false };

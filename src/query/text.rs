@@ -162,11 +162,14 @@ impl Query {
         Err(Diagnostic::new(format!("the query has no parameter `{}`", stray.name)).hint(hint))
     }
 
-    /// Makes the last timed head of the newest text the goal, or else the last one of the files that it uses.
+    /// Makes the last timed head of the newest text the goal, or else the user's last one before that. A bundled head that
+    /// the text only uses counts if the text has no rules.
     pub fn aim_at_events(&mut self) -> Result<()> {
         let timed = || self.rules.iter().rev().filter(|rule| rule.time.is_some());
         let own = timed().find(|rule| self.own_heads.contains(&rule.name));
-        let Some(last) = own.or_else(|| timed().next().filter(|_| self.own_heads.is_empty())) else {
+        let Some(last) =
+            own.or_else(|| timed().find(|rule| self.own_heads.is_empty() || rule.bundled_in.is_none()))
+        else {
             let cause = Diagnostic::new("the query has no timed head, and so no events");
             return Err(cause.hint("give a head a time, as in `fast(v) @ t : speed(v, kmh) @ t, kmh > 50`"));
         };

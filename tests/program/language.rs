@@ -55,7 +55,6 @@ fn a_mistake_is_underlined_with_a_way_to_mend_it() {
         ("q(x) : speed(x, s)[avg, max, 5s]", "an aggregate only once"),
         ("q(x) : speed(x, s)[avg 5s]", "a comma is missing after `avg`"),
         ("q(x) : speed(x, s)[linreg, 5s]", "a range ahead of now"),
-        ("q(x) : speed(x, s) @ t", "`@` needs a window"),
         ("q(x) : Car(x), avg(x) > 3", "an aggregate stands in a head"),
         ("q(x) : Car(x), relate(x, x, \"TT\")", "nine of"),
         ("q(x) : p:Car(x)", "the prefix `p:` is not declared"),

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::json;
 
-use crate::common::{Folder, Outcome};
+use crate::common::{Database, Folder, Outcome};
 
 /// Ten vehicles at 10 Hz. Each is slow for the first `n + 1` seconds of every 100, where `n` is its number.
 fn table(seconds: u32, extra_columns: usize) -> String {
@@ -32,6 +32,20 @@ fn runs_are_whole_across_slices_and_cut_at_a_windows_ends() {
     assert_eq!(ask(late, "--at 1204.55"), json!([[[1202.6, 1204.5]]]));
     let joined = "q(v) @ i : slow(v)[spans, gap 90.15s] @ i, duration(i) > 100";
     assert_eq!(ask(joined, ""), json!([[0, 1409.9, "v9"]]));
+}
+
+#[test]
+fn a_database_keeps_the_facts_of_a_run_that_outlasts_many_slices() {
+    let (folder, database) = (Folder::new().with("tracks.csv", table(900, 0)), Database::new());
+    folder.run(&format!("ingest --db {} tracks.csv", database.url)).succeeded();
+    let rules = format!(
+        "{SLOW} spell(v) @ i : slow(v)[spans, gap 90.15s] @ i.
+        q(v, n, p) @ i : spell(v) @ i, duration(i) > 8.95, speed(v, n)[count, in i], t = start(i), pos(v, p)[at t]"
+    );
+    assert_eq!(
+        folder.query(&rules, &format!("--db {}", database.url)).rows(),
+        json!([[0, 809.9, "v9", 8100, "POINT(0 9)"]])
+    );
 }
 
 #[test]

@@ -98,3 +98,24 @@ fn each_of_the_papers_queries_finds_something_in_the_demo_scene() {
         assert!(!rows.as_array().unwrap().is_empty(), "{name}");
     }
 }
+
+#[test]
+fn each_pattern_settles_as_soon_as_the_manual_says() {
+    let page =
+        std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/patterns.md")).unwrap();
+    let section = page.split("\n## ").find(|section| section.starts_with("How soon")).unwrap();
+    let rows: Vec<&str> = section.lines().filter(|line| line.starts_with("| `")).collect();
+    assert_eq!(rows.len(), 28);
+    for row in rows {
+        let cells: Vec<&str> = row.split('|').map(|cell| cell.trim_matches([' ', '`'])).collect();
+        let (pattern, head, delay) = (cells[1], cells[2], cells[3].replace(' ', ""));
+        let listed = Folder::new().run(&format!("events {pattern} --data demo --to 0 --format json")).lines();
+        assert_eq!(listed[0]["query"], head);
+        let plan = Folder::new()
+            .run(&format!("explain {pattern} --name {head} --data demo --at 1"))
+            .succeeded()
+            .stdout;
+        let line = plan.lines().find(|line| line.starts_with(&format!("  {head}: reads"))).unwrap();
+        assert!(line.contains(&format!("settles {delay} ")), "{pattern}: {line}");
+    }
+}

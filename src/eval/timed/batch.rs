@@ -10,7 +10,10 @@ use crate::eval::bindings::Bindings;
 use crate::eval::expression::Scope;
 use crate::eval::poses::Poses;
 use crate::model::{Duration, Interval, Time, Value};
-use crate::plan::{Condition, ConditionKind, Literal, Operation, Pipeline, Rule, Uses, Variable, Variables};
+use crate::plan::{
+    Atom, Condition, ConditionKind, Literal, Operation, Pipeline, Rule, Source, Term, Uses, Variable,
+    Variables,
+};
 
 /// Rows between two looks at the limits.
 pub const CHECK_EVERY: usize = 4096;
@@ -32,6 +35,19 @@ pub fn now_of(row: &[Value]) -> Time {
     } else {
         unreachable!("a row of a pipeline begins with its instant")
     }
+}
+
+/// The atom that `right` scans, if both sides only sample one property in the same way, and keep every sample.
+fn same_samples<'r>(rule: &'r Rule, left: &[Operation], right: &[Operation]) -> Option<&'r Atom> {
+    let sampling = |operations: &[Operation]| {
+        let working = operations.iter().filter(|operation| !matches!(operation, Operation::Exchange(_)));
+        let Ok(Operation::Scan(index)) = working.exactly_one() else { return None };
+        let atom = &rule.atoms[*index];
+        let (Source::Role(_, members), Some(window)) = (&atom.source, &atom.window) else { return None };
+        (atom.variables().len() == 3).then_some((atom, (&members.tables, window.sampling()?, window.hold)))
+    };
+    let ((_, ours), (atom, theirs)) = (sampling(left)?, sampling(right)?);
+    (ours == theirs).then_some(atom)
 }
 
 /// Takes the next operation if it only compares, which is cheap enough to do before a spatial test.
@@ -58,14 +74,26 @@ impl<'b, 'a> Batch<'b, 'a> {
                 Operation::AntiJoin(index) => self.lookup(rule, Literal::Condition(*index), rows, false)?,
                 Operation::Compute(index) => self.compute(&rule.conditions[*index], rows)?,
                 Operation::SpatialJoin { right, condition, kept } => {
-                    let instants = match right.operations.first() {
-                        Some(Operation::Scan(_)) => Rows::new(1),
-                        _ => rows.ordered(&Variables::from([rule.now()])).distinct(),
+                    let done = &pipeline.operations[..pipeline.operations.len() - operations.len() - 1];
+                    let twin = same_samples(rule, done, &right.operations);
+                    let right = match (twin, right.operations.first()) {
+                        (Some(atom), _) => Bindings::empty(
+                            [rule.now()].into_iter().chain(atom.terms().filter_map(Term::variable)),
+                        ),
+                        (_, Some(Operation::Scan(_))) => self.run(rule, right, Bindings::default())?,
+                        _ => {
+                            let instants = rows.ordered(&Variables::from([rule.now()])).distinct();
+                            self.run(rule, right, Bindings { variables: vec![rule.now()], rows: instants })?
+                        }
                     };
-                    let right =
-                        self.run(rule, right, Bindings { variables: vec![rule.now()], rows: instants })?;
                     let tests = std::iter::from_fn(|| take_test(rule, &mut operations)).collect_vec();
-                    self.spatial_join([&rows, &right], &rule.conditions[*condition], &tests, kept)?
+                    self.spatial_join(
+                        [&rows, &right],
+                        twin.is_some(),
+                        &rule.conditions[*condition],
+                        &tests,
+                        kept,
+                    )?
                 }
                 Operation::Project(kept) => rows.into_projection(&(kept | &Variables::from([rule.now()]))),
                 Operation::Exchange(_) => rows,

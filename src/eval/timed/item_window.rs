@@ -124,7 +124,7 @@ impl ItemWindow<'_> {
 
     /// The window's items from those of one subject.
     fn bag(&self, read: &WindowRead, own: &[u32]) -> Vec<Item> {
-        let (mut instants, mut lasting) = (Vec::<(Time, Value)>::new(), Vec::new());
+        let (mut instants, mut lasting) = (Vec::<(Time, Value)>::with_capacity(own.len()), Vec::new());
         for (row, time) in own.iter().map(|&index| self.item(index)) {
             let value = row.last().cloned().unwrap_or(Value::MEMBER);
             if time.start == time.end {

@@ -6,50 +6,33 @@ use super::batch::{Batch, now_of};
 use crate::diagnostic::Result;
 use crate::eval::Rows;
 use crate::eval::bindings::Bindings;
-use crate::eval::groups::Groups;
-use crate::model::{Bounds, Value};
+use crate::model::{HashMap, Time, Value};
 use crate::plan::{Condition, Variables};
-use crate::spatial::{SpatialIndex, widen};
+use crate::spatial::{Grid, SpatialIndex, widen};
 
-/// Up to so many boxes at an instant, sorting them is quicker than building an R-tree.
+/// Up to so many boxes at an instant go into a grid. More get an R-tree, which does not mind if they are uneven.
 const FEW: usize = 400;
 
-/// The boxes of one instant, each with its number.
-enum Boxes {
-    /// From west to east, with the width of the widest.
-    Sorted(Vec<(usize, Bounds)>, f64),
-    Indexed(SpatialIndex),
-}
-
-impl Boxes {
-    fn new(mut boxes: Vec<(usize, Bounds)>) -> Self {
-        if boxes.len() > FEW {
-            return Self::Indexed(SpatialIndex::new(boxes.into_iter()));
+/// The rows of each instant, in the order in which the instants first occur.
+fn by_instant(rows: &Rows) -> (HashMap<Time, usize>, Vec<Vec<&[Value]>>) {
+    let (mut places, mut groups) = (HashMap::default(), Vec::new());
+    for row in rows.iter() {
+        let place = *places.entry(now_of(row)).or_insert(groups.len());
+        if place == groups.len() {
+            groups.push(Vec::new());
         }
-        boxes.sort_unstable_by(|a, b| a.1.min.x.total_cmp(&b.1.min.x));
-        let widest = boxes.iter().map(|(_, own)| own.max.x - own.min.x).fold(0.0, f64::max);
-        Self::Sorted(boxes, widest)
+        groups[place].push(row);
     }
-
-    #[inline]
-    fn search(&self, area: Bounds, mut visit: impl FnMut(usize)) {
-        match self {
-            Self::Indexed(index) => index.search(area, visit),
-            Self::Sorted(boxes, widest) => {
-                // Twice the width, so that rounding loses no box that just touches.
-                let first = boxes.partition_point(|(_, own)| own.min.x < area.min.x - 2.0 * widest);
-                let candidates = boxes[first..].iter().take_while(|(_, own)| own.min.x <= area.max.x);
-                candidates.filter(|(_, own)| own.meets(&area)).for_each(|(number, _)| visit(*number));
-            }
-        }
-    }
+    (places, groups)
 }
 
 impl Batch<'_, '_> {
-    /// The `kept` variables of the pairs that meet `condition` and `tests`, and agree in the variables that both sides have.
+    /// The `kept` variables of the pairs that meet `condition` and `tests`, and agree in the variables that both sides
+    /// have. In a self-join, the right side has the rows of the left under its own variables.
     pub fn spatial_join(
         &self,
         [left, right]: [&Bindings; 2],
+        is_self_join: bool,
         condition: &Condition,
         tests: &[&Condition],
         kept: &Variables,
@@ -72,21 +55,25 @@ impl Batch<'_, '_> {
         };
         let (left_common, right_common) = left.common_columns(right);
         let common = left_common.into_iter().zip(right_common).skip(1).collect_vec();
-        let (probes, partners) = (Groups::new(&left.rows, &[0]), Groups::new(&right.rows, &[0]));
+        let (probes, own_partners) =
+            (by_instant(&left.rows), (!is_self_join).then(|| by_instant(&right.rows)));
+        let ((places, partners), mut grid, mut boxes) =
+            (own_partners.as_ref().unwrap_or(&probes), Grid::default(), Vec::new());
         let (mut own, mut joined) = (self.scope(&left.variables), self.scope(&all));
         let (fixed_limit, mut both) = (limit.map_or(Some(0.0), |limit| limit.number()), Vec::<&Value>::new());
-        for group in 0..probes.len() {
-            let Some(found) = partners.find(probes.first(group), &[0]) else { continue };
+        for group in &probes.1 {
+            let now = now_of(group[0]);
+            let Some(others) = places.get(&now).map(|place| &partners[*place]) else { continue };
             guard.check(rows.len())?;
-            [&mut own, &mut joined]
-                .into_iter()
-                .for_each(|scope| self.enter(scope, now_of(probes.first(group))));
+            [&mut own, &mut joined].into_iter().for_each(|scope| self.enter(scope, now));
             let bounds = |value: &Value| own.geometry(value).and_then(Value::bounds);
-            let others = partners.rows(found).collect_vec();
-            let boxes =
-                others.iter().enumerate().filter_map(|(number, row)| Some((number, bounds(&row[far])?)));
-            let boxes = Boxes::new(boxes.collect());
-            for row in probes.rows(group) {
+            boxes.clear();
+            boxes.extend(
+                others.iter().enumerate().filter_map(|(number, row)| Some((number, bounds(&row[far])?))),
+            );
+            let tree = (boxes.len() > FEW).then(|| SpatialIndex::new(boxes.drain(..)));
+            grid.fill(&boxes);
+            for &row in group {
                 both.clear();
                 both.extend(row);
                 let pair = |number: usize| {
@@ -100,8 +87,9 @@ impl Batch<'_, '_> {
                     }
                 };
                 let metres = fixed_limit.or_else(|| own.value(limit?, row)?.number());
-                match bounds(&row[near]).zip(metres) {
-                    Some((area, metres)) => boxes.search(widen(crs, area, metres), pair),
+                match bounds(&row[near]).zip(metres).map(|(area, metres)| widen(crs, area, metres)) {
+                    Some(area) if let Some(tree) = &tree => tree.search(area, pair),
+                    Some(area) => grid.search(area, pair),
                     // Times have no box, but `contains`, `overlaps` and `equals` relate them too.
                     None if row[near].interval().is_some() => (0..others.len()).for_each(pair),
                     None => {}

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::item_window::subject_length;
 use super::items::Items;
 use crate::model::{Duration, HashMap, HoldsNames, Interval, Name, Time, Value};
-use crate::plan::{Matching, Plan, Reads, RelationId, StreamRead};
+use crate::plan::{Edge, Matching, Plan, Reads, RelationId, StreamRead};
 
 #[derive(Clone, Default)]
 pub struct Timeline {
@@ -64,10 +64,38 @@ impl Timeline {
 
     /// As `Plan::reads`, without what has been worked out.
     pub fn reads(&self, plan: &Plan, nows: Interval, delay: Duration) -> Reads {
-        self.reads_below(plan, plan.goal_reads(nows, delay), delay)
+        self.reads_below(plan, plan.goal_reads(nows, delay), delay, Time::MIN)
     }
 
-    fn reads_below(&self, plan: &Plan, reads: Reads, delay: Duration) -> Reads {
+    /// The facts that answers at `nows` still read with hindsight, once all items up to `done` have been worked out. A run can be
+    /// of any length, but those that have yet to end are known by then.
+    pub fn reads_after(&self, plan: &Plan, nows: Interval, done: Time) -> Reads {
+        self.reads_below(
+            plan,
+            plan.goal_reads(nows, Duration::FOREVER),
+            Duration::FOREVER,
+            self.runs_from(plan, done),
+        )
+    }
+
+    /// No run that ends after `done` starts before this instant.
+    fn runs_from(&self, plan: &Plan, done: Time) -> Time {
+        let whole = plan
+            .timed
+            .iter()
+            .filter(|id| plan.relation(**id).runs.as_ref().is_some_and(|runs| runs.edge == Edge::Whole));
+        let earliest = |id: &RelationId| {
+            let Some(Settled { ends, items, unfinished }) = self.settled.get(id) else { return Time::MIN };
+            let later = items.touching(Interval::new(done, Time::MAX)).map(|index| items.times[index]);
+            later
+                .chain(unfinished.times.iter().copied())
+                .map(|run| run.start)
+                .fold(done.min(ends.end), Time::min)
+        };
+        whole.map(earliest).min().unwrap_or(Time::MIN)
+    }
+
+    fn reads_below(&self, plan: &Plan, reads: Reads, delay: Duration, runs_from: Time) -> Reads {
         // Without hindsight, a pulse of the past works out again the items that had not settled by then.
         let reads_items = |id: RelationId| {
             plan.relation(id)
@@ -75,19 +103,24 @@ impl Timeline {
                 .any(|atom| atom.source.relation().is_some_and(|used| plan.is_timed(used)))
         };
         let looks_back = delay != Duration::FOREVER && plan.pulsed().any(reads_items);
-        plan.reads_below(reads, delay, &|id, ends| match self.missing(plan, id, ends) {
+        plan.reads_below(reads, delay, runs_from, &|id, ends| match self.missing(plan, id, ends) {
             missing if looks_back => Some(missing.map_or(ends, |missing| missing.hull(ends))),
             missing => missing,
         })
     }
 
-    /// What it takes to work out, up to `until`, the missing items that answers at `nows` read with hindsight.
-    pub fn reads_until(&self, plan: &Plan, nows: Interval, until: Time) -> Reads {
+    /// What it takes to work out the missing items that answers at `nows` read with hindsight, from `done` up to `until`.
+    pub fn reads_until(&self, plan: &Plan, nows: Interval, done: Time, until: Time) -> Reads {
         let streams = self.missing_streams(plan, nows).filter_map(|(id, ends)| {
             let ends = ends.overlap(Interval::new(Time::MIN, until))?;
             Some((id, StreamRead { ends, last: ends.end, carries: false }))
         });
-        self.reads_below(plan, Reads { streams: streams.collect(), ..Reads::default() }, Duration::FOREVER)
+        self.reads_below(
+            plan,
+            Reads { streams: streams.collect(), ..Reads::default() },
+            Duration::FOREVER,
+            self.runs_from(plan, done),
+        )
     }
 
     /// For each head that answers at `nows` read with hindsight, the ends of the items that it lacks.

@@ -147,15 +147,10 @@ impl Bag<'_> {
         let (mut pieces, mut near, mut found) = (Vec::new(), Vec::new(), Vec::new());
         let (mut before, mut goes_on) = (None, false);
         for (number, run) in runs.iter().enumerate() {
-            runs.get(number + PREFETCHED_RUNS).into_iter().for_each(Run::prefetch_pieces);
+            runs.get(number + PREFETCHED_RUNS).into_iter().for_each(Run::prefetch_boxes);
             let (Column::Points(points), range) = run.column() else { return vec![self.track()] };
             // A piece is its box, the run and the index of its first point, and the indices of its others in this run.
             pieces.clear();
-            if let Some((earlier, last, point)) =
-                before.replace((run, range.len() - 1, points[range.end - 1]))
-            {
-                pieces.push((Bounds::between(point, points[range.start]), (earlier, last), 0..1));
-            }
             run.each_piece(|bounds, first, last| {
                 pieces.push((
                     bounds,
@@ -163,6 +158,10 @@ impl Bag<'_> {
                     first + 1 - range.start..last + 1 - range.start,
                 ))
             });
+            // The step from the run before lies within the two boxes beside it, which spares reading its points.
+            if let Some((earlier, last)) = before.replace((run, pieces[pieces.len() - 1].0)) {
+                pieces.insert(0, (pieces[0].0.join(last), (earlier, earlier.len() - 1), 0..1));
+            }
             // One search serves the whole run.
             near.clear();
             let whole = pieces.iter().fold(Bounds::NOWHERE, |all, (bounds, ..)| all.join(*bounds));

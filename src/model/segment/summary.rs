@@ -171,6 +171,14 @@ impl Run<'_> {
         prefetch_all(boxes, slots);
     }
 
+    /// Asks for the boxes that `each_piece` will read.
+    #[inline]
+    pub fn prefetch_boxes(&self) {
+        if let Summaries::Points(boxes) = self.segment.summaries() {
+            prefetch_all(boxes, self.first_slot()..=self.first_slot() + self.whole().len() / PIECE_EDGES);
+        }
+    }
+
     /// The least and the greatest of its items, if its segment has only numbers.
     #[inline]
     pub fn extremes(&self) -> Option<(f64, f64)> {

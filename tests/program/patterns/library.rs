@@ -43,8 +43,13 @@ fn every_listed_pattern_answers_alike_from_both_stores() {
         let (stored, read) = (answer(&format!("--db {}", database.url)), answer("--data demo"));
         assert_eq!(stored.stdout, read.stdout, "{name}");
         let is_empty = stored.stdout.contains("\"rows\": []");
-        let notes: Vec<bool> = stored.stderr.lines().map(|line| line.starts_with("No rows at 33:")).collect();
+        let notes = stored.stderr.lines().filter(|line| !line.contains("`wayside events "));
+        let notes: Vec<bool> = notes.map(|line| line.starts_with("No rows at 33:")).collect();
         assert_eq!(notes, if is_empty { vec![true] } else { Vec::new() }, "{name}: {}", stored.stderr);
+        if !name.starts_with("papers/") {
+            let events = |source: &str| folder.run(&format!("events {name} {source} --format json")).rows();
+            assert_eq!(events(&format!("--db {}", database.url)), events("--data demo"), "{name}");
+        }
     }
 }
 
@@ -70,7 +75,8 @@ fn a_pattern_is_silent_about_data_with_the_name_of_one_of_its_rules() {
         folder.run(&format!("query lane-density {SCENE} --at 5 --format json")).succeeded().stderr,
         ""
     );
-    folder
-        .query("use \"lane-density.cq\"\nq(n) : present(_, n)", SCENE)
-        .says(&["hides the property `present`"]);
+    assert_eq!(
+        folder.query("use \"lane-density.cq\"\nq(v, n) : present(v, n)", SCENE).rows(),
+        json!([["c", 1]])
+    );
 }

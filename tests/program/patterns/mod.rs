@@ -53,7 +53,8 @@ fn lists(folder: &Folder, pattern: &str, expected: &[&str]) {
     let listed = folder.run(&format!("events {pattern} {SCENE} --format json")).lines().remove(0);
     assert_eq!(texts(&listed["rows"]), expected, "the events of {pattern}");
     let head = listed["query"].as_str().unwrap();
-    let watched = folder.run(&format!("watch {pattern} --name {head} {SCENE} --every 1s --format json")).lines();
+    let watched =
+        folder.run(&format!("watch {pattern} --name {head} {SCENE} --every 1s --format json")).lines();
     let mut added: Vec<String> = watched.iter().flat_map(|line| texts(&line["added"])).collect();
     added.sort_by_key(|row| expected.iter().position(|other| other == row));
     assert_eq!(added, expected, "the events of {pattern} under watch");
