@@ -83,7 +83,7 @@ impl Feeds {
             if let Endpoint::Mqtt(broker) = endpoint
                 && broker.is_shared()
             {
-                broker.member = peers.partition.rank;
+                broker.rank = peers.partition.rank;
             }
         }
         self.peers = Some(peers.clone());

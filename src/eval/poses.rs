@@ -17,6 +17,8 @@ const FRESH: Duration = Duration::of_seconds(2);
 /// Length and width in metres, where neither facts nor a class give them.
 const CAR_SIZE: [f64; 2] = [4.5, 1.8];
 
+type Locations = HashMap<(Name, Time), Option<Location>>;
+
 /// Each is worked out when it is first asked for.
 #[derive(Default)]
 pub struct Poses {
@@ -24,7 +26,7 @@ pub struct Poses {
     /// Of the road users whose class gives one.
     usual_sizes: OnceLock<HashMap<Name, [f64; 2]>>,
     /// Where rows have instants of their own, each pose by its road user and its instant.
-    by_instant: Option<Mutex<HashMap<(Name, Time), Option<Location>>>>,
+    by_instant: Option<Mutex<Locations>>,
     /// From other processes of a cluster.
     pub replicas: HashMap<Name, Option<Location>>,
 }

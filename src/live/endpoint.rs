@@ -29,7 +29,7 @@ pub struct Broker {
     pub topic: String,
     pub client_id: Option<String>,
     /// This process's rank in a cluster whose processes share the messages. Each needs an MQTT session of its own.
-    pub member: usize,
+    pub rank: usize,
 }
 
 impl Broker {
@@ -88,7 +88,7 @@ impl Endpoint {
                 .then(|| (plain(url.username()), password.unwrap_or_default())),
             topic: plain(url.path().strip_prefix('/').unwrap_or_default()),
             client_id: url.query_pairs().next().map(|(_, id)| id.into()).filter(|id: &String| !id.is_empty()),
-            member: 0,
+            rank: 0,
         }))
     }
 }

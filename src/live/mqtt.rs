@@ -83,16 +83,16 @@ impl Subscription {
             return Err(Diagnostic::new(format!("{broker}: this is no topic filter"))
                 .hint("+ stands for one whole level, and # for all the rest"));
         }
-        let member = if broker.member > 0 { format!("-{}", broker.member) } else { String::new() };
+        let suffix = if broker.rank > 0 { format!("-{}", broker.rank) } else { String::new() };
         // MQTT guarantees client ids of only up to 23 characters.
         let derived = |session| {
             format!(
                 "wayside{}",
-                hex::encode(&Sha256::digest(format!("{session}{member} {}", broker.topic))[..8])
+                hex::encode(&Sha256::digest(format!("{session}{suffix} {}", broker.topic))[..8])
             )
         };
         let mut options =
-            options(&broker, broker.client_id.clone().map(|id| id + &member).or(session.map(derived)))?;
+            options(&broker, broker.client_id.clone().map(|id| id + &suffix).or(session.map(derived)))?;
         options.set_manual_acks(true);
         Ok(Self { broker, options })
     }

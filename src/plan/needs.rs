@@ -46,11 +46,11 @@ impl Plan {
     /// All facts that answering at each instant of `nows` reads, if it may know `delay` more than that and no
     /// item has been worked out yet.
     pub fn needs(&self, nows: Interval, delay: Duration) -> Vec<Need> {
-        self.reads(nows, delay, &|id, ends| Some(self.from_scratch(id, ends))).needs
+        self.reads(nows, delay, &|id, ends| Some(self.prerequisites(id, ends))).needs
     }
 
     /// The items to work out for those that end in `ends`. A whole run is known only from the first fact on.
-    pub fn from_scratch(&self, id: RelationId, ends: Interval) -> Interval {
+    pub fn prerequisites(&self, id: RelationId, ends: Interval) -> Interval {
         let has_whole_runs = self.relation(id).runs.as_ref().is_some_and(|runs| runs.edge == Edge::Whole);
         if has_whole_runs { Interval::new(Time::MIN, ends.end) } else { ends }
     }

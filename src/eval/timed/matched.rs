@@ -12,7 +12,9 @@ use crate::plan::{MATCH_WARM_UP, Matching};
 use crate::spatial::{MAX_GAP, Trellis};
 
 #[derive(Default)]
-pub struct MatchedTracks(Mutex<HashMap<(Name, Matching), Arc<Mutex<MatchedTrack>>>>);
+pub struct MatchedTracks(Mutex<HashMap<(Name, Matching), SharedTrack>>);
+
+type SharedTrack = Arc<Mutex<MatchedTrack>>;
 
 struct MatchedTrack {
     trellis: Trellis,
@@ -117,7 +119,7 @@ impl LaneReader<'_> {
         (self.first.min(span.start) - MATCH_WARM_UP).floor(self.matching.block).max(Time::MIN)
     }
 
-    fn track(&self, subject: Name, start: Time) -> Arc<Mutex<MatchedTrack>> {
+    fn track(&self, subject: Name, start: Time) -> SharedTrack {
         let new = || Arc::new(MatchedTrack::starting_at(start).into());
         lock(&self.map.matched.0).entry((subject, self.matching)).or_insert_with(new).clone()
     }

@@ -98,7 +98,7 @@ impl Evaluator<'_> {
         }
         // Whole runs go on from where the settled ones stop, even if that is before the first that is wanted.
         let first =
-            reached.filter(|_| !self.plan.from_scratch(id, ends).start.is_finite()).unwrap_or(Time::MAX);
+            reached.filter(|_| !self.plan.prerequisites(id, ends).start.is_finite()).unwrap_or(Time::MAX);
         let tail = Interval::new(
             (frontier + Duration::MICROSECOND).max(ends.start.min(first + Duration::MICROSECOND)),
             ends.end,

@@ -50,7 +50,7 @@ impl Timeline {
 
     /// What has to be worked out for the items that end in `ends`, which may start earlier than those.
     pub(super) fn missing(&self, plan: &Plan, id: RelationId, ends: Interval) -> Option<Interval> {
-        let from_scratch = plan.from_scratch(id, ends);
+        let from_scratch = plan.prerequisites(id, ends);
         let missing = match self.settled.get(&id).map(|settled| settled.ends) {
             Some(known)
                 if known.start <= ends.start && from_scratch.start <= known.end + Duration::MICROSECOND =>

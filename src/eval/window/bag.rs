@@ -179,7 +179,7 @@ impl Bag<'_> {
             (Column::Points(points), range) => (run.time(index), points[range.start + index]),
             _ => unreachable!("every run has been seen to hold points"),
         };
-        let stretch = |pieces: &[(Option<(&Run, usize)>, &Run, Range<usize>)]| {
+        let stretch = |pieces: &[NearPiece]| {
             let mut track = Vec::with_capacity(pieces.iter().map(|(.., rest)| 1 + rest.len()).sum());
             for (first, run, rest) in pieces {
                 track.extend(first.map(|(run, index)| sample(run, index)));
@@ -205,6 +205,9 @@ impl Bag<'_> {
         }
     }
 }
+
+/// The sample before a piece, where that starts a stretch; and the piece's run, with the indices of its samples.
+type NearPiece<'a> = (Option<(&'a Run<'a>, usize)>, &'a Run<'a>, Range<usize>);
 
 /// An unboxed run whole, or one other value.
 enum Stretch<'a> {

@@ -79,7 +79,7 @@ impl<'d> Ingestion<'d> {
     pub fn forget_names(&mut self) {
         *self.known = WriterCache::default();
         if let Some(state) = self.state {
-            self.known.meet(&State {
+            self.known.catch_up(&State {
                 extent: state.extent.into_iter().chain(self.extent).reduce(Interval::hull),
                 ..state
             });
@@ -214,7 +214,7 @@ impl<'d> Ingestion<'d> {
         self.state = Some(State::default());
         self.database.client.batch_execute("SELECT FROM wayside.state FOR UPDATE")?;
         let state = self.database.state()?;
-        self.known.meet(&state);
+        self.known.catch_up(&state);
         Ok(*self.state.insert(state))
     }
 

@@ -24,7 +24,7 @@ pub struct WriterCache {
 
 impl WriterCache {
     /// Updates the cache for what other writers have done since the last commit that it knows of.
-    pub(super) fn meet(&mut self, state: &State) {
+    pub(super) fn catch_up(&mut self, state: &State) {
         if self.commit < Some(state.pruned) {
             *self = Self::default();
         }

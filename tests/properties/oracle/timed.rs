@@ -22,12 +22,13 @@ use crate::model::{Extent, FOREVER, Literal, Name, Row, Rule, Summary, Time, Tim
 type Items = BTreeSet<(Time, Time, Row)>;
 /// By the atom's predicate, window and geometry, and by what is known.
 type OpenRows = BTreeMap<(Name, String, Option<Value>, Option<Time>), Vec<TimedRow>>;
+type HeadItems = BTreeMap<(Name, Option<Time>), Rc<Items>>;
 
 /// What has been worked out for one query.
 #[derive(Default)]
 pub struct TimedItems {
     /// By head, and by what is known.
-    heads: RefCell<BTreeMap<(Name, Option<Time>), Rc<Items>>>,
+    heads: RefCell<HeadItems>,
     open: RefCell<OpenRows>,
 }
 
