@@ -173,7 +173,7 @@ impl Condition {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Urgency {
     Arithmetic,
-    /// Any other condition, or an atom without a window that only filters.
+    /// Any other condition, or an atom that is a cheap filter.
     Computed,
     BySubject,
     ByOtherArgument,
@@ -228,6 +228,14 @@ impl<'r> Builder<'r> {
         Self { rule, waiting, bound, operations: Vec::new(), partitioned_by, may_repeat: false }
     }
 
+    /// A rule that is called with arguments is no cheap filter, since it may read any number of windows for each row.
+    fn is_cheap_filter(&self, atom: &Atom) -> bool {
+        let variables = atom.variables();
+        atom.window.is_none()
+            && variables.is_subset(&self.bound)
+            && (atom.source.relation().is_none() || variables.is_empty())
+    }
+
     /// `None` while the literal waits for a variable.
     fn urgency(&self, literal: Literal) -> Option<Urgency> {
         if self.rule.condition_of(literal).is_some_and(|condition| !condition.inputs().is_subset(&self.bound))
@@ -239,9 +247,7 @@ impl<'r> Builder<'r> {
                 Urgency::Arithmetic
             }
             None | Some(Atom { source: Source::Constant(_), .. }) => Urgency::Computed,
-            Some(atom) if atom.window.is_none() && atom.variables().is_subset(&self.bound) => {
-                Urgency::Computed
-            }
+            Some(atom) if self.is_cheap_filter(atom) => Urgency::Computed,
             Some(atom) if atom.subject().is_none_or(|subject| is_bound(subject, &self.bound)) => {
                 Urgency::BySubject
             }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::batch::Batch;
 use super::item_window::time_value;
@@ -174,9 +175,12 @@ fn sample(table: &Table, subject: Name, span: Interval, period: Duration, force:
     let mut runs = carried.into_iter().chain(table.runs_of(Side::Subject, subject, span)).peekable();
     while let Some(run) = runs.next() {
         let next = runs.peek().map_or(Time::MAX, |next: &Run| next.time(0) - Duration::MICROSECOND);
-        for pulse in Interval::new(run.time(0), next.min(run.span().end + force)).clipped(span).pulses(period)
-        {
-            let Some(before) = run.within(Interval::new(Time::MIN, pulse)) else { continue };
+        let pulses =
+            Interval::new(run.time(0), next.min(run.span().end + force)).clipped(span).pulses(period);
+        let cuts = pulses.filter_map(|pulse| Some((pulse, run.within(Interval::new(Time::MIN, pulse))?)));
+        // Samples that are a period apart lie in different cache lines.
+        let cuts: SmallVec<[_; 16]> = cuts.inspect(|(_, before)| before.prefetch_ends()).collect();
+        for (pulse, before) in cuts {
             let latest = before.time(before.len() - 1);
             for index in (0..before.len())
                 .rev()
