@@ -1,6 +1,7 @@
 """Times `events` and takes its peak memory, on a recording and on one ten times as long, from files and from PostGIS.
 
 usage: scripts/with-postgres python3 benches/yardstick/scaling.py BINARY
+Needs GNU time.
 """
 
 import os
@@ -20,12 +21,10 @@ RUNS = 3
 def measure(binary: str, flags: list[str]) -> tuple[float, float]:
     """Seconds, loading included, and MiB."""
     command = [binary, "events", "-e", WAYSIDE["red"].format(k=0), "--format", "csv", *flags]
-    silenced = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     began = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawn(binary, command, os.environ, file_actions=silenced), 0)
-    if status:
-        sys.exit("the query failed")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    # GNU time reports the memory, since a process that Python starts counts Python's own as its first peak.
+    done = subprocess.run(["time", "--format=%M", *command], check=True, capture_output=True, text=True)
+    return time.perf_counter() - began, int(done.stderr.split()[-1]) / 1024
 
 
 def stored(binary: str, name: str, flags: list[str]) -> list[str]:
