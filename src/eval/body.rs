@@ -156,7 +156,9 @@ impl<'e, 'a> Body<'e, 'a> {
             if bindings.variables.len() > atom.variables().len() {
                 self.domains.filter(&mut bindings, 0);
             }
-            self.domains.learn(&bindings, self.evaluator.context.names.len());
+            if nodes.len() > 1 || node.steps.len() > immediate_steps(node, rule, self.rows_are_at).count() {
+                self.domains.learn(&bindings, self.evaluator.context.names.len());
+            }
             read.push((node, bindings, self.domains.version()));
         }
         self.narrow(&mut read);

@@ -16,8 +16,8 @@ pub struct Groups<'a> {
     rows: &'a Rows,
     columns: &'a [usize],
     lookup: Lookup,
-    /// Each group's first and last row, in order of appearance.
-    ends: Vec<(u32, u32)>,
+    /// Each group's first and last row, and its count of rows, in order of appearance.
+    ends: Vec<(u32, u32, u32)>,
     next: Vec<u32>,
 }
 
@@ -52,12 +52,16 @@ impl<'a> Groups<'a> {
         hash: impl Fn(&[Value]) -> u64,
         is_same: impl Fn(&Value, &Value) -> bool,
     ) -> Self {
-        let (mut ends, mut next) = (Vec::<(u32, u32)>::with_capacity(rows.len()), vec![NONE; rows.len()]);
-        let mut join = |ends: &mut Vec<(u32, u32)>, group: u32, index: u32| match ends.get_mut(group as usize)
-        {
-            Some((_, last)) => next[std::mem::replace(last, index) as usize] = index,
-            None => ends.push((index, index)),
-        };
+        let (mut ends, mut next) =
+            (Vec::<(u32, u32, u32)>::with_capacity(rows.len()), vec![NONE; rows.len()]);
+        let mut join =
+            |ends: &mut Vec<(u32, u32, u32)>, group: u32, index: u32| match ends.get_mut(group as usize) {
+                Some((_, last, size)) => {
+                    next[std::mem::replace(last, index) as usize] = index;
+                    *size += 1;
+                }
+                None => ends.push((index, index, 1)),
+            };
         let lookup = if let Some(size) = direct_size(rows, columns) {
             let mut groups = vec![NONE; size];
             for (index, name) in (0..).zip(rows.iter().filter_map(|row| row[columns[0]].name())) {
@@ -87,6 +91,10 @@ impl<'a> Groups<'a> {
         self.ends.len()
     }
 
+    pub fn size(&self, group: usize) -> usize {
+        self.ends[group].2 as usize
+    }
+
     /// The group that agrees with these columns of another row.
     #[inline]
     pub fn find(&self, row: &[Value], columns: &[usize]) -> Option<usize> {
@@ -109,7 +117,7 @@ impl<'a> Groups<'a> {
 
     /// The index of each group's first row, ascending.
     pub fn into_firsts(self) -> impl Iterator<Item = u32> + use<> {
-        self.ends.into_iter().map(|(first, _)| first)
+        self.ends.into_iter().map(|(first, ..)| first)
     }
 
     /// A group's rows, in the order that they have among all rows.

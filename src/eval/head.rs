@@ -41,19 +41,22 @@ pub fn rows(rule: &Rule, leading: Option<Variable>, bindings: Bindings, context:
         .filter_map(|(_, column)| *column)
         .collect_vec();
     let groups = Groups::new(&bindings.rows, &key);
-    let mut add = |members: Vec<&[Value]>| {
+    let mut add = |group: Option<usize>| {
+        let members = || group.into_iter().flat_map(|group| groups.rows(group));
         let row = outputs.iter().enumerate().map(|(index, output)| match output.aggregate {
-            Some(HeadAggregate::CountBindings) => Some(Value::Number(members.len() as f64)),
-            None => Some(cell(index, members.first().copied().unwrap_or_default())),
+            Some(HeadAggregate::CountBindings) => {
+                Some(Value::Number(group.map_or(0, |group| groups.size(group)) as f64))
+            }
+            None => Some(cell(index, members().next().unwrap_or_default())),
             Some(aggregate) => {
-                summarise(aggregate, &members.iter().map(|row| cell(index, row)).collect_vec(), rule, context)
+                summarise(aggregate, &members().map(|row| cell(index, row)).collect_vec(), rule, context)
             }
         });
         row.collect::<Option<Vec<Value>>>().into_iter().for_each(|row| rows.push(row));
     };
-    (0..groups.len()).for_each(|group| add(groups.rows(group).collect()));
+    (0..groups.len()).for_each(|group| add(Some(group)));
     if key.is_empty() && groups.len() == 0 {
-        add(Vec::new());
+        add(None);
     }
     rows
 }
@@ -69,18 +72,12 @@ fn summarise(aggregate: HeadAggregate, values: &[Value], rule: &Rule, context: &
     // Sorted, so that the order of loading cannot show in the last bit of a sum.
     numbers.sort_unstable_by(f64::total_cmp);
     // The least or greatest value keeps its kind, so that of instants is an instant.
-    let equal_to = |number: Option<&f64>| {
-        values
-            .iter()
-            .filter(|value| number.is_some() && value.number() == number.copied())
-            .cloned()
-            .collect_vec()
-    };
+    let is = |number: f64| move |value: &&Value| value.number() == Some(number);
     Value::finite(match aggregate {
         HeadAggregate::Min | HeadAggregate::Count | HeadAggregate::CountBindings => {
-            return equal_to(numbers.first()).into_iter().next();
+            return values.iter().find(is(*numbers.first()?)).cloned();
         }
-        HeadAggregate::Max => return equal_to(numbers.last()).pop(),
+        HeadAggregate::Max => return values.iter().rfind(is(*numbers.last()?)).cloned(),
         HeadAggregate::Sum => Sum::of(&numbers).total()?,
         HeadAggregate::Average => Sum::of(&numbers).mean()?,
         HeadAggregate::Deviation => deviation(&numbers)?,

@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use geo_types::Coord;
 use itertools::Itertools;
 
-use super::scan::{item_order, names, series, subjects_in, tables};
+use super::scan::{has_name, item_order, series, subjects_in, tables};
 use super::{Context, Moment};
 use crate::model::{Duration, HashMap, Interval, Name, Time, Value};
 use crate::plan::{BuiltinSources, Members, POSE_MEMORY};
@@ -23,8 +23,6 @@ type Locations = HashMap<(Name, Time), Option<Location>>;
 #[derive(Default)]
 pub struct Poses {
     own: OnceLock<HashMap<Name, OnceLock<Option<Location>>>>,
-    /// Of the road users whose class gives one.
-    usual_sizes: OnceLock<HashMap<Name, [f64; 2]>>,
     /// Where rows have instants of their own, each pose by its road user and its instant.
     by_instant: Option<Mutex<Locations>>,
     /// From other processes of a cluster.
@@ -54,12 +52,10 @@ impl Poses {
             return *known;
         }
         if let Some(known) = &self.by_instant {
-            let usual_size =
-                || usual_sizes(&[name], sources, context, moment).get(&name).copied().unwrap_or(CAR_SIZE);
             let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
             return *known
                 .entry((name, moment.now))
-                .or_insert_with(|| Reader { name, context, moment }.location(sources, usual_size));
+                .or_insert_with(|| Reader { name, context, moment }.location(sources));
         }
         let recent = Interval::new(moment.now - FRESH, moment.past());
         let present = self.own.get_or_init(|| {
@@ -71,32 +67,8 @@ impl Poses {
                 .map(|name| (name, OnceLock::new()))
                 .collect()
         });
-        let usual_size = || {
-            let wanted = || present.keys().copied().sorted_unstable().collect_vec();
-            let sizes = self.usual_sizes.get_or_init(|| usual_sizes(&wanted(), sources, context, moment));
-            sizes.get(&name).copied().unwrap_or(CAR_SIZE)
-        };
-        *present.get(&name)?.get_or_init(|| Reader { name, context, moment }.location(sources, usual_size))
+        *present.get(&name)?.get_or_init(|| Reader { name, context, moment }.location(sources))
     }
-}
-
-/// The length and width of those among `wanted`, which are sorted, whose class gives one.
-fn usual_sizes(
-    wanted: &[Name],
-    sources: &BuiltinSources,
-    context: &Context,
-    moment: Moment,
-) -> HashMap<Name, [f64; 2]> {
-    let members = |class: &Members| names(&class.tables, context.snapshot, moment.past(), Some(wanted));
-    let classes = sources.sized_classes.iter();
-    classes
-        .flat_map(|(class, size)| {
-            members(class)
-                .into_iter()
-                .filter(|name| wanted.binary_search(name).is_ok())
-                .map(|name| (name, *size))
-        })
-        .collect()
 }
 
 struct Reader<'r> {
@@ -131,7 +103,14 @@ impl Reader<'_> {
         self.latest(members, age)?.1.number()
     }
 
-    fn location(&self, sources: &BuiltinSources, usual_size: impl Fn() -> [f64; 2]) -> Option<Location> {
+    /// The length and width that its class gives.
+    fn usual_size(&self, sources: &BuiltinSources) -> [f64; 2] {
+        let is_of =
+            |class: &Members| has_name(&class.tables, self.context.snapshot, self.moment.past(), self.name);
+        sources.sized_classes.iter().rfind(|(class, _)| is_of(class)).map_or(CAR_SIZE, |(_, size)| *size)
+    }
+
+    fn location(&self, sources: &BuiltinSources) -> Option<Location> {
         let (time, Value::Point(position)) = self.latest(&sources.pos, FRESH)? else { return None };
         let frame = Frame::at(self.context.crs(), position);
         // Seconds before the last position, and the way from there to it; the latest first.
@@ -175,14 +154,15 @@ impl Reader<'_> {
             let speed = self.number(&sources.speed, FRESH).map_or_else(measured, |kmh| kmh / 3.6);
             let (length, width) =
                 (self.number(&sources.length, POSE_MEMORY), self.number(&sources.width, POSE_MEMORY));
+            let usual = if length.and(width).is_some() { CAR_SIZE } else { self.usual_size(sources) };
             // Samples of different road users are not simultaneous, so each is carried on to now.
             let front = frame.unproject(facing * speed.clamp(-1e3, 1e3) * (self.moment.now - time).seconds());
             Pose {
                 front,
                 facing,
                 speed,
-                length: length.unwrap_or_else(|| usual_size()[0]),
-                width: width.unwrap_or_else(|| usual_size()[1]),
+                length: length.unwrap_or(usual[0]),
+                width: width.unwrap_or(usual[1]),
             }
         });
         Some(Location { position: pose.map_or(position, |pose| pose.front), pose })

@@ -119,7 +119,7 @@ impl Rows {
     }
 
     /// Adds a row of `start` and those of `rest` that are there.
-    #[inline]
+    #[inline(always)]
     pub fn push_after<const N: usize>(&mut self, start: &[Value], rest: [Option<Value>; N]) {
         self.values.extend_from_slice(start);
         rest.into_iter().flatten().for_each(|value| self.write([value]));

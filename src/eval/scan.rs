@@ -102,6 +102,16 @@ pub fn names(
     sorted_names(&found)
 }
 
+/// Whether `names` has this one.
+pub fn has_name(members: &[(Predicate, Side)], snapshot: &Snapshot, until: Time, name: Name) -> bool {
+    tables(members, snapshot).any(|(table, side)| {
+        table.seen(side).get(&name).is_some_and(|seen| seen.start <= until)
+            || table
+                .lasting_of(side, Some(&[name]))
+                .any(|fact| fact.name_on(side) == Some(name) && fact.validity.span().start <= until)
+    })
+}
+
 fn sorted_names(set: &FixedBitSet) -> Vec<Name> {
     let mut names = Vec::with_capacity(set.count_ones(..));
     set.ones().for_each(|index| names.push(Name(index as u32)));

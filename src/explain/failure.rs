@@ -74,10 +74,21 @@ impl Explainer<'_> {
         row: &[Option<Value>],
         moment: Moment,
     ) -> Result<Vec<Failure>> {
+        self.failure_of_each_rule(id, row, moment, |own, rule| own.failure(id, rule, row, moment))
+    }
+
+    /// What `explain` says of each of a head's rules. Where there are several, each is named.
+    pub fn failure_of_each_rule(
+        &mut self,
+        id: RelationId,
+        row: &[Option<Value>],
+        moment: Moment,
+        explain: impl Fn(&mut Self, &Rule) -> Result<Failure>,
+    ) -> Result<Vec<Failure>> {
         self.path.push((id, row.to_vec(), moment));
         let rules = &self.words.plan.relation(id).rules;
         let failure = |(rule, _): &(Rule, _)| {
-            let mut failure = self.failure(id, rule, row, moment)?;
+            let mut failure = explain(self, rule)?;
             if rules.len() > 1 {
                 failure.reason.text = format!("in {}, {}", self.rule_name(id, rule), failure.reason.text);
             }

@@ -178,18 +178,7 @@ impl Explainer<'_> {
         ends: Interval,
         moment: Moment,
     ) -> Result<Vec<Failure>> {
-        self.path.push((id, row.to_vec(), moment));
-        let rules = &self.words.plan.relation(id).rules;
-        let failure = |(rule, _): &(Rule, _)| {
-            let mut failure = self.item_failure(id, rule, row, ends, moment)?;
-            if rules.len() > 1 {
-                failure.reason.text = format!("in {}, {}", self.rule_name(id, rule), failure.reason.text);
-            }
-            Ok(failure)
-        };
-        let failures = rules.iter().map(failure).collect();
-        self.path.pop();
-        failures
+        self.failure_of_each_rule(id, row, moment, |own, rule| own.item_failure(id, rule, row, ends, moment))
     }
 
     /// Explains the rule at an instant where most of its body holds; of those, at the nearest to `moment`.

@@ -61,6 +61,24 @@ impl Grid {
         }
     }
 
+    /// Adds the numbers of each two boxes of which one meets the other's area, both ways round. `area_of` must widen a box
+    /// so far that either of a pair that counts meets the other, since only one of them searches.
+    pub fn add_pairs(&self, area_of: impl Fn(Bounds) -> Bounds, pairs: &mut Vec<[u32; 2]>) {
+        for (place, &(number, own)) in self.boxes.iter().enumerate() {
+            let area = area_of(own);
+            let ([west, _], [east, north]) = (self.place_of(area.min - self.reach), self.place_of(area.max));
+            for row in (self.place_of(own.min)[1]..=north).map(|row| row * self.side) {
+                let (first, end) =
+                    ((self.limits[row + west] as usize).max(place + 1), self.limits[row + east + 1] as usize);
+                for &(other, _) in
+                    self.boxes[first..end.max(first)].iter().filter(|(_, other)| other.meets(&area))
+                {
+                    pairs.extend([[number as u32, other as u32], [other as u32, number as u32]]);
+                }
+            }
+        }
+    }
+
     /// The column and the row of the nearest cell.
     #[inline]
     fn place_of(&self, point: Coord) -> [usize; 2] {
@@ -94,6 +112,12 @@ mod tests {
             let of = |index: usize| Bounds::between(corner(index), corner(index) + size(index));
             let boxes = (0..count).map(|index| (index, of(index))).collect_vec();
             grid.fill(&boxes);
+            let mut pairs = Vec::new();
+            grid.add_pairs(|own| own, &mut pairs);
+            pairs.sort_unstable();
+            let all = (0..count as u32).cartesian_product(0..count as u32);
+            let meeting = all.filter(|&(a, b)| a != b && of(a as usize).meets(&of(b as usize)));
+            assert_eq!(pairs, meeting.map(<[u32; 2]>::from).collect_vec());
             for area in (0..400).map(of) {
                 let mut found = Vec::new();
                 grid.search(area, |number| found.push(number));

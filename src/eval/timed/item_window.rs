@@ -58,9 +58,8 @@ impl ItemWindow<'_> {
     /// Items that are neither held nor aggregated do not affect each other, and so need no index.
     fn plain_rows(&self, read: &WindowRead) -> Rows {
         let found = self.items.touching(read.span).map(|index| index as u32);
-        let found = found.filter(|&index| is_wanted(read, self.item(index).0)).collect_vec();
-        let mut rows = Rows::with_capacity(read.width(), found.len());
-        self.add_plain(read, &found, &mut rows);
+        let mut rows = Rows::with_capacity(read.width(), self.items.most_touching(read.span));
+        self.add_plain(read, found.filter(|&index| is_wanted(read, self.item(index).0)), &mut rows);
         rows
     }
 
@@ -82,7 +81,7 @@ impl ItemWindow<'_> {
         let span = if carries { read.span } else { read.span.widened(force, Duration::ZERO) };
         let found = index.within(items, group, span, carries);
         match window.summary {
-            Summary::Items if window.force().is_none() => self.add_plain(read, found, out),
+            Summary::Items if window.force().is_none() => self.add_plain(read, found.iter().copied(), out),
             Summary::Spans if window.force().is_none() => {
                 self.each_group(found, agreeing, arity, |own| self.add_runs(read, own, out))
             }
@@ -101,15 +100,15 @@ impl ItemWindow<'_> {
         Ok(())
     }
 
-    fn add_plain(&self, read: &WindowRead, found: &[u32], out: &mut Rows) {
-        let mut last = None;
-        for (row, time) in
-            found.iter().map(|&index| self.item(index)).filter(|(_, time)| time.end >= read.span.start)
-        {
-            if read.has_time() || last.replace(row) != Some(row) {
-                out.push_after(row, [read.has_time().then(|| time_value(time))]);
-            }
-        }
+    fn add_plain(&self, read: &WindowRead, found: impl Iterator<Item = u32>, out: &mut Rows) {
+        let (has_time, mut last) = (read.has_time(), None);
+        found.map(|index| self.item(index)).filter(|(_, time)| time.end >= read.span.start).for_each(
+            |(row, time)| {
+                if has_time || last.replace(row) != Some(row) {
+                    out.push_after(row, [has_time.then(|| time_value(time))]);
+                }
+            },
+        );
     }
 
     /// `[spans, gap D]` of items with the same arguments.
@@ -148,7 +147,7 @@ impl ItemWindow<'_> {
         let (asked, _, hold) = read.window.rule_pulses(read.span, first);
         let found = index.within(self.items, group, asked, false);
         if read.window.summary == Summary::Items && hold.is_none() {
-            self.add_plain(read, found, out);
+            self.add_plain(read, found.iter().copied(), out);
         } else if !found.is_empty() {
             let mut answers = Rows::with_capacity(read.atom.arguments.len() + 1, found.len());
             for (row, time) in found.iter().map(|&index| self.item(index)) {

@@ -60,7 +60,9 @@ impl Items {
     }
 
     pub fn append(&mut self, mut more: Self) {
-        if more.len() > 0 {
+        if self.len() == 0 && more.len() > 0 {
+            *self = more;
+        } else if more.len() > 0 {
             let before = self.len();
             self.arguments.append(more.arguments);
             self.times.append(&mut more.times);
@@ -83,6 +85,11 @@ impl Items {
         indices.filter(move |&index| self.times[index].overlap(span).is_some())
     }
 
+    /// An upper bound on the count of those.
+    pub fn most_touching(&self, span: Interval) -> usize {
+        self.len().min(ZONE * self.zones.iter().filter(|zone| zone.overlap(span).is_some()).count())
+    }
+
     pub fn ending_in(&self, ends: Interval) -> Self {
         let indices = self.touching(ends).filter(|&index| self.times[index].end <= ends.end);
         self.pick(&indices.map(|index| index as u32).collect_vec())
@@ -90,9 +97,11 @@ impl Items {
 
     /// Drops the items that are there twice.
     pub fn distinct(self) -> Self {
-        // A scan gives each subject's items in time order, and then no two are equal.
-        let keys = self.iter().map(|(row, time)| (row.first().map(Value::name), time.end));
-        if keys.is_sorted_by(|a, b| a < b) {
+        // A scan gives each subject's items in time order, and a spatial join each instant's pairs. Then no two are equal.
+        let name = |row: &[Value], column: usize| row.get(column).and_then(Value::name);
+        let by_subject = || self.iter().map(|(row, time)| (name(row, 0), time.end));
+        let by_instant = || self.iter().map(|(row, time)| (time.end, name(row, 0), name(row, 1)));
+        if by_subject().is_sorted_by(|a, b| a < b) || by_instant().is_sorted_by(|a, b| a < b) {
             return self;
         }
         let item = |index: &u32| (self.arguments.row(*index as usize), self.times[*index as usize]);

@@ -354,9 +354,12 @@ impl Batch<'_, '_> {
                     parallel::map(subjects.len(), 8, |index| lanes.match_if_free(subjects[index], span));
                 }
                 context.guard.produce(read.width(), subjects.len(), 8, |index, out| {
-                    lanes.lanes(subjects[index], span, |own| {
-                        window::emit_lanes(read, subjects[index], own, context, out)
-                    })
+                    let subject = subjects[index];
+                    let mut emit = |own: &[_]| window::emit_lanes(read, subject, own, context, out);
+                    match window::reads_only_stays(read) {
+                        true => emit(&window::items_of_stays(read, lanes.stays(subject, span).into_iter())),
+                        false => lanes.lanes(subject, span, emit),
+                    }
                 })
             }
             Source::Role(_, members)

@@ -17,6 +17,8 @@ use crate::plan::{Extent, Matching, Pipeline, RelationId, Rule, Source, Term, Ti
 const BATCH_ROWS: usize = 16_000;
 /// Rows that are not worth waking a thread for.
 const FEW_ROWS: usize = 400;
+/// Each batch looks up every subject anew, so it should read at least so many samples of each.
+const SAMPLES_A_SUBJECT: usize = 32;
 const MAX_BATCHES: usize = 4096;
 /// The rows that a rule without a time is taken to have at each pulse.
 const ROWS_A_PULSE: u64 = 200;
@@ -89,14 +91,15 @@ impl Step<'_, '_> {
         let Some(filled) = self.recording().and_then(|recording| recording.overlap(driven)) else {
             return Vec::from_iter(driven.overlap(Interval::ALL));
         };
-        let rows = self.driver_rows(rule, filled);
+        let (rows, subjects) = self.driver_size(rule, filled);
         let by_threads = (rows / FEW_ROWS).min(2 * parallel::threads());
         // Each batch answers anew the rules under its windows, so it should be much longer than those.
         let asked = self.plan.rule_reads(rule, Interval::instant(Time(0)), Matching::LIVE).asked;
         let lookback = asked.iter().map(|(_, nows)| Time(0) - nows.start).max().unwrap_or_default();
         let length = (filled.end - filled.start).0;
         let most = (length / lookback.0.saturating_mul(4).max(1)).clamp(1, MAX_BATCHES as i64);
-        let count = ((rows / BATCH_ROWS).max(by_threads) as i64).clamp(1, most);
+        let by_subjects = (rows / (SAMPLES_A_SUBJECT * subjects).max(1)).max(parallel::threads());
+        let count = ((rows / BATCH_ROWS).max(by_threads).min(by_subjects) as i64).clamp(1, most);
         let each = Duration(length / count);
         // Batches of whole segments read memory in order, and need not search within them.
         let unit = if 2 * each.0 >= SEGMENT_LENGTH.0 { SEGMENT_LENGTH } else { Duration::MICROSECOND };
@@ -106,11 +109,11 @@ impl Step<'_, '_> {
         [driven.start].iter().chain(&inner).zip(ends).map(|(start, end)| Interval::new(*start, end)).collect()
     }
 
-    /// Roughly how many rows a rule's first open atom has in `span`.
-    fn driver_rows(&self, rule: &Rule, span: Interval) -> usize {
+    /// Roughly how many rows a rule's first open atom has in `span`, and of how many subjects it reads every sample.
+    fn driver_size(&self, rule: &Rule, span: Interval) -> (usize, usize) {
         let Some((driver, window)) = rule.driver().and_then(|(_, atom)| Some((atom, atom.window.as_ref()?)))
         else {
-            return 0;
+            return (0, 0);
         };
         let stored = driver
             .source
@@ -118,7 +121,7 @@ impl Step<'_, '_> {
             .into_iter()
             .flat_map(|members| tables(&members.tables, self.context.snapshot));
         let segments = stored.flat_map(|(table, _)| table.segments_in(span));
-        match (&driver.source, window.sampling()) {
+        let rows = match (&driver.source, window.sampling()) {
             (Source::Timed(id), None) => self.streams.get(id).map_or(0, |items| items.touching(span).count()),
             (Source::Timed(_) | Source::Derived(_), _) => {
                 span.pulse_count(window.rule_pulse()).saturating_mul(ROWS_A_PULSE) as usize
@@ -128,8 +131,15 @@ impl Step<'_, '_> {
                     segment.subjects().len() * segment.span().clipped(span).pulse_count(period) as usize
                 })
                 .sum(),
-            (_, None) => segments.map(|segment| segment.len()).sum(),
-        }
+            (_, None) => {
+                return segments.fold((0, 0), |(rows, subjects), segment| {
+                    let part = segment.span().clipped(span);
+                    let share = (part.end - part.start).0 as f64 / SEGMENT_LENGTH.0 as f64;
+                    (rows + (segment.len() as f64 * share) as usize, subjects.max(segment.subjects().len()))
+                });
+            }
+        };
+        (rows, 0)
     }
 
     fn head_items(

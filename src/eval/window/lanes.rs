@@ -24,7 +24,7 @@ const GRAIN: usize = 48;
 pub fn on_lane(reading: &WindowRead, scope: &Scope) -> Result<Rows> {
     let WindowRead { window, span, moment, wanted, .. } = *reading;
     window.sampling().map_or(Ok(()), |period| Guard::check_pulses(span, period))?;
-    let (context, force) = (scope.context, force_of(reading));
+    let context = scope.context;
     let (read, until) = (lanes_read(reading), moment.known.min(span.end + MATCH_LOOKAHEAD));
     let subjects = subjects_in(
         &scope.map_context.sources.pos,
@@ -35,20 +35,14 @@ pub fn on_lane(reading: &WindowRead, scope: &Scope) -> Result<Rows> {
     let matcher = Matcher::new(scope.map_context, context, span.start, subjects.iter().copied());
     context.guard.produce(reading.width(), subjects.len(), GRAIN, |index, out| {
         let name = |lane: usize| matcher.graph.lanes[lane].name;
-        let lanes = matcher.decode(subjects[index], read.start, until, |path| match HoldMode::of(window) {
-            // A stay is in force throughout, so as few items as keep it so give the same spans.
-            HoldMode::Exact if force >= STEADY => {
-                let marks = |during: Interval| {
-                    let steps = std::iter::successors(Some(during.start), move |time| Some(*time + force));
-                    steps.take_while(move |time| *time < during.end).chain([during.end])
-                };
-                let stays = path.stays(read).into_iter();
-                stays
-                    .flat_map(|(during, lane)| marks(during).zip(std::iter::repeat(name(lane))))
-                    .collect_vec()
-            }
-            _ => path.within(read).into_iter().map(|(time, lane, _)| (time, name(lane))).collect(),
-        });
+        let lanes =
+            matcher.decode(subjects[index], read.start, until, |path| match reads_only_stays(reading) {
+                true => items_of_stays(
+                    reading,
+                    path.stays(read).into_iter().map(|(during, lane)| (during, name(lane))),
+                ),
+                false => path.within(read).into_iter().map(|(time, lane, _)| (time, name(lane))).collect(),
+            });
         emit_lanes(reading, subjects[index], &lanes, context, out);
     })
 }
@@ -56,6 +50,25 @@ pub fn on_lane(reading: &WindowRead, scope: &Scope) -> Result<Rows> {
 /// How long a lane stays in force: as a window's `hold` says, but only while the track goes on.
 fn force_of(reading: &WindowRead) -> Duration {
     reading.window.force().unwrap_or_default().min(MAX_GAP)
+}
+
+/// Whether a window cannot tell the samples of a stay apart, since its lane is in force throughout.
+pub fn reads_only_stays(reading: &WindowRead) -> bool {
+    !matches!(HoldMode::of(reading.window), HoldMode::Carried) && force_of(reading) >= STEADY
+}
+
+/// As few items as keep each stay's lane in force.
+pub fn items_of_stays(
+    reading: &WindowRead,
+    stays: impl Iterator<Item = (Interval, Name)>,
+) -> Vec<(Time, Name)> {
+    let (force, mut items) = (force_of(reading), Vec::new());
+    for (during, lane) in stays {
+        let steps = std::iter::successors(Some(during.start), |time| Some(*time + force));
+        items
+            .extend(steps.take_while(|time| *time < during.end).chain([during.end]).map(|time| (time, lane)));
+    }
+    items
 }
 
 /// The instants whose lanes a window on `onLane` reads.

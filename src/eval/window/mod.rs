@@ -19,7 +19,9 @@ use itertools::Itertools;
 pub use self::bag::{Bag, Item};
 pub use self::events::{EventGraph, GraphWindow};
 pub use self::force::items_in_force;
-pub use self::lanes::{emit_lanes, lanes_read, on_lane, routes, routes_from};
+pub use self::lanes::{
+    emit_lanes, items_of_stays, lanes_read, on_lane, reads_only_stays, routes, routes_from,
+};
 pub use self::matcher::{Trellises, extend_trellis};
 pub use self::pulses::{hold_answers, summarise_answers};
 pub use self::shared::SharedWindows;

@@ -83,14 +83,17 @@ impl BestPath {
         found
     }
 
-    /// The stays that meet `span`, each from its first item to its last, with its lane. It skips the other items.
+    /// The stays that meet `span`, each from its first item in it to its last, with its lane. It skips the other items.
     pub fn stays(&self, span: Interval) -> Vec<(Interval, usize)> {
         let (mut found, mut rest) = (Vec::new(), &self.items[..]);
         while let Some(&Item { placed: (end, lane, _), stayed, .. }) =
             rest.last().filter(|last| last.step >= span.start)
         {
             let first = rest.len().saturating_sub(stayed + 1);
-            found.extend(Interval::new(rest[first].placed.0, end).overlap(span).map(|during| (during, lane)));
+            let inside = rest[first..].partition_point(|item| item.placed.0 < span.start);
+            let stay =
+                rest.get(first + inside).and_then(|item| Interval::new(item.placed.0, end).overlap(span));
+            found.extend(stay.map(|during| (during, lane)));
             rest = &rest[..first];
         }
         found.reverse();
