@@ -17,7 +17,7 @@ use crate::model::{Crs, Duration, Interval, Time};
 use crate::output::{Format, Printer};
 use crate::plan::FRAME_PERIOD;
 use crate::query::{Arrangement, Query, Settings};
-use crate::source::{ColumnChoice, Placement, ReadOptions};
+use crate::source::{ColumnChoice, Placement, ReadOptions, Reference};
 use crate::syntax::parse_duration;
 
 /// Answers questions about traffic that mix an ontology, time windows and geometry.
@@ -100,7 +100,7 @@ pub enum Command {
         /// Data files, folders or ontologies [default: those of --data]
         files: Vec<PathBuf>,
     },
-    /// Write facts as .facts, or with --format as csv, geojson or turtle
+    /// Write facts as .facts, or with --format as csv, geojson, turtle or parquet
     Export {
         /// Only these classes and properties, and those below them
         #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
@@ -201,6 +201,15 @@ pub struct Shared {
     /// What a table's columns mean, such as time=Zeit:ms,speed=v:m/s; repeats
     #[arg(long, global = true, value_name = "MEANING=TITLE[:UNIT],…", value_delimiter = ',', value_parser = ColumnChoice::parse, help_heading = "Sources")]
     columns: Vec<ColumnChoice>,
+    /// The point of a road user that a table's positions give [default: as its layout has it, or else front]
+    #[arg(long, global = true, value_enum, value_name = "POINT", help_heading = "Sources")]
+    position: Option<Reference>,
+    /// The side that traffic keeps to, where an OpenStreetMap file does not say [default: right]
+    #[arg(long, global = true, value_name = "SIDE", value_parser = ["left", "right"], help_heading = "Sources")]
+    driving_side: Option<String>,
+    /// A GeoJSON or KML file whose lines are gates to count at; repeats
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Sources")]
+    gates: Vec<PathBuf>,
     /// Stop at a damaged packet instead of skipping it
     #[arg(long, global = true, help_heading = "Sources")]
     strict: bool,
@@ -266,6 +275,10 @@ impl Shared {
                 placement: self.origin.clone().or_else(|| self.crs.clone()?.1),
                 columns: self.columns.clone(),
                 zone: self.tz.clone(),
+                reference: self.position,
+                drives_left: self.driving_side.as_deref() == Some("left"),
+                skips_other_columns: false,
+                gates: self.gates.clone(),
                 strict: self.strict,
                 cameras: self.cameras.clone(),
                 subjects: None,

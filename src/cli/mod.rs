@@ -16,7 +16,7 @@ mod sinks;
 mod watch;
 mod why;
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -52,6 +52,9 @@ pub fn main() -> ExitCode {
     if format != Format::Table && !formats.contains(&format) {
         wrong_usage(ErrorKind::InvalidValue, &format!("the formats of this command are {listed}"));
     }
+    if format == Format::Parquet && std::io::stdout().is_terminal() {
+        wrong_usage(ErrorKind::InvalidValue, "Parquet is no text: send it to a file, as in > answer.parquet");
+    }
     match run(command, &shared) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -67,9 +70,14 @@ fn formats_of(command: &Command) -> (&'static [Format], &'static str) {
         Command::Graph { .. } => (&[Format::Dot, Format::Json], "dot and json"),
         Command::Why(_) => (&[Format::Json, Format::Facts], "table, json and facts"),
         Command::WhyNot(_) | Command::Inspect { .. } => (&[Format::Json], "table and json"),
-        Command::Export { .. } => {
-            (&[Format::Facts, Format::Csv, Format::Geojson, Format::Turtle], "facts, csv, geojson and turtle")
-        }
+        Command::Export { .. } => (
+            &[Format::Facts, Format::Csv, Format::Geojson, Format::Turtle, Format::Parquet],
+            "facts, csv, geojson, turtle and parquet",
+        ),
+        Command::Query(_) | Command::Events { .. } => (
+            &[Format::Csv, Format::Json, Format::Geojson, Format::Parquet],
+            "table, csv, json, geojson and parquet",
+        ),
         _ => (&[Format::Csv, Format::Json, Format::Geojson], "table, csv, json and geojson"),
     }
 }

@@ -85,9 +85,15 @@ impl<'l> Loading<'l> {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<()> {
         if are_common(&files.paths(), self.peers)? {
-            let ReadOptions { placement, columns, zone, .. } = files.options();
-            let reading = format!("{placement:?} {columns:?} {:?}", zone.as_ref().map(TimeZone::iana_name));
-            self.peers.require_equal("--origin, --crs, --columns or --tz for the same files", reading)?;
+            let ReadOptions { placement, columns, zone, reference, drives_left, .. } = files.options();
+            let reading = format!(
+                "{placement:?} {columns:?} {reference:?} {drives_left} {:?}",
+                zone.as_ref().map(TimeZone::iana_name)
+            );
+            self.peers.require_equal(
+                "--origin, --crs, --columns, --position, --driving-side or --tz for the same files",
+                reading,
+            )?;
             let partition = self.peers.partition;
             files.keep_only(Arc::new(move |subject| partition.has_word(subject)));
         }

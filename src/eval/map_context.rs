@@ -80,9 +80,26 @@ impl MapContext {
                 .chain(links.keys().chain(links.values().flatten()).chain(centres.keys()).copied());
             let names = all.sorted_by(|a, b| context.names.compare(*a, *b)).dedup().collect_vec();
             let index: HashMap<Name, usize> = names.iter().copied().zip(0..).collect();
+            let shape_of =
+                |name: Name| self.geometries.all(context).get(&name).map(|placed| placed.parts[0].clone());
+            let [incoming, outgoing, junctions] =
+                [&self.sources.lane_in, &self.sources.lane_out, &self.sources.intersection].map(members);
+            let wholes = pairs(&self.sources.is_part_of)
+                .filter_map(|(lane, whole)| {
+                    Some((lane, whole.name().filter(|whole| junctions.binary_search(whole).is_ok())?))
+                })
+                .into_group_map();
+            let junction_of = |lane: Name| {
+                let (comes_in, leads_out) =
+                    (incoming.binary_search(&lane).is_ok(), outgoing.binary_search(&lane).is_ok());
+                let only =
+                    wholes.get(&lane)?.iter().all_equal_value().ok().filter(|_| comes_in || leads_out)?;
+                Some((shape_of(*only)?, comes_in))
+            };
             let facts = names.iter().map(|&name| LaneFacts {
                 name,
-                shape: self.geometries.all(context).get(&name).map(|placed| placed.parts[0].clone()),
+                shape: shape_of(name),
+                junction: junction_of(name),
                 centre: centres.get(&name).cloned(),
                 stop_line: stop_lines.get(&name).cloned(),
                 is_connector: connectors.binary_search(&name).is_ok(),

@@ -24,6 +24,7 @@ pub struct Contents {
     /// How many axioms the file has, and how many of them are outside OWL 2 QL.
     pub axioms: Option<(usize, usize)>,
     pub skipped: BTreeMap<String, usize>,
+    pub findings: Vec<String>,
 }
 
 /// Summarises the file at `path`. `sources` gives the ontologies and the options; its data and database are ignored.
@@ -45,6 +46,7 @@ pub fn contents(
     }
     let origins = inputs.documents.iter().map(|document| document.origin.clone()).collect_vec();
     let knowledge = Knowledge::of_files(inputs, &Catalog::default(), warnings)?;
+    contents.findings = knowledge.findings.iter().map(ToString::to_string).collect();
     let own = knowledge.ontology.profiles.iter().filter(|profile| origins.contains(&profile.origin));
     contents.axioms =
         own.map(|profile| (profile.axioms, profile.left_out.len())).reduce(|a, b| (a.0 + b.0, a.1 + b.1));

@@ -45,11 +45,19 @@ pub fn overview(knowledge: &Knowledge) -> Vec<String> {
             .map(|predicate| knowledge.label(*predicate));
         Some(labels.sorted().join(", ")).filter(|list| !list.is_empty()).unwrap_or("none".into())
     };
-    vec![
+    [
         format!("Data: {} coordinates, {span}", snapshot.crs),
         format!("  classes: {}", with_facts(Kind::Class)),
         format!("  properties: {}", with_facts(Kind::Property)),
     ]
+    .into_iter()
+    .chain(
+        knowledge
+            .findings
+            .iter()
+            .map(|finding| format!("  audit: {}", crate::diagnostic::printable(&finding.to_string()))),
+    )
+    .collect()
 }
 
 /// Lists, for each ontology, the axioms that OWL 2 QL cannot keep whole.

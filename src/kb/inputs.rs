@@ -6,7 +6,7 @@ use indicatif::ProgressBar;
 use itertools::Itertools;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Crs, Duration, Partition};
+use crate::model::{Batch, Crs, Duration, Findings, Partition};
 use crate::ontology::{BUNDLED, BUNDLED_IRI, Document, Syntax, Usage};
 use crate::source::{self, Data, DataFiles, ReadOptions, Recording};
 use crate::store::Catalog;
@@ -67,6 +67,7 @@ pub struct Inputs {
     pub documents: Vec<Document>,
     pub batches: Vec<Batch>,
     pub recordings: Vec<Recording>,
+    pub findings: Findings,
     pub crs: Option<Crs>,
     /// On a cluster, this process's partition. `iris` then holds the IRIs in the files of all processes.
     pub partition: Option<Partition>,
@@ -88,6 +89,7 @@ impl Inputs {
     pub fn add(&mut self, mut data: Data) {
         self.batches.append(&mut data.batches);
         self.recordings.append(&mut data.recordings);
+        self.findings.append(data.findings);
     }
 
     /// Reads all RDF files, and returns the other data files unread.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::inputs::{Inputs, bundled, succeeds};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Crs, HoldsNames, Kind, Name, Names, Partition, Value};
+use crate::model::{Batch, Crs, Findings, HoldsNames, Kind, Name, Names, Partition, Value};
 use crate::ontology::{BUNDLED_IRI, Document, Ontology, Usage};
 use crate::plan::{BuiltinSources, MAP_WORDS, Uses};
 use crate::store::{Cache, Catalog, MemoryStore, Owners, Share};
@@ -22,6 +22,8 @@ pub struct Knowledge {
     /// The names that were in use before the last reload from the database. They are kept until standing queries have
     /// translated their rows to the new names.
     pub replaced_names: Option<Names>,
+    /// What the audit found in the files.
+    pub findings: Findings,
     /// The number of tables, plus the number with instants, when `settle` last updated the vocabulary.
     noted: usize,
 }
@@ -44,10 +46,18 @@ pub struct LoadedDocument {
 
 impl Knowledge {
     /// Loads the input files together with the catalog's ontologies, but none of the database's facts.
-    pub fn of_files(inputs: Inputs, catalog: &Catalog, warnings: &mut Vec<Diagnostic>) -> Result<Self> {
+    pub fn of_files(mut inputs: Inputs, catalog: &Catalog, warnings: &mut Vec<Diagnostic>) -> Result<Self> {
+        let findings = std::mem::take(&mut inputs.findings);
         let mut knowledge = Assembly::new(inputs, catalog)?.load_all()?;
+        knowledge.note_findings(findings, warnings);
         knowledge.note_tables(warnings);
         Ok(knowledge)
+    }
+
+    /// Adds those of the data files, whose warnings have been given, to those of the RDF documents, and gives theirs.
+    pub fn note_findings(&mut self, of_data: Findings, warnings: &mut Vec<Diagnostic>) {
+        warnings.extend(self.findings.warnings());
+        self.findings.append(of_data);
     }
 
     pub fn over_database(
@@ -77,6 +87,7 @@ impl Knowledge {
             store: MemoryStore::of(self.store.snapshot().clone()),
             owners: Owners::default(),
             replaced_names: None,
+            findings: Findings::default(),
             ..*self
         }
     }
@@ -212,8 +223,12 @@ impl Assembly {
         {
             ontology.vocabulary.declare(names.iri(iri), usage, &names);
         }
+        let mut findings = Findings::default();
+        for part in parts.iter_mut().filter(|part| !part.is_stored) {
+            findings.append(std::mem::take(&mut part.assertions.findings).within(&part.document.origin));
+        }
         Ok(Self {
-            knowledge: Knowledge { names, ontology: Arc::new(ontology), ..Knowledge::default() },
+            knowledge: Knowledge { names, findings, ontology: Arc::new(ontology), ..Knowledge::default() },
             parts,
             batches,
             replaced,
@@ -279,7 +294,8 @@ pub fn iris_of(batch: &Batch) -> impl Iterator<Item = (&str, Usage)> {
 impl HoldsNames for Knowledge {
     fn each_name(&self, visit: &mut dyn FnMut(Name)) {
         // The ontology's words are among the first names, which are never freed.
-        let Self { names, store, owners, ontology: _, crs: _, replaced_names: _, noted: _ } = self;
+        let Self { findings: _, names, store, owners, ontology: _, crs: _, replaced_names: _, noted: _ } =
+            self;
         (0..names.len() as u32).map(Name).filter(|name| names.is_iri(*name)).for_each(&mut *visit);
         store.each_name(&mut *visit);
         let revised = owners

@@ -51,6 +51,7 @@ fn read(
     )?;
     loading.take(data.batches)?;
     let Loading { mut knowledge, claims, .. } = loading;
+    knowledge.note_findings(data.findings, warnings);
     knowledge.set_crs(settle_crs(sources.options.crs, None, claims.iter())?);
     knowledge.store.settle(&knowledge.names);
     knowledge.store.summarise();

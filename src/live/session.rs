@@ -10,7 +10,7 @@ use super::timestamp_filter::{Passed, TimestampFilter};
 use super::{Endpoint, Hub, IngestMetrics, Process, Report, SharedProcess, Writer};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::kb::WriteBatch;
-use crate::model::{Crs, Duration, Interval, Time};
+use crate::model::{Crs, Duration, Findings, Interval, Time};
 use crate::output::batch_text;
 use crate::peers::Peers;
 use crate::source::{Decoder, Payload, ReadOptions};
@@ -50,6 +50,8 @@ pub struct Session {
     /// The last tick for which map matching was done ahead of time.
     anticipated: Option<Time>,
     open_sources: usize,
+    /// What the audit has found so far. Each kind is told once.
+    findings: Findings,
 }
 
 impl Session {
@@ -81,6 +83,7 @@ impl Session {
             has_started: false,
             anticipated: None,
             open_sources: hub.sources.len(),
+            findings: Findings::default(),
             hub,
         })
     }
@@ -183,6 +186,8 @@ impl Session {
             let mut faults: Vec<_> = too_large.collect();
             let mut decoded = self.decoders[source].decode(payloads, &mut self.crs);
             faults.append(&mut decoded.faults);
+            let found = std::mem::take(&mut decoded.batch.findings).within(&origin);
+            self.findings.news(found).into_iter().for_each(self.hub.inlet.tell);
             if let Some((_, cause)) = faults.first().filter(|_| self.is_strict) {
                 return Err(cause.clone().within(origin));
             }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use geo_types::Geometry;
 
-use super::{Crs, Fact, Name, Names, Predicate, Samples, Time, Validity, Value};
+use super::{Crs, Fact, Findings, Name, Names, Predicate, Samples, Time, Validity, Value};
 use crate::diagnostic::Diagnostic;
 
 /// The facts of one file. Its names are its own, and are not yet matched with any ontology.
@@ -27,10 +27,7 @@ pub struct Batch {
     pub words_are_text: bool,
     /// Its local coordinates are no metres, so they cannot be put on the globe.
     pub is_in_pixels: bool,
-    /// Whether speed, and whether heading, is to be derived from its positions.
-    pub lacks_motion: [bool; 2],
-    /// Whether its speeds came without a unit.
-    pub has_plain_speed: bool,
+    pub findings: Findings,
     pub revisions: Vec<Revision>,
     /// How many of each thing were left out, by a plural that says why.
     pub skipped: BTreeMap<String, usize>,
@@ -128,7 +125,8 @@ impl Batch {
             .iter_mut()
             .map(|(predicate, samples)| (*predicate, std::mem::take(samples)))
             .collect();
-        Self { facts, streams, revisions, ..self.clone() }
+        let findings = std::mem::take(&mut self.findings);
+        Self { facts, streams, revisions, findings, ..self.clone() }
     }
 
     /// Moves the streams' items to `facts`.

@@ -103,6 +103,15 @@ impl Column {
         }
     }
 
+    pub fn truncate(&mut self, length: usize) {
+        match self {
+            Self::Numbers(numbers) => numbers.truncate(length),
+            Self::Points(points) => points.truncate(length),
+            Self::Names(names) => names.truncate(length),
+            Self::Mixed(values) => values.truncate(length),
+        }
+    }
+
     pub fn rename(&mut self, mut new: impl FnMut(Name) -> Name) {
         match self {
             Self::Names(names) => names.iter_mut().for_each(|name| *name = new(*name)),

@@ -1,11 +1,11 @@
 //! What a document says about individuals.
 
 use super::graph::Graph;
-use super::literal::value_of;
+use super::literal::{lacks_zone, value_of};
 use super::rdf::{Document, Term};
-use super::terms::OWL_THING;
+use super::terms::{DATA_NAMESPACE, OWL_THING};
 use crate::diagnostic::{Result, line_at};
-use crate::model::{Batch, Fact, HashSet, Name, Predicate, Validity, Value};
+use crate::model::{Batch, Fact, Finding, HashSet, Name, Predicate, Validity, Value};
 
 /// The assertions of named classes and of properties, as static facts.
 pub fn read(document: &Document, graph: &Graph) -> Result<Batch> {
@@ -32,7 +32,7 @@ pub fn read(document: &Document, graph: &Graph) -> Result<Batch> {
                 add_property(document, &mut batch, subject, property, object)?
             }
             (None, Term::Iri(class)) if predicate.is("rdf:type") => {
-                let class = batch.names.iri(class);
+                let class = named(&mut batch, class);
                 add_member(&mut batch, class, subject);
             }
             (None, _)
@@ -65,11 +65,22 @@ pub fn add_property(
             .map_err(|cause| cause.on_line(&document.origin, line()))?;
         batch.crs = batch.crs.or_else(|| crs.map(|crs| (crs, line())));
         batch.note_geometry(&value, line);
+        if lacks_zone(text, datatype) {
+            let finding = Finding::warning(
+                "read {} without a time and a zone as text, which cannot be compared with instants",
+            );
+            batch.findings.add(
+                finding
+                    .counting(1, "date")
+                    .example(text)
+                    .hint("write an xsd:dateTime that ends with Z or an offset"),
+            );
+        }
         Some(value)
     } else {
         individual(batch, object).map(Value::Name)
     };
-    let predicate = Predicate::property(batch.names.iri(property));
+    let predicate = Predicate::property(named(batch, property));
     value.into_iter().for_each(|value| add(batch, predicate, subject, value));
     Ok(())
 }
@@ -82,9 +93,17 @@ fn add(batch: &mut Batch, predicate: Predicate, subject: &Term, value: Value) {
 
 fn individual(batch: &mut Batch, term: &Term) -> Option<Name> {
     match term {
-        Term::Iri(iri) => Some(batch.names.iri(iri)),
+        Term::Iri(iri) => Some(named(batch, iri)),
         Term::Blank(label) | Term::Reserved(label) => Some(batch.names.word(label)),
         Term::Literal { .. } => None,
+    }
+}
+
+/// An export gives the data's own words a namespace, which they lose again here.
+fn named(batch: &mut Batch, iri: &str) -> Name {
+    match iri.strip_prefix(DATA_NAMESPACE) {
+        Some(word) => batch.names.word(&percent_encoding::percent_decode_str(word).decode_utf8_lossy()),
+        None => batch.names.iri(iri),
     }
 }
 

@@ -27,6 +27,11 @@ const NUMERIC: [&str; 16] = [
     "unsignedByte",
 ];
 
+/// Whether a literal is a date or a time that names no instant, for want of a zone.
+pub fn lacks_zone(text: &str, datatype: &str) -> bool {
+    matches!(datatype.strip_prefix(XSD), Some("date" | "dateTime")) && Time::parse(text.trim()).is_err()
+}
+
 /// The value, and the coordinate system if the literal names one.
 pub fn value_of(text: &str, datatype: &str, names: &mut Names) -> Result<(Value, Option<Crs>)> {
     let invalid = |wanted: &str| Diagnostic::new(format!("`{}` is not {wanted}", excerpt(text)));
@@ -61,10 +66,10 @@ fn geometry_of(text: &str) -> Result<(Value, Option<Crs>)> {
     let Some((system, wkt)) = text.strip_prefix('<').and_then(|rest| rest.split_once('>')) else {
         return Ok((parse_wkt(text)?, None));
     };
-    let value = parse_wkt(wkt.trim())?;
-    let value = if system.ends_with("/CRS84") {
+    let (value, code) = (parse_wkt(wkt.trim())?, system.rsplit(['/', ':']).next());
+    let value = if code == Some("CRS84") {
         Some(value)
-    } else if system.ends_with("/4326") {
+    } else if code == Some("4326") {
         // EPSG:4326 puts the latitude first.
         value.geometry().and_then(|geometry| {
             Value::from_geometry(geometry.map_coords(|Coord { x, y }| Coord { x: y, y: x }))

@@ -13,10 +13,10 @@ mod tbox;
 mod terms;
 mod vocabulary;
 
-pub use limits::{MAX_DEPTH, too_deep};
+pub use limits::{MAX_DEPTH, check_xml, too_deep};
 pub use rdf::{Document, Syntax};
 pub use tbox::{Concept, Constraint, Generator, Role, TBox};
-pub use terms::OWL_THING;
+pub use terms::{DATA_NAMESPACE, OWL_THING};
 pub use vocabulary::{Usage, Vocabulary};
 
 use crate::diagnostic::Result;

@@ -19,3 +19,6 @@ const RESERVED: [(&str, &str); 5] = [
 pub fn shorten(iri: &str) -> Option<String> {
     RESERVED.iter().find_map(|(prefix, namespace)| Some(format!("{prefix}{}", iri.strip_prefix(namespace)?)))
 }
+
+/// The namespace that an export gives to names without an IRI.
+pub const DATA_NAMESPACE: &str = "urn:wayside:data#";

@@ -14,10 +14,11 @@ use crate::model::{Bounds, number_text};
 
 impl Printer {
     pub fn contents(&self, file: &str, contents: &Contents, out: &mut impl Write) -> io::Result<()> {
-        let Contents { kind, span, extent, classes, properties, axioms, skipped } = contents;
+        let Contents { kind, span, extent, classes, properties, axioms, skipped, findings } = contents;
         if self.format == Format::Json {
             let whole = json!({
                 "file": file, "kind": kind, "classes": classes, "properties": properties, "skipped": skipped,
+                "audit": findings,
                 "time": span.map(|span| [span.start.seconds(), span.end.seconds()]),
                 "crs": extent.map(|(crs, _)| crs.to_string()),
                 "extent": extent.map(|(_, Bounds { min, max })| [min.x, min.y, max.x, max.y]),
@@ -57,6 +58,7 @@ impl Printer {
         lines
             .into_iter()
             .filter_map(|(title, text)| Some((title, text?)))
+            .chain(findings.iter().map(|finding| ("audit", printable(finding).to_string())))
             .try_for_each(|(title, text)| writeln!(out, "  {title}: {text}"))
     }
 }

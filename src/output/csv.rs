@@ -41,8 +41,12 @@ pub fn write_records(records: impl Iterator<Item = Vec<String>>, out: &mut impl 
 }
 
 fn field(cell: Cell) -> String {
+    if let Cell::Name(text) = &cell { as_text(text) } else { plain_field(cell) }
+}
+
+pub fn plain_field(cell: Cell) -> String {
     match cell {
-        Cell::Name(text) => as_text(&text),
+        Cell::Name(text) => text,
         Cell::Number(number) | Cell::Instant(number) => number_text(number),
         Cell::Bool(flag) => flag.to_string(),
         Cell::Interval(start, end) => format!("[{}, {}]", number_text(start), number_text(end)),
@@ -51,6 +55,7 @@ fn field(cell: Cell) -> String {
 }
 
 pub fn as_text(text: &str) -> String {
-    let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    let is_formula = text.starts_with(['\t', '\r'])
+        || text.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@']);
     format!("{}{text}", if is_formula { "'" } else { "" })
 }

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use geo::orient::{Direction, Orient};
+use geo_types::Geometry;
 use itertools::Itertools;
 
 use super::json::{write_list, write_value};
@@ -23,6 +25,21 @@ pub fn write_collection<'f>(
     out.write_all(b"}\n")
 }
 
+/// With outer rings counter-clockwise and holes clockwise, as RFC 7946 asks.
+pub fn wound(geometry: &Geometry) -> geojson::Geometry {
+    fn orient(geometry: &Geometry) -> Geometry {
+        match geometry {
+            Geometry::Polygon(polygon) => polygon.orient(Direction::Default).into(),
+            Geometry::MultiPolygon(polygons) => polygons.orient(Direction::Default).into(),
+            Geometry::GeometryCollection(parts) => {
+                Geometry::GeometryCollection(parts.iter().map(orient).collect())
+            }
+            other => other.clone(),
+        }
+    }
+    geojson::Geometry::from(&orient(geometry))
+}
+
 /// Those of a change have a member `change`.
 pub(super) fn features(side: Option<Side>, answer: &Answer) -> io::Result<Texts> {
     texts_of(answer.values(), |row, out| {
@@ -32,10 +49,7 @@ pub(super) fn features(side: Option<Side>, answer: &Answer) -> io::Result<Texts>
         }
         let shape = row.iter().enumerate().find_map(|(column, value)| Some((column, value.geometry()?)));
         out.write_all(b"\"geometry\": ")?;
-        serde_json::to_writer(
-            &mut *out,
-            &shape.as_ref().map(|(_, geometry)| geojson::Geometry::from(geometry)),
-        )?;
+        serde_json::to_writer(&mut *out, &shape.as_ref().map(|(_, geometry)| wound(geometry)))?;
         out.write_all(b", \"properties\": {")?;
         let others = answer
             .columns()

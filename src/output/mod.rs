@@ -1,4 +1,4 @@
-//! Answers as tables, CSV, JSON and GeoJSON.
+//! Answers as tables, CSV, JSON, GeoJSON and Parquet.
 
 mod contents;
 mod csv;
@@ -7,6 +7,7 @@ mod export;
 mod geojson;
 mod graph;
 mod json;
+mod parquet;
 mod table;
 
 use std::io::{self, Write};
@@ -31,6 +32,9 @@ pub enum Format {
     Csv,
     Json,
     Geojson,
+    /// Only for `query`, `events` and `export`; GeoParquet where there are geometries
+    #[value(alias = "geoparquet")]
+    Parquet,
     /// Only for `graph`
     Dot,
     /// Only for `export` and `why`
@@ -54,6 +58,7 @@ impl Printer {
                 table::write(answer, &self.zone, out)
             }
             Format::Csv => csv::write(answer, out),
+            Format::Parquet => parquet::write(answer, out),
             Format::Json => json::write(answer, out),
             Format::Geojson => geojson::write(answer, out),
         }?;
@@ -78,7 +83,7 @@ impl Printer {
     /// The text of each row that went, and of each that came.
     pub fn changed_rows(&self, change: &Change) -> io::Result<[Texts; 2]> {
         let of_side = |side: Side, answer| match self.format {
-            Format::Table | Format::Dot | Format::Facts | Format::Turtle => {
+            Format::Table | Format::Dot | Format::Facts | Format::Turtle | Format::Parquet => {
                 table::changed_rows(side, answer, &self.zone)
             }
             Format::Csv => csv::changed_rows(side, answer),

@@ -51,8 +51,20 @@ pub fn matching_start(first: Time) -> Time {
 }
 
 /// The local names under which `Uses::Geometries` and `Uses::Lanes` are found.
-pub const MAP_WORDS: [&str; 8] =
-    ["hasGeo", "hasGeometry", "asWKT", "Lane", "Connector", "connect", "centreLine", "stopLine"];
+pub const MAP_WORDS: [&str; 12] = [
+    "hasGeo",
+    "hasGeometry",
+    "asWKT",
+    "Lane",
+    "Connector",
+    "connect",
+    "centreLine",
+    "stopLine",
+    "LaneIn",
+    "LaneOut",
+    "Intersection",
+    "isPartOf",
+];
 
 /// Length and width in metres, for classes that are far from a car's size.
 const USUAL_SIZES: [(&str, [f64; 2]); 3] =
@@ -68,6 +80,10 @@ pub struct BuiltinSources {
     pub connect: Members,
     pub centre_line: Members,
     pub stop_line: Members,
+    pub lane_in: Members,
+    pub lane_out: Members,
+    pub intersection: Members,
+    pub is_part_of: Members,
     pub pos: Members,
     pub heading: Members,
     pub speed: Members,
@@ -104,7 +120,20 @@ impl BuiltinSources {
                 ontology,
             )
         };
-        let [has_geo, has_geometry, as_wkt, lane, connector, connect, centre_line, stop_line] = MAP_WORDS;
+        let [
+            has_geo,
+            has_geometry,
+            as_wkt,
+            lane,
+            connector,
+            connect,
+            centre_line,
+            stop_line,
+            lane_in,
+            lane_out,
+            intersection,
+            is_part_of,
+        ] = MAP_WORDS;
         Self {
             has_geo: property(has_geo),
             has_geometry: property(has_geometry),
@@ -114,6 +143,10 @@ impl BuiltinSources {
             connect: property(connect),
             centre_line: property(centre_line),
             stop_line: property(stop_line),
+            lane_in: class(lane_in),
+            lane_out: class(lane_out),
+            intersection: class(intersection),
+            is_part_of: property(is_part_of),
             pos: property("pos"),
             heading: property("heading"),
             speed: property("speed"),
@@ -136,7 +169,17 @@ impl BuiltinSources {
         match uses {
             Uses::Geometries => vec![&self.has_geo, &self.has_geometry, &self.as_wkt],
             Uses::Lanes => {
-                vec![&self.lane, &self.connector, &self.connect, &self.centre_line, &self.stop_line]
+                vec![
+                    &self.lane,
+                    &self.connector,
+                    &self.connect,
+                    &self.centre_line,
+                    &self.stop_line,
+                    &self.lane_in,
+                    &self.lane_out,
+                    &self.intersection,
+                    &self.is_part_of,
+                ]
             }
             Uses::Poses => {
                 let streams = [&self.pos, &self.heading, &self.speed, &self.length, &self.width];

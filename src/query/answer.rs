@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::eval::Rows;
 use crate::kb::Knowledge;
-use crate::model::{Name, Texts, Time, Value, prefetch};
+use crate::model::{Crs, Name, Texts, Time, Value, prefetch};
 use crate::ontology::Usage;
 use crate::plan::Plan;
 
@@ -22,6 +22,7 @@ pub struct Answer {
     pub(crate) at: Time,
     /// Whether the answer covers many instants, of which `at` is the last.
     pub(crate) is_series: bool,
+    pub(crate) crs: Crs,
     columns: Vec<String>,
     body: Arc<Body>,
     /// The indices of the body's rows that this answer has, in its order.
@@ -105,6 +106,7 @@ impl Answer {
             query: plan.relation(plan.goal).name.clone(),
             at,
             is_series: columns.len() > plan.columns.len(),
+            crs: knowledge.crs.unwrap_or_default(),
             columns,
             body: Arc::new(Body { rows, labels, label_limits, names, json: OnceLock::new() }),
             order,

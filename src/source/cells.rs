@@ -1,7 +1,10 @@
-//! Small delimited files of numbers, as programs and spreadsheets write them.
+//! The cells of small delimited files, and geometries in cells.
 
+use geo_traits::to_geo::ToGeoGeometry;
+
+use super::panics::without_panic;
 use crate::diagnostic::{Diagnostic, Result, excerpt};
-use crate::model::{Value, parse_wkt};
+use crate::model::{Crs, Value, parse_wkt};
 use crate::syntax::looks_like_wkt;
 
 /// The cells of a line, separated by semicolons, tabs, commas or spaces: the first of these that it has.
@@ -36,4 +39,16 @@ pub fn lines(text: &str) -> impl Iterator<Item = (u64, Vec<&str>)> {
 pub fn wkt(text: &str) -> Option<Result<Value>> {
     let is_wkt = text.ends_with(')') && looks_like_wkt(text) && !text.chars().take(5).any(char::is_lowercase);
     is_wkt.then(|| parse_wkt(text))
+}
+
+/// `None` for an empty geometry.
+pub fn wkb(bytes: &[u8]) -> Result<Option<Value>> {
+    // The library trusts the counts in the bytes.
+    let parsed =
+        without_panic(|| wkb::reader::read_wkb(bytes).ok().map(|geometry| geometry.try_to_geometry()));
+    let value = parsed
+        .flatten()
+        .ok_or_else(|| Diagnostic::new("a geometry is not valid WKB"))?
+        .and_then(Value::from_geometry);
+    value.iter().try_for_each(|value| Crs::Local.check(value)).map(|()| value)
 }

@@ -2,10 +2,11 @@
 
 use std::io::BufRead;
 
+use super::features::check_rings;
 use super::file::{SourceFile, not_utf8, unreadable};
 use super::intake::Intake;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Fact, Kind, Name, Predicate, Value};
+use crate::model::{Batch, Fact, Kind, Name, Predicate, Validity, Value};
 use crate::syntax::{Constant, FactLine, Prefixes, Spelling, Symbol, WrittenFact, parse_fact_line};
 
 pub fn read(file: SourceFile, intake: &mut Intake) -> Result<()> {
@@ -57,6 +58,10 @@ pub fn add_line(line: &str, number: u64, prefixes: &mut Prefixes, batch: &mut Ba
                 Some(Constant::Geometry(geometry)) => geometry,
             };
             batch.note_geometry(&value, || number);
+            if validity == Validity::Always && value.is_geometry() {
+                let name = batch.names.local(subject).to_owned();
+                check_rings(&value, &name, batch);
+            }
             batch.facts.push(Fact { predicate, subject, value, validity });
         }
     }

@@ -23,7 +23,7 @@ pub struct SourceFile {
     /// On disk.
     pub size: u64,
     pub path: PathBuf,
-    progress: ProgressBar,
+    pub progress: ProgressBar,
     start: Vec<u8>,
     /// What follows `start` in a pipe. A file is opened again, so that a folder of thousands
     /// does not hold them all open.
@@ -54,6 +54,14 @@ impl SourceFile {
         &self.start
     }
 
+    /// Whether its bytes on disk are its content, so that a reader may seek in it.
+    pub fn is_plain_file(&self) -> bool {
+        let mut first = [0; 2];
+        self.pipe.is_none()
+            && File::open(&self.path).and_then(|mut file| file.read_exact(&mut first)).is_ok()
+            && first != GZIP_MAGIC
+    }
+
     /// Its name without folders and endings.
     pub fn stem(&self) -> String {
         Path::new(self.name.trim_end_matches(".gz"))
@@ -64,7 +72,7 @@ impl SourceFile {
     }
 
     /// For text that is read line by line.
-    pub fn into_reader(self) -> Result<impl BufRead> {
+    pub fn into_reader(self) -> Result<impl BufRead + use<>> {
         Ok(BufReader::with_capacity(1 << 16, LineLimit { inner: self.into_bytes()?, length: 0 }))
     }
 

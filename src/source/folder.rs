@@ -44,9 +44,8 @@ pub fn list(
     let is_camera = |kind: &FileKind| matches!(kind, FileKind::Video | FileKind::Mot);
     let has_network = files.iter().any(|(_, kind)| matches!(kind, FileKind::Sumo(SumoPart::Network)));
     let has_other_data = !files.iter().all(|(_, kind)| is_camera(kind));
-    let left_out = files.extract_if(.., |(_, kind)| {
-        has_other_data && is_camera(kind) || has_network && matches!(kind, FileKind::Osm | FileKind::GeoJson)
-    });
+    let left_out =
+        files.extract_if(.., |(_, kind)| has_other_data && is_camera(kind) || has_network && kind.is_map());
     warnings.extend(left_out.map(|(file, _)| {
         Diagnostic::new("skipped: beside this folder's other data, it must be named itself").within(file.name)
     }));

@@ -1,14 +1,14 @@
-//! GeoJSON: each feature is an individual, with its geometry as `hasGeo` and its properties as facts.
+//! GeoJSON, and the moving points of OGC's Moving Features JSON.
 
-use geo_types::Geometry;
-use serde_json::{Map, Value as Json};
+use geo_types::{Coord, Geometry};
+use itertools::Itertools;
+use serde_json::Value as Json;
 
+use super::features::{Feature, Features, name_in};
 use super::file::SourceFile;
-use super::options::ReadOptions;
-use super::placement::Placement;
-use super::traits::usual_class;
+use super::intake::Intake;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Crs, Validity, Value, number_text};
+use crate::model::{Crs, Time, Value};
 
 pub fn is_geojson(start: &str) -> bool {
     ["\"FeatureCollection\"", "\"Feature\"", "\"coordinates\""].iter().any(|word| start.contains(word))
@@ -16,108 +16,71 @@ pub fn is_geojson(start: &str) -> bool {
 }
 
 /// A collection, or one feature or geometry after the other.
-pub fn read(file: SourceFile, options: &ReadOptions) -> Result<Batch> {
-    let (mut batch, stem) = (Batch::new(&file.name), file.stem());
+pub fn read(file: SourceFile, intake: &mut Intake) -> Result<()> {
+    let mut features = Features::new(&file, intake);
     let text = file.into_text()?.replace('\u{1e}', "");
     let (mut count, mut declared) = (0, None);
     for document in serde_json::Deserializer::from_str(&text).into_iter::<Json>() {
         let document = document.map_err(|error| {
-            Diagnostic::new(format!("invalid JSON: {error}")).on_line(&batch.origin, error.line() as u64)
+            Diagnostic::new(format!("invalid JSON: {error}")).on_line(features.origin(), error.line() as u64)
         })?;
         declared =
             declared.or(document.pointer("/crs/properties/name").and_then(Json::as_str).map(str::to_owned));
-        let features = document.get("features").unwrap_or(&document);
-        for feature in features.as_array().map_or(std::slice::from_ref(features), Vec::as_slice) {
+        let all = document.get("features").unwrap_or(&document);
+        for json in all.as_array().map_or(std::slice::from_ref(all), Vec::as_slice) {
             count += 1;
-            add(feature, || format!("{stem}_{count}"), &mut batch)
-                .map_err(|cause| cause.within(format_args!("{}: feature {count}", batch.origin)))?;
+            let outcome = feature(json).and_then(|feature| features.add(feature, intake));
+            outcome.map_err(|cause| cause.within(format_args!("{}: feature {count}", features.origin())))?;
         }
     }
-    // GeoJSON is in degrees, unless it names another system as it could before 2016, or cannot be.
-    let code = declared
-        .as_deref()
-        .and_then(|name| name.rsplit([':', '/']).next())
-        .filter(|code| !["CRS84", "4326"].contains(code));
-    match code {
-        Some(code) if options.crs != Some(Crs::Local) => Placement::of_epsg(code)
-            .and_then(|placement| placement.conversion()?.place_all(&mut batch))
-            .map_err(|cause| cause.within(&batch.origin))?,
-        _ if options.crs == Some(Crs::Local) || options.placement.is_some() && batch.off_globe.is_some() => {}
-        _ => batch.crs = batch.has_geometry.then_some((Crs::Wgs84, 1)),
-    }
-    Ok(batch)
+    // Before 2016, GeoJSON could name another system than degrees.
+    features.finish(declared.as_deref().and_then(|name| name.rsplit([':', '/']).next()), intake)
 }
 
-fn add(feature: &Json, unnamed: impl FnOnce() -> String, batch: &mut Batch) -> Result<()> {
-    let none = Map::new();
-    let (geometry, properties) = match feature["type"].as_str() {
-        Some("Feature") => (&feature["geometry"], feature["properties"].as_object().unwrap_or(&none)),
-        Some(_) => (feature, &none),
+fn feature(json: &Json) -> Result<Feature> {
+    let (geometry, properties) = match json["type"].as_str() {
+        Some("Feature") => (&json["geometry"], json["properties"].as_object().cloned().unwrap_or_default()),
+        Some(_) => (json, Default::default()),
         None => return Err(Diagnostic::new("it has no `type`")),
     };
-    let called = |keys: &[&str]| {
-        keys.iter().find_map(|wanted| {
-            properties
-                .iter()
-                .find(|(key, value)| key.eq_ignore_ascii_case(wanted) && !value.is_null())
-                .map(|(_, value)| value)
-        })
-    };
-    let text = |value: &Json| {
-        value
-            .as_str()
-            .map(str::to_owned)
-            .or_else(|| value.as_i64().map(|id| id.to_string()))
-            .or_else(|| value.as_f64().map(number_text))
-    };
-    let name = text(&feature["id"])
-        .or_else(|| text(called(&["id", "@id"])?))
-        .filter(|name| !name.is_empty())
-        .unwrap_or_else(unnamed);
-    if !geometry.is_null() {
-        match shape(geometry)? {
-            Some(shape) => {
-                batch.has_geometry = true;
-                batch.off_globe = batch.off_globe.take().or_else(|| {
-                    Crs::Wgs84
-                        .check(&shape)
-                        .err()
-                        .map(|cause| cause.within(format_args!("{}: `{name}`", batch.origin)))
-                });
-                batch.property("hasGeo", &name, shape, Validity::Always);
-            }
-            None => batch.skip("empty geometries"),
-        }
-    }
-    let classes = called(&["class", "type"])
-        .map(|class| class.as_array().map_or(std::slice::from_ref(class), Vec::as_slice));
-    for class in classes.into_iter().flatten().filter_map(Json::as_str).filter(|class| !class.is_empty()) {
-        batch.class(usual_class(class).unwrap_or(class), &name);
-    }
-    properties.iter().try_for_each(|(key, value)| property(&name, key, value, batch))
+    let track = json
+        .get("temporalGeometry")
+        .filter(|moving| !moving.is_null())
+        .map(track)
+        .transpose()?
+        .unwrap_or_default();
+    Ok(Feature {
+        id: name_in(&json["id"]),
+        shape: (!geometry.is_null()).then(|| shape(geometry)).transpose()?,
+        properties,
+        track,
+    })
 }
 
-/// Each item of an array is a fact, and the keys of an object are joined by `_`.
-fn property(subject: &str, key: &str, value: &Json, batch: &mut Batch) -> Result<()> {
-    let value = match value {
-        Json::Null => return Ok(()),
-        Json::Array(items) => return items.iter().try_for_each(|item| property(subject, key, item, batch)),
-        Json::Object(parts) => {
-            return parts
-                .iter()
-                .try_for_each(|(part, item)| property(subject, &format!("{key}_{part}"), item, batch));
-        }
-        Json::Bool(flag) => Value::Bool(*flag),
-        Json::Number(number) => number
+fn track(moving: &Json) -> Result<Vec<(Time, Coord)>> {
+    let items = |key: &str| moving[key].as_array().map_or(&[][..], Vec::as_slice);
+    if moving["type"] == "MovingGeometryCollection" {
+        return items("prisms").iter().map(track).flatten_ok().collect();
+    } else if moving["type"] != "MovingPoint" || items("datetimes").len() != items("coordinates").len() {
+        return Err(Diagnostic::new(
+            "its `temporalGeometry` is not a MovingPoint with a time for each position",
+        ));
+    }
+    let sample = |(time, at): (&Json, &Json)| {
+        let time = time
             .as_f64()
-            .and_then(Value::finite)
-            .ok_or_else(|| Diagnostic::new(format!("`{key}` is not a finite number")))?,
-        Json::String(text) => {
-            super::cells::wkt(text).transpose()?.unwrap_or_else(|| Value::Name(batch.names.word(text)))
-        }
+            .and_then(|milliseconds| Time::from_seconds(milliseconds / 1000.0))
+            .map_or_else(|| Time::parse(time.as_str().unwrap_or_default()), Ok)?;
+        Ok((
+            time,
+            at[0]
+                .as_f64()
+                .zip(at[1].as_f64())
+                .ok_or_else(|| Diagnostic::new("a position needs two numbers"))?
+                .into(),
+        ))
     };
-    batch.property(key, subject, value, Validity::Always);
-    Ok(())
+    items("datetimes").iter().zip(items("coordinates")).map(sample).collect()
 }
 
 fn shape(json: &Json) -> Result<Option<Value>> {

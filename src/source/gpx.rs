@@ -2,9 +2,9 @@
 
 use geo_types::{Coord, Geometry, LineString, MultiLineString, Point};
 
+use super::audit::{Ids, Report, Reports, Source, Titles, is_no_heading, is_no_speed, usual_class};
 use super::file::SourceFile;
 use super::intake::Intake;
-use super::traits::{Traits, usual_class};
 use super::xml::{self, Element, Node, finite};
 use crate::diagnostic::Result;
 use crate::model::{Batch, Crs, Time, Validity, Value};
@@ -23,13 +23,16 @@ struct Feature {
 struct Fix {
     position: Coord,
     time: Option<Time>,
-    measures: Vec<(&'static str, f64)>,
+    elevation: Option<f64>,
+    /// In km/h.
+    speed: Option<f64>,
+    heading: Option<f64>,
 }
 
 struct Reader {
     batch: Batch,
     stem: String,
-    traits: Traits,
+    tracks: [Reports; 1],
     /// Of tracks, routes and waypoints.
     counts: [usize; 3],
     feature: Option<Feature>,
@@ -37,26 +40,30 @@ struct Reader {
 }
 
 pub fn read(file: SourceFile, intake: &mut Intake) -> Result<()> {
-    let start = file.start();
-    let lacks_motion = ["speed>", "course>"].map(|tag| !start.contains(tag));
-    let batch =
-        Batch { crs: Some((Crs::Wgs84, 1)), has_geometry: true, lacks_motion, ..Batch::new(&file.name) };
+    let batch = Batch { crs: Some((Crs::Wgs84, 1)), has_geometry: true, ..Batch::new(&file.name) };
+    let titles = Titles { speed: Some(("speed".into(), 3.6)), is_fixed: true, ..Titles::default() };
+    let source = Source {
+        ids: Ids::PerFile,
+        derives: [true; 2],
+        usual_class: Some("RoadUser"),
+        titles,
+        ..Source::default()
+    };
     let mut reader = Reader {
         batch,
         stem: file.stem(),
-        traits: Traits::default(),
+        tracks: [Reports::new(source)],
         counts: [0; 3],
         feature: None,
         fix: None,
     };
     xml::each_node(file, |node| match node {
         Node::Start(element) => reader.start(element),
-        Node::End { name, text } => {
-            reader.end(name, text.trim()).and_then(|()| intake.offer(&mut reader.batch))
-        }
+        Node::End { name, text } => reader
+            .end(name, text.trim())
+            .and_then(|()| intake.offer_tracks(&mut reader.batch, &mut reader.tracks)),
     })?;
-    reader.traits.finish(&mut reader.batch);
-    intake.accept(reader.batch)
+    intake.accept_tracks(reader.batch, reader.tracks.into())
 }
 
 impl Reader {
@@ -91,12 +98,14 @@ impl Reader {
                     Time::parse(text).or_else(|cause| Time::parse(&format!("{text}Z")).map_err(|_| cause))?,
                 )
             }
-            ("ele", Some(fix)) => fix.measures.push(("elevation", finite(text)?)),
-            ("speed", Some(fix)) if !self.batch.lacks_motion[0] => {
-                fix.measures.push(("speed", super::kilometres_per_hour(finite(text)?)))
+            ("ele", Some(fix)) => fix.elevation = Some(finite(text)?),
+            ("speed", Some(fix)) => {
+                fix.speed =
+                    Some(finite(text)?).filter(|speed| !is_no_speed(*speed)).map(super::kilometres_per_hour)
             }
-            ("course", Some(fix)) if !self.batch.lacks_motion[1] => {
-                fix.measures.push(("heading", finite(text)?))
+            // Phones write -1 for no course.
+            ("course", Some(fix)) => {
+                fix.heading = Some(finite(text)?).filter(|course| *course >= 0.0 && !is_no_heading(*course))
             }
             ("name", _) if feature.title.is_none() && feature.lines.concat().is_empty() => {
                 feature.title = Some(text.into())
@@ -114,12 +123,15 @@ impl Reader {
         let Some(time) = fix.time.filter(|_| is_on_track) else {
             return feature.lines.last_mut().into_iter().for_each(|line| line.push(fix.position));
         };
-        let subject = self.batch.names.word(&feature.name);
-        self.traits.class(&mut self.batch, feature.class.unwrap_or("RoadUser"), subject, time);
-        self.batch.sample("pos", subject, time, Value::Point(fix.position));
-        fix.measures
+        let (report, [tracks]) = (
+            Report::new(self.batch.names.word(&feature.name), time).at(Some(fix.position)),
+            &mut self.tracks,
+        );
+        let class = feature.class.map(|class| self.batch.names.word(class));
+        tracks.rows.push(Report { speed: fix.speed.into(), heading: fix.heading.into(), class, ..report });
+        fix.elevation
             .into_iter()
-            .for_each(|(property, number)| self.batch.sample(property, subject, time, Value::Number(number)));
+            .for_each(|metres| tracks.add_other(self.batch.stream("elevation"), Value::Number(metres)));
     }
 
     fn finish(&mut self, Feature { name, title, mut lines, .. }: Feature) -> Result<()> {

@@ -3,20 +3,21 @@
 use super::file::SourceFile;
 use super::geojson::is_geojson;
 use super::sumo::SumoPart;
-use super::table::{self, ColumnChoice, TableKind};
+use super::table::{self, ColumnChoice, Content, TableKind};
 use super::v2x::{self, Encoding};
-use super::{mot, xml};
+use super::{kml, mot, osm, xml};
 use crate::diagnostic::Diagnostic;
 use crate::ontology::Syntax;
 use crate::syntax::{FactLine, parse_fact_line};
 
-pub const READABLE: &str = "Wayside reads .facts, trajectory tables, GPX, V2X (pcap, pcapng, hex and JSON lines), GeoJSON, OpenStreetMap, Lanelet2, SUMO, video, MOTChallenge files, RDF and OWL/XML";
+pub const READABLE: &str = "Wayside reads .facts, tables (CSV and Parquet), GPX, V2X (pcap, pcapng, hex and JSON lines), GeoJSON, KML, OpenStreetMap, Lanelet2, SUMO, video, MOTChallenge files, RDF and OWL/XML";
 const CONVERT_OWL: &str = "save it as Turtle, RDF/XML or OWL/XML, with Protégé's File > Save as or `robot convert --input FILE --output NEW.ttl`";
 
 pub enum FileKind {
     Facts,
     Table(TableKind),
     GeoJson,
+    Kml,
     Osm,
     Gpx,
     V2x(Encoding),
@@ -32,8 +33,12 @@ pub enum FileKind {
 impl FileKind {
     pub fn name(&self) -> String {
         let name = match self {
-            Self::Table(TableKind { layout: Some(layout), .. }) => return format!("{layout} table"),
-            Self::Table(_) => "table",
+            Self::Table(TableKind { content: Content::SignalLinks, .. }) => "signal links",
+            Self::Table(TableKind { content: Content::Lights, .. }) => "signal states",
+            Self::Table(TableKind { content: Content::Features, .. }) => "GeoParquet",
+            Self::Table(TableKind { layout: "", .. }) => "table",
+            Self::Table(TableKind { layout, .. }) => return format!("{layout} table"),
+            Self::Kml => "KML",
             Self::Facts => "facts",
             Self::GeoJson => "GeoJSON",
             Self::Osm => "OpenStreetMap or Lanelet2 map",
@@ -56,6 +61,17 @@ impl FileKind {
         };
         name.into()
     }
+
+    pub fn is_map(&self) -> bool {
+        matches!(
+            self,
+            Self::GeoJson | Self::Kml | Self::Osm | Self::Table(TableKind { content: Content::Features, .. })
+        )
+    }
+
+    fn of_table(table: TableKind) -> Self {
+        if let Content::Sumo(part) = table.content { Self::Sumo(part) } else { Self::Table(table) }
+    }
 }
 
 /// The name only decides which reader reports on a file whose start is broken.
@@ -63,6 +79,16 @@ pub fn tell(file: &SourceFile, columns: &[ColumnChoice]) -> FileKind {
     let (bytes, start) = (file.start_bytes(), &*file.start());
     if let Some(encoding) = Encoding::of_capture(bytes) {
         return FileKind::V2x(encoding);
+    }
+    if table::is_parquet(file) {
+        return table::tell(file, columns)
+            .map_or_else(FileKind::Unknown, |table| table.map_or(FileKind::Empty, FileKind::of_table));
+    } else if osm::is_pbf(bytes) {
+        return FileKind::Osm;
+    } else if bytes.starts_with(kml::ZIP_MAGIC)
+        && (start.contains(".kml") || file.name.to_lowercase().ends_with(".kmz"))
+    {
+        return FileKind::Kml;
     }
     let is_transport_stream = bytes.len() > 940 && bytes.iter().step_by(188).all(|&byte| byte == b'G');
     let is_binary = bytes.iter().take(256).any(|&byte| byte == 0);
@@ -91,6 +117,7 @@ pub fn tell(file: &SourceFile, columns: &[ColumnChoice]) -> FileKind {
             Some("Ontology") if !text.contains("rdf:about=") => FileKind::Rdf(Syntax::OwlXml),
             Some("osm") => FileKind::Osm,
             Some("gpx") => FileKind::Gpx,
+            Some("kml") => FileKind::Kml,
             Some(root) if let Some(part) = SumoPart::of_root(root) => FileKind::Sumo(part),
             Some(root) if SumoPart::is_other_root(root) => FileKind::Empty,
             Some(root) if root != "RDF" && !text.contains("22-rdf-syntax-ns#") => {
@@ -126,7 +153,7 @@ pub fn tell(file: &SourceFile, columns: &[ColumnChoice]) -> FileKind {
         }
         "" if !has_prefixes => FileKind::Empty,
         _ if matches!(parse_fact_line(first), Ok(FactLine::Fact(_) | FactLine::Crs(_))) => FileKind::Facts,
-        _ if let Some(table) = table::tell(start, columns) => FileKind::Table(table),
+        _ if let Ok(Some(table)) = table::tell(file, columns) => FileKind::of_table(table),
         _ if v2x::is_hex(first) || is_named(&[".hex"]) => FileKind::V2x(Encoding::Hex),
         _ if mot::is_mot(start) => FileKind::Mot,
         _ if is_named(&[".facts"]) => FileKind::Facts,

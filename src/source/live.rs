@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::motion::LiveMotion;
+use super::audit::Audit;
 use super::placement::Conversion;
 use super::table::LiveTable;
 use super::v2x::{LiveMessages, is_hex};
@@ -28,7 +28,7 @@ pub struct Decoder {
     conversion: Option<Conversion>,
     messages: LiveMessages,
     table: Option<LiveTable>,
-    motion: LiveMotion,
+    audit: Audit,
 }
 
 pub struct Decoded {
@@ -51,8 +51,8 @@ pub struct Unit {
 impl Decoder {
     pub fn new(options: &ReadOptions, is_text: bool) -> Result<Self> {
         let conversion = options.placement.as_ref().map(|placement| placement.conversion()).transpose()?;
-        let (count, prefixes, messages, table, motion) = Default::default();
-        Ok(Self { options: options.clone(), is_text, count, prefixes, conversion, messages, table, motion })
+        let ((count, prefixes, messages, table), audit) = (Default::default(), Audit::live());
+        Ok(Self { options: options.clone(), is_text, count, prefixes, conversion, messages, table, audit })
     }
 
     /// `crs` is that of all sources. The first geometry decides it, if nothing has.
@@ -164,14 +164,21 @@ impl Decoder {
 
     fn add_rows(&mut self, rows: &mut Vec<(u64, &str)>, crs: &mut Option<Crs>, decoded: &mut Decoded) {
         let (rows, Some(table)) = (std::mem::take(rows), &self.table) else { return };
-        let (mut batch, faults) = table.read(&rows.iter().map(|(_, line)| *line).collect_vec());
+        let ((mut batch, mut tracks), faults) = table.read(&rows.iter().map(|(_, line)| *line).collect_vec());
         let placed = self
             .conversion
             .iter_mut()
             .filter(|_| batch.crs.is_none_or(|(own, _)| own == Crs::Local))
             .collect_vec();
-        let outcome = placed.into_iter().try_for_each(|conversion| conversion.place_all(&mut batch));
-        let outcome = outcome.and_then(|()| batch.crs.map_or(Ok(()), |(own, _)| agree(own, crs)));
+        let outcome =
+            placed.into_iter().try_for_each(|conversion| conversion.place_all(&mut batch, &mut tracks));
+        let outcome = outcome.and_then(|()| {
+            batch
+                .crs
+                .map(|(own, _)| own)
+                .or(batch.has_geometry.then(|| crs.unwrap_or_default()))
+                .map_or(Ok(()), |own| agree(own, crs))
+        });
         let faults = outcome
             .as_ref()
             .map_or_else(|cause| (0..rows.len()).map(|row| (row, cause.clone())).collect(), |()| faults);
@@ -181,9 +188,10 @@ impl Decoder {
         if outcome.is_err() {
             return;
         }
-        if batch.lacks_motion.contains(&true) {
-            self.motion.derive(&mut batch);
-        }
+        tracks
+            .into_iter()
+            .for_each(|reports| self.audit.admit_live(reports, crs.unwrap_or_default(), &mut batch));
+        decoded.batch.findings.append(std::mem::take(&mut batch.findings));
         let traits = std::mem::take(&mut batch.facts);
         batch.unpack_streams();
         batch.facts.extend(traits);

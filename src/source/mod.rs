@@ -1,10 +1,13 @@
 //! One reader a format. A reader knows nothing of ontologies, queries or stores.
 
+mod audit;
 mod calibration;
 mod cameras;
 mod cells;
 mod demo;
+mod directions;
 mod facts;
+mod features;
 mod file;
 mod folder;
 mod geojson;
@@ -12,15 +15,17 @@ mod gpx;
 mod imports;
 mod intake;
 mod kind;
+mod kml;
 mod live;
 mod mot;
-mod motion;
 mod options;
 mod osm;
+mod panics;
 mod placement;
+mod signal_links;
+mod signals;
 mod sumo;
 mod table;
-mod traits;
 mod v2x;
 mod xml;
 
@@ -29,6 +34,7 @@ use std::path::{Path, PathBuf};
 use indicatif::ProgressBar;
 use itertools::Itertools;
 
+pub use self::audit::Reference;
 use self::cameras::CameraInput;
 #[cfg(not(feature = "video"))]
 pub use self::cameras::no_video;
@@ -44,10 +50,12 @@ pub use self::live::{Decoded, Decoder, Payload, Unit};
 pub use self::mot::write as write_mot;
 pub use self::options::{ReadOptions, SubjectFilter};
 pub use self::placement::Placement;
+use self::sumo::{Simulation, SumoPart};
 pub use self::table::ColumnChoice;
+use self::table::{Content, TableKind};
 use crate::camera::Feed;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::Batch;
+use crate::model::{Batch, Crs, Findings};
 use crate::ontology::{Document, Syntax};
 
 /// Data files whose kinds are known.
@@ -62,6 +70,7 @@ pub struct Data {
     pub batches: Vec<Batch>,
     /// Their facts are among the batches.
     pub recordings: Vec<Recording>,
+    pub findings: Findings,
 }
 
 impl DataFiles {
@@ -79,6 +88,17 @@ impl DataFiles {
                 None if path.is_dir() => found.extend(folder::list(path, &options, progress, warnings)?),
                 None => found.push(identify(path, &options, progress)?),
             }
+        }
+        for path in &options.gates {
+            let (file, kind) = identify(path, &options, progress)?;
+            if !matches!(kind, FileKind::Unknown(_)) && (!kind.is_map() || matches!(kind, FileKind::Osm)) {
+                return Err(Diagnostic::new(
+                    "gates are the lines of a GeoJSON, KML or GeoParquet file, and this is none",
+                )
+                .within(&file.name));
+            }
+            found.retain(|(other, _)| other.path.canonicalize().ok() != path.canonicalize().ok());
+            found.push((file, kind));
         }
         // Sorted, so that not even a message depends on the order of the flags.
         found.sort_by(|a, b| a.0.name.cmp(&b.0.name));
@@ -130,23 +150,36 @@ impl DataFiles {
         spill: Option<Spill>,
     ) -> Result<Data> {
         let options = &self.options;
-        let mut intake = Intake::new(options, warnings);
+        let has_tracks = |kind: &FileKind| {
+            matches!(
+                kind,
+                FileKind::Table(TableKind { has_positions: true, .. })
+                    | FileKind::Gpx
+                    | FileKind::Sumo(SumoPart::Tracks)
+            )
+        };
+        let mut intake =
+            Intake::new(options, warnings, self.files.iter().filter(|(_, kind)| has_tracks(kind)).count());
+        // Messages are read last, but they tell the tables before them that the data is on the globe.
+        let has_messages = self.files.iter().any(|(_, kind)| matches!(kind, FileKind::V2x(_)));
+        intake.declared = intake.declared.or(has_messages.then_some((Crs::Wgs84, None)));
         let mut spill = spill.map(|Spill { take, is_for_memory }| Spill { take, is_for_memory });
         let (mut simulation, mut messages, mut cameras) =
-            (Vec::new(), Vec::new(), self.live.into_iter().map(CameraInput::Video).collect_vec());
-        // Only `.facts` hold IRIs. Speeds in a file of their own come before tracks, so that they are not derived as well.
-        let has_tracks = |kind: &FileKind| matches!(kind, FileKind::Table(table) if table.has_positions);
-        self.files.sort_by_key(|(_, kind)| (!matches!(kind, FileKind::Facts), has_tracks(kind)));
+            (Simulation::default(), Vec::new(), self.live.into_iter().map(CameraInput::Video).collect_vec());
+        self.files.sort_by_cached_key(|(_, kind)| turn_of(kind));
         for (file, kind) in self.files {
-            let may_spill = |spill: &mut Spill| !spill.is_for_memory || !matches!(kind, FileKind::Facts);
+            // Only `.facts` hold IRIs.
+            let may_spill =
+                |spill: &mut Spill| !spill.is_for_memory || turn_of(&kind) > turn_of(&FileKind::Facts);
             intake.spill = intake.spill.take().or(spill.take_if(may_spill));
             match kind {
                 FileKind::Facts => facts::read(file, &mut intake)?,
-                FileKind::Table(_) => table::read(file, &mut intake)?,
-                FileKind::GeoJson => intake.accept(geojson::read(file, options)?)?,
-                FileKind::Osm => intake.accept(osm::read(file)?)?,
+                FileKind::Table(table) => table::read(file, table.content, &mut intake)?,
+                FileKind::GeoJson => geojson::read(file, &mut intake)?,
+                FileKind::Kml => kml::read(file, &mut intake)?,
+                FileKind::Osm => intake.accept(osm::read(file, options)?)?,
                 FileKind::Gpx => gpx::read(file, &mut intake)?,
-                FileKind::Sumo(part) => simulation.push((part, file)),
+                FileKind::Sumo(part) => simulation.read(part, file, &mut intake)?,
                 FileKind::V2x(encoding) => messages.push((encoding, file)),
                 FileKind::Video => cameras.push(CameraInput::Video(Feed::Clip(file.path))),
                 FileKind::Mot => cameras.push(CameraInput::Boxes(file)),
@@ -155,13 +188,26 @@ impl DataFiles {
                 }
             }
         }
-        sumo::read(simulation, &mut intake)?;
         v2x::read(messages, &mut intake)?;
         let recordings = cameras::read(cameras, &options.cameras, options.crs, progress, intake.warnings)?;
         recordings
             .iter()
             .try_for_each(|recording| intake.accept(recording.camera.facts(&recording.origin)))?;
-        Ok(Data { batches: intake.finish(), recordings })
+        let (batches, findings) = intake.finish();
+        Ok(Data { batches, recordings, findings })
+    }
+}
+
+/// Files are read in the order of this: signal links before the maps that they change, and maps before the tracks that
+/// are lined up with them. A recording's speeds in a file of their own come before its tracks, or they would be derived too.
+fn turn_of(kind: &FileKind) -> (u8, Option<SumoPart>, Option<PathBuf>, bool) {
+    match kind {
+        FileKind::Table(TableKind { content: Content::SignalLinks, .. }) => (0, None, None, false),
+        FileKind::Facts => (1, None, None, false),
+        _ if kind.is_map() || matches!(kind, FileKind::Sumo(SumoPart::Network)) => (2, None, None, false),
+        FileKind::Table(table) => (3, None, table.recording.clone(), table.has_positions),
+        FileKind::Sumo(part) => (4, Some(*part), None, false),
+        _ => (3, None, None, true),
     }
 }
 

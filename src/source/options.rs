@@ -1,9 +1,11 @@
 //! How data files are read.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
+use super::audit::Reference;
 use super::placement::Placement;
 use super::table::ColumnChoice;
 use crate::camera::CameraOptions;
@@ -20,6 +22,14 @@ pub struct ReadOptions {
     pub columns: Vec<ColumnChoice>,
     /// For clock times that name none.
     pub zone: Option<TimeZone>,
+    /// The point of a road user that a table's positions give, where its layout does not tell.
+    pub reference: Option<Reference>,
+    /// Whether traffic keeps to the left, where a map does not tell.
+    pub drives_left: bool,
+    /// Whether a table's columns are passed over unless they describe its tracks.
+    pub skips_other_columns: bool,
+    /// Files whose lines are gates.
+    pub gates: Vec<PathBuf>,
     /// Whether a damaged packet is an error.
     pub strict: bool,
     pub cameras: CameraOptions,

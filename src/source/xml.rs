@@ -13,7 +13,7 @@ use crate::ontology::{MAX_DEPTH, too_deep};
 pub struct Element<'a> {
     pub name: &'a str,
     pub line: u64,
-    attributes: Vec<(&'a str, Cow<'a, str>)>,
+    pub attributes: Vec<(&'a str, Cow<'a, str>)>,
 }
 
 /// The local name of the first element.

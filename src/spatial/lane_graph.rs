@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use geo::Centroid;
 use geo_types::{Coord, Geometry, Polygon};
 use itertools::Itertools;
 use smallvec::SmallVec;
@@ -17,6 +18,8 @@ use crate::model::{Bounds, Crs, HashMap, Name, Value};
 const DEFAULT_WIDTH: f64 = 3.5;
 /// Metres beside a lane within which a position may belong to it.
 const SEARCH_MARGIN: f64 = 3.5;
+/// Metres by which a map's lanes may miss each other's ends. A route goes straight over such a gap, without a jog.
+const LOOSE_JOINT: f64 = 0.5;
 /// Metres of lanes that a track may skip between two samples.
 const MAX_SKIPPED: f64 = 100.0;
 
@@ -26,6 +29,8 @@ pub struct LaneFacts {
     pub shape: Option<Value>,
     pub centre: Option<Value>,
     pub stop_line: Option<Value>,
+    /// The shape of its junction, and whether it leads into that.
+    pub junction: Option<(Value, bool)>,
     pub is_connector: bool,
     /// Indices of the lanes that follow it.
     pub next: Vec<usize>,
@@ -211,7 +216,8 @@ impl LaneGraph {
                 if gap < left {
                     // A position just past the end of its lane is already that far into the next.
                     let into = (from - centre.length() - gap).max(0.0);
-                    let entry = (into == 0.0).then(|| self.lanes[onward].centre.ends()[0]);
+                    let entry =
+                        (into == 0.0 && gap > LOOSE_JOINT).then(|| self.lanes[onward].centre.ends()[0]);
                     open.push((path.iter().copied().chain(entry).collect(), onward, into, left - gap - into));
                 } else {
                     routes.push(
@@ -249,7 +255,15 @@ impl Lane {
                     _ => Course::new(crs, facts.shape.as_ref()?.vertices().iter().copied()),
                 }?;
                 let [start, end] = centre.ends();
-                let (forward, backward) = (misfit(start, end), misfit(end, start));
+                let (mut forward, mut backward) = (misfit(start, end), misfit(end, start));
+                // A junction's outline may cover its lanes, so its middle tells more.
+                if let Some((junction, leads_in)) =
+                    facts.junction.as_ref().filter(|_| forward == backward && polygons.is_some())
+                    && let Some(middle) = junction.geometry().and_then(|outline| outline.centroid())
+                {
+                    let (inner, outer) = if *leads_in { (end, start) } else { (start, end) };
+                    (forward, backward) = (between(crs, inner, middle.0), between(crs, outer, middle.0));
+                }
                 (
                     if backward < forward { centre.reversed() } else { centre },
                     polygons.is_none() || forward != backward,

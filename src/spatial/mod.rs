@@ -20,10 +20,11 @@ mod turning;
 mod visit;
 mod witness;
 
+pub use centre_line::centre_line;
 pub use contact::MAX_CHAIN;
 pub use course::{Course, bearing_of, direction_of};
 pub use distance::{distance, within_distance};
-pub use frame::{Frame, cross, dot, norm, widen};
+pub use frame::{Frame, between, cross, dot, norm, widen};
 pub use grid::Grid;
 pub use index::SpatialIndex;
 pub use lane_graph::{Lane, LaneFacts, LaneGraph};

@@ -65,5 +65,5 @@ fn feature(export: &Export, id: &str, facts: &[Fact]) -> Json {
         );
     }
     properties.extend((!times.is_empty()).then(|| ("times".into(), json!(times))));
-    json!({"type": "Feature", "id": id, "geometry": geometry.as_ref().map(geojson::Geometry::from), "properties": properties})
+    json!({"type": "Feature", "id": id, "geometry": geometry.as_ref().map(crate::output::geojson::wound), "properties": properties})
 }

@@ -12,15 +12,13 @@ use sophia::turtle::serializer::turtle::{TurtleConfig, TurtleSerializer};
 
 use crate::inspect::Export;
 use crate::model::{Fact, Kind, Name, Time, Validity, Value, number_text};
-use crate::ontology::{BUNDLED_IRI, Usage};
+use crate::ontology::{BUNDLED_IRI, DATA_NAMESPACE, Usage};
 
 const GEO: &str = "http://www.opengis.net/ont/geosparql#";
 const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
 const SOSA: &str = "http://www.w3.org/ns/sosa/";
 const TIME: &str = "http://www.w3.org/2006/time#";
 const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
-/// The namespace of names that the data gives without an IRI.
-const DATA: &str = "urn:wayside:data#";
 
 type Term = SimpleTerm<'static>;
 
@@ -99,7 +97,7 @@ fn resource(name: Name, export: &Export) -> Term {
         Some(whole) => iri("", &escaped(whole, |c| c > ' ' && !"<>\"{}|^`\\".contains(c))),
         None => {
             let word = export.label(name, Usage::Individual).0;
-            iri(DATA, &escaped(word, |c| c.is_alphanumeric() || "-_.:".contains(c)))
+            iri(DATA_NAMESPACE, &escaped(word, |c| c.is_alphanumeric() || "-_.:".contains(c)))
         }
     }
 }

@@ -15,6 +15,9 @@ use crate::plan::{
 use crate::spatial::Topology;
 use crate::syntax::{self, Comparison, Constant, ExprKind, Literal, Spelling, Symbol};
 
+/// Words that an ontology of one's own need not have for the bundled rules, which then find no facts under them.
+const OPTIONAL_WORDS: [&str; 6] = ["TurnOnRed", "contraflowFor", "Gate", "Van", "Motorcycle", "Taxi"];
+
 impl RuleResolver<'_, '_> {
     pub(super) fn literal(&mut self, literal: &Literal) -> Result<()> {
         let place = self.scope.place(literal.span);
@@ -81,8 +84,11 @@ impl RuleResolver<'_, '_> {
                 Spelling::Iri(iri) => self.program.names.iri(iri),
                 Spelling::Word(word) => vocabulary.resolve(word, usage, self.program.names)?,
             };
+            let is_optional = self.rule.bundled_in.is_some()
+                && usage == usages[0]
+                && OPTIONAL_WORDS.contains(&self.program.names.local(name));
             match usage {
-                _ if !vocabulary.is(name, usage) => {}
+                _ if !vocabulary.is(name, usage) && !is_optional => {}
                 Usage::Class => return Ok(Source::concepts(vec![Concept::Class(name)], ontology)),
                 _ => {
                     return Ok(Source::Role(

@@ -3,6 +3,7 @@
 mod atom;
 mod head;
 mod heads;
+mod lint;
 mod term;
 
 use std::sync::Arc;
@@ -69,6 +70,8 @@ struct RuleResolver<'r, 'a> {
     scope: &'a Scope,
     variables: Vec<(String, Place)>,
     named: HashMap<String, Variable>,
+    /// Each named variable with an offset in the text at which it stands.
+    occurrences: Vec<(Variable, usize)>,
     atoms: Vec<Atom>,
     conditions: Vec<Condition>,
     /// The indices of the atoms on timed heads that are written with neither a window nor `@`.
@@ -174,6 +177,7 @@ impl<'a> Resolver<'a> {
             scope: &rule.scope,
             variables: Vec::new(),
             named: HashMap::default(),
+            occurrences: Vec::new(),
             atoms: Vec::new(),
             conditions: Vec::new(),
             unwindowed: Vec::new(),
@@ -181,6 +185,7 @@ impl<'a> Resolver<'a> {
         let head = rule.head.iter().map(|output| resolver.output(output)).collect::<Result<Vec<_>>>()?;
         rule.body.iter().try_for_each(|literal| resolver.literal(literal))?;
         let timing = rule.time.as_ref().map(|time| resolver.timing(time)).transpose()?;
+        resolver.lint(&head);
         let counted = resolver.counted_variables(&head);
         let RuleResolver { atoms, conditions, variables, .. } = resolver;
         Ok(Rule { head, timing, counted, atoms, conditions, variables, place })

@@ -36,10 +36,13 @@ impl<'a> RuleResolver<'_, 'a> {
         let place = self.scope.place(written.span);
         let term = match &written.kind {
             ExprKind::Variable(name) => {
-                Term::Variable(*self.named.entry(name.clone()).or_insert_with(|| {
+                let offset = place.range.start;
+                let variable = *self.named.entry(name.clone()).or_insert_with(|| {
                     self.variables.push((name.clone(), place));
                     Variable(self.variables.len() - 1)
-                }))
+                });
+                self.occurrences.push((variable, offset));
+                Term::Variable(variable)
             }
             ExprKind::Wildcard => Term::Variable(fresh(&mut self.variables, &place)),
             ExprKind::Constant(constant) => Term::Constant(

@@ -4,15 +4,16 @@ use geo::{Area, MapCoords};
 use geo_types::{Coord, Geometry, LineString, MultiLineString, Polygon};
 use itertools::Itertools;
 
-use super::{Map, Thing, write_limit};
-use crate::model::{Batch, Crs};
+use super::limits::Limit;
+use super::{Map, Nodes, Thing, lanelet_junctions};
+use crate::model::{Batch, Crs, Finding};
 use crate::spatial::{Course, Frame, norm};
 
 /// One direction of a lanelet for cars.
-struct Lane {
-    name: String,
+pub struct Lane {
+    pub name: String,
     /// Left and right, each in the direction of travel.
-    bounds: [Vec<(i64, Coord)>; 2],
+    pub bounds: [Nodes; 2],
 }
 
 pub fn write(map: &Map, crs: Crs, batch: &mut Batch) {
@@ -23,16 +24,16 @@ pub fn write(map: &Map, crs: Crs, batch: &mut Batch) {
             ("lanelet", _) if let Some(bounds) = bounds(map, relation) => {
                 lanelet(map, Lane { name, bounds }, relation, crs, &mut lanes, batch)
             }
-            ("lanelet", _) => batch.skip("lanelets without two bounds"),
+            ("lanelet", _) => batch.findings.add(
+                Finding::warning("left out {} without two whole bounds")
+                    .counting(1, "lanelet")
+                    .example(&name),
+            ),
             ("regulatory_element", "traffic_light") => {
                 let (signal, heads) =
-                    (format!("signal_{id}"), relation.members("refers").map(|way| LineString(map.line(way))));
+                    (format!("signal_{id}"), relation.members("refers").flat_map(|way| map.lines(way)));
                 batch.class("SignalGroup", &signal);
-                batch.geometry(
-                    "hasGeo",
-                    &signal,
-                    MultiLineString(heads.filter(|head| head.0.len() > 1).collect()).into(),
-                );
+                batch.geometry("hasGeo", &signal, MultiLineString(heads.collect()).into());
             }
             ("regulatory_element", "speed_limit") => {}
             ("multipolygon", kind) if let Some(outline) = map.outer_ring(relation) => {
@@ -51,23 +52,32 @@ pub fn write(map: &Map, crs: Crs, batch: &mut Batch) {
         }
     }
     let nodes = |bound: &[(i64, Coord)]| bound.iter().map(|(node, _)| *node).collect_vec();
-    let by_start = lanes.iter().into_group_map_by(|lane| lane.bounds.each_ref().map(|bound| bound[0].0));
+    let by_start =
+        (0..lanes.len()).into_group_map_by(|&lane| lanes[lane].bounds.each_ref().map(|bound| bound[0].0));
     let by_right = lanes.iter().into_group_map_by(|lane| nodes(&lane.bounds[1]));
-    for lane in &lanes {
-        let following = by_start.get(&lane.bounds.each_ref().map(|bound| bound[bound.len() - 1].0));
-        following.into_iter().flatten().for_each(|next| batch.link("connect", &lane.name, &next.name));
+    let following = |lane: &Lane| {
+        by_start
+            .get(&lane.bounds.each_ref().map(|bound| bound[bound.len() - 1].0))
+            .cloned()
+            .unwrap_or_default()
+    };
+    let following = lanes.iter().map(following).collect_vec();
+    for (lane, following) in lanes.iter().zip(&following) {
+        following.iter().for_each(|next| batch.link("connect", &lane.name, &lanes[*next].name));
         by_right
             .get(&nodes(&lane.bounds[0]))
             .into_iter()
             .flatten()
             .for_each(|left| batch.link("leftLane", &lane.name, &left.name));
     }
+    lanelet_junctions::write(&lanes, &following, crs, batch);
 }
 
 /// Neighbours share a way, so it may run either way. Travel is in the direction that has the left one on the left.
-fn bounds(map: &Map, lanelet: &Thing) -> Option<[Vec<(i64, Coord)>; 2]> {
-    let [left, right] = ["left", "right"]
-        .map(|side| lanelet.members(side).next().map(|way| map.course(way)).filter(|bound| bound.len() > 1));
+fn bounds(map: &Map, lanelet: &Thing) -> Option<[Nodes; 2]> {
+    let [left, right] = ["left", "right"].map(|side| {
+        map.chain(lanelet.members(side)).filter(|(_, loose)| *loose == 0).map(|(bound, _)| bound)
+    });
     let (mut left, mut right) = left.zip(right)?;
     let ends = |bound: &[(i64, Coord)]| [bound[0].1, bound[bound.len() - 1].1];
     let ([a, b], [c, d]) = (ends(&left), ends(&right));
@@ -82,7 +92,7 @@ fn bounds(map: &Map, lanelet: &Thing) -> Option<[Vec<(i64, Coord)>; 2]> {
 }
 
 /// Counter-clockwise, if left is left.
-fn outline(left: &[(i64, Coord)], right: &[(i64, Coord)]) -> Polygon {
+pub fn outline(left: &[(i64, Coord)], right: &[(i64, Coord)]) -> Polygon {
     Polygon::new(
         right.iter().chain(left.iter().rev()).map(|(_, position)| *position).dedup().collect(),
         Vec::new(),
@@ -100,7 +110,7 @@ fn lanelet(map: &Map, lane: Lane, relation: &Thing, crs: Crs, lanes: &mut Vec<La
     let class = match relation.tag("subtype") {
         "crosswalk" => "Crossing",
         "walkway" | "shared_walkway" | "stairs" => "Sidewalk",
-        "bicycle_lane" => "BikeLane",
+        "bicycle_lane" | "bikelane" => "BikeLane",
         "rail" => "TramTrack",
         "bus_lane" => "BusLane",
         _ if lists_users && !allows("vehicle") => {
@@ -128,27 +138,19 @@ fn lanelet(map: &Map, lane: Lane, relation: &Thing, crs: Crs, lanes: &mut Vec<La
         if is_for_cars {
             // Without a line of its own, traffic stops at the lanelet's end.
             let end = || lane.bounds.iter().map(|bound| bound[bound.len() - 1].1).collect();
-            let line = light
-                .members("ref_line")
-                .map(|way| map.line(way))
-                .find(|line| line.len() > 1)
-                .unwrap_or_else(end);
+            let line = light.members("ref_line").flat_map(|way| map.lines(way)).next().unwrap_or_else(end);
             batch.class("LaneIn", &lane.name);
-            batch.geometry("stopLine", &lane.name, LineString(line).into());
+            batch.geometry("stopLine", &lane.name, line.into());
         }
     }
-    let signed = regulations
-        .iter()
-        .find(|(_, regulation)| regulation.tag("subtype") == "speed_limit")
-        .map(|(_, sign)| sign.tag("sign_type"));
+    let limit = Limit::of_lanelet(relation, regulations.iter().map(|(_, regulation)| *regulation), map);
     for lane in [lane].into_iter().chain(opposite) {
         batch.class(class, &lane.name);
         batch.geometry("hasGeo", &lane.name, outline(&lane.bounds[0], &lane.bounds[1]).into());
-        write_limit(
-            &lane.name,
-            signed.filter(|_| relation.tag("speed_limit").is_empty()).unwrap_or(relation.tag("speed_limit")),
-            batch,
-        );
+        limit.into_iter().for_each(|limit| limit.write(&lane.name, batch));
+        if relation.tag("one_way:bicycle") == "no" {
+            batch.link("contraflowFor", &lane.name, "Bicycle");
+        }
         if is_for_cars {
             middle(&lane, crs).into_iter().for_each(|line| batch.geometry("centreLine", &lane.name, line));
             lanes.push(lane);

@@ -6,7 +6,8 @@ use geo::{Buffer, MapCoords};
 use geo_types::{Coord, Geometry, LineString, Point};
 use itertools::Itertools;
 
-use super::{Map, Thing, write_limit};
+use super::limits::Limit;
+use super::{Map, Thing};
 use crate::model::{Batch, Crs};
 use crate::spatial::{Frame, strip};
 
@@ -24,32 +25,37 @@ struct Carriageway {
     lanes: Vec<String>,
 }
 
-/// Traffic keeps to the right. Every lane leads to every other road at a junction.
-pub fn write(map: &Map, roads: &[i64], crs: Crs, batch: &mut Batch) {
-    let courses = roads.iter().map(|&id| (id, map.course(id))).collect_vec();
+/// Every lane leads to every other road at a junction.
+pub fn write(map: &Map, roads: &[i64], crs: Crs, drives_left: bool, batch: &mut Batch) {
+    let courses =
+        roads.iter().flat_map(|&id| map.pieces(id).into_iter().map(move |piece| (id, piece))).collect_vec();
     let arms: BTreeMap<i64, usize> = courses
         .iter()
         .flat_map(|(_, course)| course.windows(2).flatten().map(|(node, _)| *node))
         .counts()
         .into_iter()
         .collect();
-    let mut all = Vec::new();
+    let (mut all, mut sections) = (Vec::new(), BTreeMap::new());
     for (id, course) in &courses {
         let cuts = (0..course.len())
             .filter(|&index| index == 0 || index == course.len() - 1 || arms[&course[index].0] > 2);
-        for (number, (from, to)) in cuts.tuple_windows().enumerate() {
+        let way = &map.ways[id];
+        let keeps_left =
+            way.tag("driving_side") == "left" || drives_left && way.tag("driving_side") != "right";
+        for (from, to) in cuts.tuple_windows() {
+            let number = *sections.entry(id).and_modify(|count| *count += 1).or_insert(1);
             for (is_forward, count) in
-                [true, false].into_iter().zip(lane_counts(&map.ways[id])).filter(|(_, count)| *count > 0)
+                [true, false].into_iter().zip(lane_counts(way)).filter(|(_, count)| *count > 0)
             {
                 let mut stretch = course[from..=to].to_vec();
                 if !is_forward {
                     stretch.reverse();
                 }
                 all.push(carriageway(
-                    &map.ways[id],
-                    (*id, number + 1, is_forward),
+                    way,
+                    (*id, number, is_forward),
                     &stretch,
-                    count,
+                    (count, keeps_left),
                     crs,
                     batch,
                 ));
@@ -106,18 +112,50 @@ fn lane_counts(way: &Thing) -> [usize; 2] {
         _ => {
             let (total, forward, backward) =
                 (count("lanes").unwrap_or(2), count("lanes:forward"), count("lanes:backward"));
-            let rest =
-                |other: Option<usize>| other.map_or(total / 2, |other| total.saturating_sub(other)).max(1);
-            [forward.unwrap_or_else(|| rest(backward)), backward.unwrap_or_else(|| rest(forward))]
+            // The odd lane of three goes with the way.
+            let shared = total.saturating_sub(count("lanes:both_ways").unwrap_or(0));
+            let rest = |other: Option<usize>, half: usize| {
+                other.map_or(half, |other| shared.saturating_sub(other)).max(1)
+            };
+            [
+                forward.unwrap_or_else(|| rest(backward, shared.div_ceil(2))),
+                backward.unwrap_or_else(|| rest(forward, shared / 2)),
+            ]
         }
     }
+}
+
+/// The classes that may use a lane against its direction. It is all, if that changes with the time or is only a guess.
+fn contraflow(way: &Thing) -> Vec<&'static str> {
+    let is_open = |keys: &[&str]| keys.iter().any(|key| way.tag(&format!("oneway:{key}")) == "no");
+    let has_opposite = |kind: &str| {
+        way.tags.iter().any(|(key, value)| {
+            key.starts_with(kind)
+                && (value.starts_with("opposite") || key.ends_with(":oneway") && value == "-1")
+        })
+    };
+    let [forward, backward] = lane_counts(way);
+    let is_shared = way.tag("lanes") == "1"
+        || !way.tag("lanes:both_ways").is_empty()
+        || forward != backward
+            && ["lanes:forward", "lanes:backward"].iter().all(|key| way.tag(key).is_empty());
+    let changes = ["reversible", "alternating"].contains(&way.tag("oneway"))
+        || !way.tag("oneway:conditional").is_empty();
+    let exceptions = [
+        ("Bicycle", is_open(&["bicycle"]) || has_opposite("cycleway")),
+        ("Bus", is_open(&["bus", "psv"]) || has_opposite("busway")),
+        ("Taxi", is_open(&["taxi", "psv"])),
+        ("Motorcycle", is_open(&["moped", "mofa", "motorcycle"])),
+        ("RoadUser", changes || is_shared && forward.min(backward) > 0),
+    ];
+    exceptions.into_iter().filter(|(_, applies)| *applies).map(|(class, _)| class).collect()
 }
 
 fn carriageway(
     way: &Thing,
     key: (i64, usize, bool),
     stretch: &[(i64, Coord)],
-    count: usize,
+    (count, keeps_left): (usize, bool),
     crs: Crs,
     batch: &mut Batch,
 ) -> Carriageway {
@@ -128,10 +166,12 @@ fn carriageway(
         .map(|index| format!("lane_{id}_{number}{}{index}", if is_forward { 'f' } else { 'b' }))
         .collect_vec();
     for (index, lane) in lanes.iter().enumerate() {
-        let centre = strip::beside(&middle, (index as f64 + 0.5 - total as f64 / 2.0) * LANE_WIDTH);
+        let from_right = if keeps_left { total - count + index } else { index };
+        let centre = strip::beside(&middle, (from_right as f64 + 0.5 - total as f64 / 2.0) * LANE_WIDTH);
         batch.class("Lane", lane);
         batch.link("isPartOf", lane, &format!("road_{id}"));
-        write_limit(lane, way.tag("maxspeed"), batch);
+        Limit::of_way(way, Some(is_forward)).into_iter().for_each(|limit| limit.write(lane, batch));
+        contraflow(way).into_iter().for_each(|class| batch.link("contraflowFor", lane, class));
         if centre.len() > 1 {
             batch.geometry("hasGeo", lane, placed(strip::outline(&centre, LANE_WIDTH), plane));
             batch.geometry("centreLine", lane, placed(LineString(centre).into(), plane));

@@ -1,17 +1,25 @@
-//! OpenStreetMap's XML, which Lanelet2 maps use too.
+//! OpenStreetMap's files, whose format Lanelet2 maps use too.
 
+mod input;
+mod lanelet_junctions;
 mod lanelets;
 mod lanes;
+mod limits;
 mod streets;
 
 use std::collections::BTreeMap;
 
 use geo_types::{Coord, Geometry, LineString, Polygon};
 
+pub use self::input::is_pbf;
+use super::ReadOptions;
 use super::file::SourceFile;
-use super::xml::{self, Element, Node, finite};
+use super::xml::finite;
 use crate::diagnostic::Result;
 use crate::model::{Batch, Crs, Validity, Value};
+
+/// Nodes with their places, in order.
+type Nodes = Vec<(i64, Coord)>;
 
 /// By id. Editors give new things negative ones.
 #[derive(Default)]
@@ -27,13 +35,18 @@ struct Thing {
     tags: BTreeMap<String, String>,
     /// A way's nodes or a relation's members, each with its role.
     parts: Vec<(i64, String)>,
+    /// A way's nodes as a relation lists them.
+    inline_parts: Vec<i64>,
 }
 
-pub fn read(file: SourceFile) -> Result<Batch> {
+pub fn read(file: SourceFile, options: &ReadOptions) -> Result<Batch> {
     let mut batch = Batch { has_geometry: true, ..Batch::new(&file.name) };
-    let mut map = Map::read(file)?;
-    // Autoware's maps leave the latitude empty, and give metres in tags.
-    let is_local = !map.nodes.is_empty() && map.nodes.values().all(|node| node.position.is_none());
+    let mut map = input::read(file)?;
+    // Autoware's maps give metres in tags, and may leave the latitude empty.
+    let prefers_metres = |node: &Thing| {
+        node.position.is_none() || options.crs == Some(Crs::Local) && !node.tag("local_x").is_empty()
+    };
+    let is_local = !map.nodes.is_empty() && map.nodes.values().all(prefers_metres);
     for node in map.nodes.values_mut().filter(|_| is_local) {
         let metres = |key| finite(node.tag(key)).ok().filter(|metres| metres.abs() < 1e9);
         node.position = metres("local_x").zip(metres("local_y")).map(Coord::from);
@@ -43,7 +56,7 @@ pub fn read(file: SourceFile) -> Result<Batch> {
     if map.relations.values().any(|relation| relation.tag("type") == "lanelet") {
         lanelets::write(&map, crs, &mut batch);
     } else {
-        streets::write(&map, crs, &mut batch);
+        streets::write(&map, crs, options.drives_left, &mut batch);
     }
     batch
         .facts
@@ -54,61 +67,48 @@ pub fn read(file: SourceFile) -> Result<Batch> {
 }
 
 impl Map {
-    fn read(file: SourceFile) -> Result<Self> {
-        let (mut map, mut open) = (Self::default(), None::<(i64, Thing)>);
-        xml::each_node(file, |node| {
-            match (node, &mut open) {
-                (Node::Start(element @ Element { name: "node" | "way" | "relation", .. }), _) => {
-                    let is_gone =
-                        element.text("action") == Some("delete") || element.text("visible") == Some("false");
-                    let thing = Thing { position: position(element)?, ..Thing::default() };
-                    open = (!is_gone).then_some((element.whole("id")?, thing));
-                }
-                (Node::Start(tag @ Element { name: "tag", .. }), Some((_, thing))) => {
-                    _ = thing.tags.insert(tag.required("k")?.into(), tag.required("v")?.into())
-                }
-                (Node::Start(part @ Element { name: "nd" | "member", .. }), Some((_, thing)))
-                    if part.text("ref").is_some() =>
-                {
-                    thing.parts.push((part.whole("ref")?, part.text("role").unwrap_or_default().into()))
-                }
-                (Node::End { name: "node", .. }, _) => map.nodes.extend(open.take()),
-                (Node::End { name: "way", .. }, _) => map.ways.extend(open.take()),
-                (Node::End { name: "relation", .. }, _) => map.relations.extend(open.take()),
-                _ => {}
-            }
-            Ok(())
-        })?;
-        Ok(map)
-    }
-
-    /// A way's nodes with their places. A cut-out map lacks some.
-    fn course(&self, way: i64) -> Vec<(i64, Coord)> {
+    /// A way's nodes, in pieces: a way may leave a cut-out map and come back.
+    fn pieces(&self, way: i64) -> Vec<Nodes> {
         let nodes = self.ways.get(&way).into_iter().flat_map(|way| &way.parts);
-        let mut course: Vec<_> =
-            nodes.filter_map(|(id, _)| Some((*id, self.nodes.get(id)?.position?))).collect();
-        course.dedup_by_key(|(_, position)| *position);
-        course
+        let mut placed: Vec<_> = nodes.map(|(id, _)| Some((*id, self.nodes.get(id)?.position?))).collect();
+        placed.dedup_by_key(|node| node.map(|(_, position)| position));
+        placed
+            .split(Option::is_none)
+            .filter(|piece| piece.len() > 1)
+            .map(|piece| piece.iter().flatten().copied().collect())
+            .collect()
     }
 
-    fn line(&self, way: i64) -> Vec<Coord> {
-        self.course(way).into_iter().map(|(_, position)| position).collect()
+    fn lines(&self, way: i64) -> impl Iterator<Item = LineString> {
+        self.pieces(way).into_iter().map(|piece| piece.into_iter().map(|(_, position)| position).collect())
+    }
+
+    /// Joins ways end to end, starting with the last, until they close a ring or none fits. Also returns how many are left.
+    fn chain(&self, ways: impl Iterator<Item = i64>) -> Option<(Nodes, usize)> {
+        let mut open: Vec<Nodes> = ways.flat_map(|way| self.pieces(way)).collect();
+        let mut line = open.pop()?;
+        let ends = |line: &Nodes| [line[0].1, line[line.len() - 1].1];
+        for _ in 0..2 {
+            while let Some(index) = open
+                .iter()
+                .position(|next| ends(&line)[0] != ends(&line)[1] && ends(next).contains(&ends(&line)[1]))
+            {
+                let mut next = open.swap_remove(index);
+                if next[0].1 != ends(&line)[1] {
+                    next.reverse();
+                }
+                line.extend(&next[1..]);
+            }
+            line.reverse();
+        }
+        Some((line, open.len()))
     }
 
     /// The first ring that a multipolygon's outer ways close.
     fn outer_ring(&self, relation: &Thing) -> Option<Geometry> {
-        let mut ways: Vec<Vec<Coord>> =
-            relation.members("outer").map(|way| self.line(way)).filter(|line| line.len() > 1).collect();
-        let mut ring = ways.pop()?;
-        while ring.first() != ring.last() {
-            let mut next = ways
-                .swap_remove(ways.iter().position(|way| [way.first(), way.last()].contains(&ring.last()))?);
-            if next.first() != ring.last() {
-                next.reverse();
-            }
-            ring.extend(&next[1..]);
-        }
-        (ring.len() > 3).then(|| Polygon::new(LineString(ring), Vec::new()).into())
+        let ring: LineString =
+            self.chain(relation.members("outer"))?.0.into_iter().map(|(_, position)| position).collect();
+        (ring.is_closed() && ring.0.len() > 3).then(|| Polygon::new(ring, Vec::new()).into())
     }
 }
 
@@ -130,25 +130,4 @@ impl Thing {
             batch.property(&key.replace(':', "_"), name, value, Validity::Always);
         }
     }
-}
-
-fn position(element: &Element) -> Result<Option<Coord>> {
-    let degrees = |key| {
-        element.text(key).filter(|text| !text.is_empty()).map(|_| element.required_number(key)).transpose()
-    };
-    let position = degrees("lon")?.zip(degrees("lat")?).map(Coord::from);
-    position.iter().try_for_each(|position| Crs::Wgs84.check(&Value::Point(*position))).map(|()| position)
-}
-
-/// A speed such as `50`, `30 mph` or `50 km/h`, in km/h. Words such as `walk` give none.
-fn write_limit(name: &str, text: &str, batch: &mut Batch) {
-    let digits = text.trim_end_matches(|c: char| !c.is_ascii_digit());
-    let factor = match text[digits.len()..].trim() {
-        "" | "km/h" | "kmh" | "kph" => 1.0,
-        "mph" => 1.609_344,
-        "m/s" | "mps" => 3.6,
-        _ => return,
-    };
-    let limit = finite(digits).ok().and_then(|limit| Value::finite(limit * factor));
-    limit.into_iter().for_each(|limit| batch.property("speedLimit", name, limit, Validity::Always));
 }

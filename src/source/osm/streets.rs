@@ -1,8 +1,10 @@
 //! What an OpenStreetMap file has for traffic.
 
-use geo_types::{Geometry, LineString, Point, Polygon};
+use geo_types::{Geometry, MultiLineString, Point, Polygon};
+use itertools::Itertools;
 
-use super::{Map, Thing, lanes, write_limit};
+use super::limits::Limit;
+use super::{Map, Thing, lanes};
 use crate::model::{Batch, Crs};
 
 const ROADS: [&str; 11] = [
@@ -19,11 +21,11 @@ const ROADS: [&str; 11] = [
     "road",
 ];
 
-pub fn write(map: &Map, crs: Crs, batch: &mut Batch) {
+pub fn write(map: &Map, crs: Crs, drives_left: bool, batch: &mut Batch) {
     let mut roads = Vec::new();
     for (&id, way) in map.ways.iter().filter(|(_, way)| !way.tags.is_empty()) {
-        let (class, line) = (class_of_way(way), map.line(id));
-        if line.len() < 2 {
+        let (class, mut lines) = (class_of_way(way), map.lines(id).collect_vec());
+        if lines.is_empty() {
             batch.skip("ways whose nodes are not in the file");
             continue;
         }
@@ -31,14 +33,15 @@ pub fn write(map: &Map, crs: Crs, batch: &mut Batch) {
         let is_area = way.tag("area") == "yes"
             || way.tag("area") != "no"
                 && ["highway", "barrier", "railway"].iter().all(|key| way.tag(key).is_empty());
-        let line = LineString(line);
-        let geometry = if is_area && line.is_closed() && line.0.len() > 3 {
-            Polygon::new(line, Vec::new()).into()
-        } else {
-            line.into()
+        let geometry = match &lines[..] {
+            [ring] if is_area && ring.is_closed() && ring.0.len() > 3 => {
+                Polygon::new(lines.remove(0), Vec::new()).into()
+            }
+            [_] => lines.remove(0).into(),
+            _ => MultiLineString(lines).into(),
         };
         describe(&name, class, way, geometry, batch);
-        write_limit(&name, way.tag("maxspeed"), batch);
+        Limit::of_way(way, None).into_iter().for_each(|limit| limit.write(&name, batch));
         roads.extend((class == Some("Road") && !is_area).then_some(id));
     }
     for (id, node) in map.nodes.iter().filter(|(_, node)| !node.tags.is_empty()) {
@@ -58,7 +61,9 @@ pub fn write(map: &Map, crs: Crs, batch: &mut Batch) {
             None => batch.skip("relations other than buildings, turn restrictions among them"),
         }
     }
-    lanes::write(map, &roads, crs, batch);
+    // A country's boundary has the tag, and a road only if it is an exception.
+    let is_left_country = map.relations.values().any(|relation| relation.tag("driving_side") == "left");
+    lanes::write(map, &roads, crs, drives_left || is_left_country, batch);
 }
 
 fn class_of_way(way: &Thing) -> Option<&'static str> {

@@ -8,12 +8,14 @@ mod projection;
 mod signals;
 mod vehicle_types;
 
+use itertools::Itertools;
+
 use self::network::Network;
 use self::vehicle_types::VehicleTypes;
 use super::file::SourceFile;
 use super::intake::Intake;
-use super::kilometres_per_hour;
-use super::xml::{Element, finite};
+use super::xml::{self, Element, finite};
+use super::{kilometres_per_hour, table};
 use crate::diagnostic::{Diagnostic, Result, excerpt};
 use crate::model::Time;
 
@@ -61,23 +63,56 @@ impl SumoPart {
     }
 }
 
-pub fn read(mut files: Vec<(SumoPart, SourceFile)>, intake: &mut Intake) -> Result<()> {
-    files.sort_by_key(|(part, _)| *part);
-    let (mut networks, mut types) = (Vec::new(), VehicleTypes::default());
-    for (part, file) in files {
+/// What the files so far say. They must come in the order of their parts.
+#[derive(Default)]
+pub struct Simulation {
+    networks: Vec<Network>,
+    types: VehicleTypes,
+}
+
+impl Simulation {
+    pub fn read(&mut self, part: SumoPart, file: SourceFile, intake: &mut Intake) -> Result<()> {
         match part {
             SumoPart::Network => {
                 let network = Network::read(file, intake.options.crs)?;
                 intake.accept(lanes::facts(&network)?)?;
-                networks.push(network);
+                self.networks.push(network);
+                Ok(())
             }
-            SumoPart::VehicleTypes => types.read(file)?,
-            SumoPart::Tracks => fcd::read(file, shared_by(&networks)?, &types, intake)?,
-            SumoPart::SignalStates => signals::read(file, intake)?,
-            SumoPart::Loops => loops::read(file, intake)?,
+            SumoPart::VehicleTypes => self.types.read(file),
+            SumoPart::Tracks => fcd::read(file, shared_by(&self.networks)?, &self.types, intake),
+            SumoPart::SignalStates => signals::read(file, intake),
+            SumoPart::Loops => loops::read(file, intake),
         }
     }
-    Ok(())
+}
+
+/// The elements of an output in XML, or in CSV or Parquet, where a column `ELEMENT_ATTRIBUTE` stands for each attribute.
+fn each_element(file: SourceFile, mut visit: impl FnMut(&Element) -> Result<()>) -> Result<()> {
+    let is_xml = file.start().trim_start().starts_with('<');
+    let Some(header) = (!is_xml).then(|| table::header_of(&file, &[])).transpose()?.flatten() else {
+        return xml::each_element(file, visit);
+    };
+    let columns = header
+        .titles
+        .iter()
+        .enumerate()
+        .filter_map(|(column, title)| Some((column, title.split_once('_')?)))
+        .collect_vec();
+    table::each_row(file, &header, &mut |cells, line| {
+        if table::is_blank(cells, &header.titles)? {
+            return Ok(());
+        }
+        columns.chunk_by(|a, b| a.1.0 == b.1.0).try_for_each(|own| {
+            let attributes = own.iter().map(|(column, (_, attribute))| (*attribute, cells[*column].text()));
+            let attributes = attributes.filter(|(_, text)| !text.is_empty()).collect_vec();
+            if attributes.is_empty() {
+                Ok(())
+            } else {
+                visit(&Element { name: own[0].1.0, line, attributes })
+            }
+        })
+    })
 }
 
 /// The network whose coordinates tracks are in.

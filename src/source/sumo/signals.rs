@@ -1,18 +1,17 @@
 //! Traffic-light states: one letter for each link.
 
-use super::{signal_group, time_in};
+use super::{each_element, signal_group, time_in};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Batch, HashMap, Name, Value};
 use crate::source::file::SourceFile;
 use crate::source::intake::Intake;
-use crate::source::xml;
 
 pub fn read(file: SourceFile, intake: &mut Intake) -> Result<()> {
     let mut batch = Batch::new(&file.name);
     let stream = batch.stream("hasState");
-    let [stop, caution, go] = ["Stop", "Caution", "Go"].map(|state| batch.names.word(state));
+    let [stop, caution, go, dark] = ["Stop", "Caution", "Go", "Dark"].map(|state| batch.names.word(state));
     let mut groups: HashMap<String, Vec<Name>> = HashMap::default();
-    xml::each_element(file, |element| {
+    each_element(file, |element| {
         if element.name != "tlsState" {
             return Ok(());
         }
@@ -22,8 +21,8 @@ pub fn read(file: SourceFile, intake: &mut Intake) -> Result<()> {
             let state = match letter {
                 'r' | 'R' | 'u' => stop,
                 'y' | 'Y' | 'o' | 's' => caution,
-                // `O` is a signal that is switched off, on a link with the right of way.
-                'g' | 'G' | 'O' => go,
+                'g' | 'G' => go,
+                'O' => dark,
                 other => return Err(Diagnostic::new(format!("`{other}` is no signal state"))),
             };
             if link == groups.len() {

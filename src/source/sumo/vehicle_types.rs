@@ -68,7 +68,7 @@ pub fn of_class(class: &str) -> VehicleType {
         "emergency" => (&["Vehicle", "EmergencyVehicle"], [6.5, 2.16]),
         "bus" => (&["Bus"], [12.0, 2.5]),
         "coach" => (&["Bus"], [14.0, 2.6]),
-        "delivery" => (&["Truck"], [6.5, 2.16]),
+        "delivery" => (&["Truck", "Van"], [6.5, 2.16]),
         "truck" => (&["Truck"], [7.1, 2.4]),
         "trailer" => (&["Truck"], [16.5, 2.55]),
         "motorcycle" => (&["Motorcycle"], [2.2, 0.9]),

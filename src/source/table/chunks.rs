@@ -4,8 +4,10 @@ use std::io::{self, Read};
 
 use csv::{ByteRecord, StringRecord};
 
-use super::rows::{Format, Rows};
-use crate::diagnostic::Result;
+use super::cell::{Cell, Cells};
+use super::header::Header;
+use super::parts::Visit;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::source::file::{not_utf8, unreadable};
 
 pub struct Chunk {
@@ -14,9 +16,9 @@ pub struct Chunk {
     has_header: bool,
 }
 
-pub struct Chunks<'c, R> {
+pub struct Chunks<R> {
     input: R,
-    origin: &'c str,
+    origin: String,
     separator: u8,
     /// The next chunk, as far as it has been read.
     rest: Chunk,
@@ -24,18 +26,18 @@ pub struct Chunks<'c, R> {
     failure: Option<io::Error>,
 }
 
-impl<'c, R: Read> Chunks<'c, R> {
+impl<R: Read> Chunks<R> {
     /// `input` starts with the header.
-    pub fn new(input: R, origin: &'c str, format: &Format) -> Self {
-        let rest = Chunk { bytes: Vec::new(), lines_before: format.header.preamble as u64, has_header: true };
-        Self { input, origin, separator: format.header.separator, rest, failure: None }
+    pub fn new(input: R, origin: String, header: &Header) -> Self {
+        let rest = Chunk { bytes: Vec::new(), lines_before: header.preamble as u64, has_header: true };
+        Self { input, origin, separator: header.separator, rest, failure: None }
     }
 
     /// About `size` bytes; `None` at the end.
     pub fn next(&mut self, size: usize) -> Result<Option<Chunk>> {
         loop {
             if let Some(error) = self.failure.take() {
-                return Err(unreadable(&error).on_line(self.origin, self.rest.lines_before + 1));
+                return Err(unreadable(&error).on_line(&self.origin, self.rest.lines_before + 1));
             }
             let bytes = &mut self.rest.bytes;
             // A record longer than a chunk doubles it, so that it is not scanned over and over.
@@ -83,9 +85,10 @@ fn whole_records(bytes: &[u8], separator: u8) -> usize {
 }
 
 impl Chunk {
-    pub fn read_into(&self, rows: &mut Rows, format: &Format) -> Result<()> {
+    pub fn each_row(&self, header: &Header, origin: &str, visit: Visit) -> Result<()> {
         let (mut records, mut record) =
-            (reader(&self.bytes, format.header.separator, self.has_header), StringRecord::new());
+            (reader(&self.bytes, header.separator, self.has_header), StringRecord::new());
+        let has_quotes = memchr::memchr(b'"', &self.bytes).is_some();
         loop {
             let outcome = records.read_record(&mut record);
             // A record's position is before the line breaks that lead up to it.
@@ -94,11 +97,37 @@ impl Chunk {
             let breaks = self.bytes[byte..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n'));
             let line = self.lines_before + line + breaks.filter(|byte| **byte == b'\n').count() as u64;
             match outcome {
-                Ok(true) => rows.add(&record, line, format),
+                Ok(true)
+                    if has_quotes
+                        && swallows_rows(
+                            &record,
+                            &self.bytes[byte..records.position().byte() as usize],
+                            header,
+                        ) =>
+                {
+                    Err(Diagnostic::new(
+                        "a quote is opened here and not closed, so the rows below would be lost",
+                    )
+                    .hint("close it, or write a quote within a cell as \"\""))
+                }
+                Ok(true) => visit(&record.iter().map(Cell::of_text).collect::<Cells>(), line),
                 Ok(false) => return Ok(()),
                 Err(_) => Err(not_utf8()),
             }
-            .map_err(|cause| cause.on_line(&rows.batch.origin, line))?;
+            .map_err(|cause| cause.on_line(origin, line))?;
         }
     }
+}
+
+/// Whether a cell runs over a line break and is not quoted properly, or has lines that are rows of the table.
+fn swallows_rows(record: &StringRecord, written: &[u8], header: &Header) -> bool {
+    record.iter().filter(|cell| cell.contains(['\n', '\r'])).any(|cell| {
+        let quoted = format!("\"{}\"", cell.replace('"', "\"\""));
+        let is_row = |line: &str| {
+            line.bytes().filter(|byte| *byte == header.separator).count() + 1 == header.titles.len()
+                && line.contains(char::is_numeric)
+        };
+        memchr::memmem::find(written, quoted.as_bytes()).is_none()
+            || cell.split(['\n', '\r']).skip(1).any(is_row)
+    })
 }

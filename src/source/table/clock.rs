@@ -13,9 +13,11 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// `start` is the beginning of the file, whose dates may show their order.
-    pub fn new(zone: Option<TimeZone>, stated_order: Option<&str>, start: &str) -> Self {
-        let mut dates = start.split(|c: char| !c.is_ascii_digit() && c != '/').filter_map(parts);
+    /// The dates in `sample` may show their order.
+    pub fn new(zone: Option<TimeZone>, stated_order: Option<&str>, sample: &[Vec<String>]) -> Self {
+        let words =
+            sample.iter().flatten().flat_map(|cell| cell.split(|c: char| !c.is_ascii_digit() && c != '/'));
+        let mut dates = words.filter_map(parts);
         let shown = dates
             .find(|[a, b, year]| *year > 31 && *a.max(b) <= 31 && (*a > 12) != (*b > 12))
             .map(|[a, ..]| a > 12);
@@ -49,16 +51,29 @@ impl Clock {
         } else {
             (self.date(date)?.ok_or(complaint)?, Some(&self.zone))
         };
-        let zone = zone.filter(|_| !is_utc).map_or(Some(TimeZone::UTC), Option::clone).ok_or_else(|| {
-            Diagnostic::new(format!("`{}` has no time zone", excerpt(text)))
-                .hint("give it with --tz, such as --tz Europe/Rome, or end it with Z or an offset")
-        })?;
-        let instant = zone.to_ambiguous_timestamp(day.to_datetime(clock)).unambiguous();
-        let twice = |_| {
-            Diagnostic::new(format!("`{}` comes twice or never, as the clocks change", excerpt(text)))
-                .hint("give --tz as an offset, such as +01:00")
+        instant(
+            day.to_datetime(clock),
+            zone.filter(|_| !is_utc).map_or(Some(&TimeZone::UTC), Option::as_ref),
+            || text.into(),
+        )
+    }
+
+    /// A date and a clock time that are counted as if they were UTC.
+    pub fn in_zone(&self, clock: Time) -> Result<Time> {
+        let civil =
+            jiff::Timestamp::from_microsecond(clock.0).map(|stamp| jiff::tz::Offset::UTC.to_datetime(stamp));
+        let civil =
+            civil.map_err(|_| Diagnostic::new("this is not a time between the years -5000 and 9000"))?;
+        instant(civil, self.zone.as_ref(), || civil.to_string())
+    }
+
+    /// A time of day in seconds, on a date. `None` without a zone, or if the date is none.
+    pub fn on_date(&self, seconds: Time, date: &str) -> Result<Option<Time>> {
+        let Some(day) = self.zone.as_ref().map(|_| self.date(date)).transpose()?.flatten() else {
+            return Ok(None);
         };
-        Ok(Time(instant.map_err(twice)?.as_microsecond()))
+        let midnight = day.duration_since(civil::date(1970, 1, 1)).as_micros() as i64;
+        self.in_zone(Time(midnight + seconds.0)).map(Some)
     }
 
     fn date(&self, text: &str) -> Result<Option<civil::Date>> {
@@ -83,6 +98,23 @@ impl Clock {
             .zip(i8::try_from(day).ok())
             .and_then(|(month, day)| civil::Date::new(year, month, day).ok()))
     }
+}
+
+fn instant(civil: civil::DateTime, zone: Option<&TimeZone>, text: impl Fn() -> String) -> Result<Time> {
+    let zone = zone.ok_or_else(|| {
+        Diagnostic::new(format!("`{}` has no time zone", excerpt(&text())))
+            .hint("give it with --tz, such as --tz Europe/Rome, or end it with Z or an offset")
+    })?;
+    let twice = |_| {
+        Diagnostic::new(format!("`{}` comes twice or never, as the clocks change", excerpt(&text())))
+            .hint("give --tz as an offset, such as +01:00")
+    };
+    Ok(Time(zone.to_ambiguous_timestamp(civil).unambiguous().map_err(twice)?.as_microsecond()))
+}
+
+/// `hhmmss` as one number, such as 85959.5.
+pub fn without_colons(number: f64) -> String {
+    format!("{}:{:02}:{:09.6}", (number / 1e4).trunc(), (number / 100.0).trunc() % 100.0, number % 100.0)
 }
 
 fn parts(date: &str) -> Option<[i16; 3]> {

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::header::Header;
 use super::layouts::Layout;
+use super::signals::holds_states;
 use super::units::{Role, Unit};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::Crs;
@@ -24,16 +25,20 @@ pub struct ColumnChoice {
 pub struct Source {
     pub column: usize,
     pub unit: Unit,
-    /// As it was stated. For a time it may be `frame`, `dmy` or `mdy`.
+    /// As it was stated. For a time it may be `frame`, `hhmmss`, `dmy` or `mdy`.
     pub unit_name: Option<String>,
+    /// Whether `--columns` names it.
+    pub is_chosen: bool,
 }
 
 pub struct Columns {
-    pub layout: Option<Layout>,
+    pub layout: &'static Layout,
     by_role: Vec<Option<Source>>,
     pub position: Option<([Role; 2], Crs)>,
     /// The columns that are properties as they stand.
     pub properties: Vec<(usize, String)>,
+    /// The columns that give the probability of a class, each with the word for that.
+    pub probabilities: Vec<(usize, String)>,
 }
 
 impl ColumnChoice {
@@ -81,7 +86,7 @@ impl ColumnChoice {
 
 fn time_units(role: Option<Role>) -> &'static [&'static str] {
     match role {
-        Some(Role::Time) => &["frame", "dmy", "mdy"],
+        Some(Role::Time) => &["frame", "hhmmss", "dmy", "mdy"],
         Some(Role::Date) => &["dmy", "mdy"],
         _ => &[],
     }
@@ -89,10 +94,6 @@ fn time_units(role: Option<Role>) -> &'static [&'static str] {
 
 fn unit_of(role: Role, name: Option<&str>) -> Option<Unit> {
     role.unit(name.filter(|name| !time_units(Some(role)).contains(name)))
-}
-
-pub fn has_time_and_id(header: &Header, choices: &[ColumnChoice]) -> bool {
-    header.titles.len() > 1 && lacking(header, choices).is_empty()
 }
 
 pub fn lacking(header: &Header, choices: &[ColumnChoice]) -> Vec<&'static str> {
@@ -129,12 +130,12 @@ fn readings(title: &str) -> impl Iterator<Item = (String, Option<&str>, bool)> {
 fn find(
     role: Role,
     header: &Header,
-    layout: Option<Layout>,
+    layout: &Layout,
     choices: &[ColumnChoice],
     doubts: &mut Vec<Diagnostic>,
 ) -> Option<Source> {
     let source = |column: usize, name: Option<&str>| {
-        Some(Source { column, unit: unit_of(role, name)?, unit_name: name.map(Into::into) })
+        Some(Source { column, unit: unit_of(role, name)?, unit_name: name.map(Into::into), is_chosen: false })
     };
     let stated = |column: usize| {
         header
@@ -152,11 +153,12 @@ fn find(
         let in_title = readings(&header.titles[column])
             .filter_map(|(_, unit, _)| unit)
             .find(|unit| unit_of(role, Some(unit)).is_some());
-        return source(column, choice.unit.as_deref().or(in_title).or(stated(column)));
+        return source(column, choice.unit.as_deref().or(in_title).or(stated(column)))
+            .map(|found| Source { is_chosen: true, ..found });
     }
     let is_free = |column: &usize| choices.iter().all(|choice| choice.column(header) != Some(*column));
-    for (_, title, unit) in layout.map_or(&[][..], Layout::columns).iter().filter(|(own, ..)| *own == role) {
-        if let Some(column) = header.titles.iter().position(|own| plain(own) == *title).filter(is_free) {
+    for (_, title, unit) in layout.columns.iter().filter(|(own, ..)| *own == role) {
+        if let Some(column) = header.column(&[title]).filter(is_free) {
             return source(column, unit.or(stated(column)));
         }
     }
@@ -221,7 +223,11 @@ impl Columns {
         if is_one_track(choices) {
             by_role[Role::Id as usize] = None;
         }
-        let mut columns = Self { layout, by_role, position: None, properties: Vec::new() };
+        let probability = |(column, title): (usize, &String)| {
+            Some((column, plain(title).strip_prefix(layout.probabilities?)?.into()))
+        };
+        let probabilities = header.titles.iter().enumerate().filter_map(probability).collect();
+        let mut columns = Self { layout, by_role, position: None, properties: Vec::new(), probabilities };
         let pair = |roles: [Role; 2], crs| match roles.map(|role| columns.get(role).is_some()) {
             [true, true] => Ok(Some((roles, crs))),
             [false, false] => Ok(None),
@@ -238,6 +244,7 @@ impl Columns {
                 (_, Ok(Some(found))) | (Ok(Some(found)), _) => Some(found),
                 (local, degrees) => local.and(degrees)?,
             };
+        columns.check_by_sample(header);
         let renamed = |column: usize| {
             choices.iter().rfind(|choice| choice.role().is_none() && choice.column(header) == Some(column))
         };
@@ -250,6 +257,62 @@ impl Columns {
             .map(|(column, title)| (column, renamed(column).map_or(title, |choice| &choice.meaning).clone()))
             .collect();
         Ok(columns)
+    }
+
+    /// Titles such as `geometry` and `state` mean many things, so the first rows decide.
+    fn check_by_sample(&mut self, header: &Header) {
+        let main_geometry = header.geometry.as_ref().and_then(|(title, _)| header.column(&[&plain(title)]));
+        let is_point = |cell: &str| {
+            cell.get(..5).is_some_and(|start| {
+                start.eq_ignore_ascii_case("point") || ["01010", "01e90", "00000"].contains(&start)
+            })
+        };
+        let holds_points = |source: &Source| {
+            source.is_chosen
+                || plain(&header.titles[source.column]) == "pos" && header.sample.is_empty()
+                || header.examples(source.column).next().is_some_and(is_point)
+        };
+        let own = main_geometry.map(|column| Source {
+            column,
+            unit: Unit::times(1.0),
+            unit_name: None,
+            is_chosen: false,
+        });
+        let is_typed_long = self.is_long() && main_geometry.is_some() && self.get(Role::Number).is_some();
+        self.by_role[Role::Number as usize].take_if(|_| !is_typed_long);
+        let point = self.by_role[Role::Point as usize]
+            .take()
+            .or(own)
+            .filter(|source| is_typed_long || holds_points(source));
+        // GeoParquet's geometry has a coordinate system, which columns beside it lack.
+        self.position = self.position.filter(|([x, _], _)| {
+            point.is_none() || main_geometry.is_none() || self.get(*x).is_some_and(|x| x.is_chosen)
+        });
+        self.by_role[Role::Point as usize] = point.filter(|_| self.position.is_none());
+        let state =
+            self.by_role[Role::State as usize].take().filter(|_| !self.has_positions() && !self.is_long());
+        self.by_role[Role::State as usize] =
+            state.filter(|source| source.is_chosen || holds_states(header, source.column));
+    }
+
+    pub fn has_positions(&self) -> bool {
+        self.position.is_some() || self.get(Role::Point).is_some() && self.get(Role::Number).is_none()
+    }
+
+    pub fn is_read(&self, column: usize) -> bool {
+        self.by_role.iter().flatten().any(|source| source.column == column)
+            || self.properties.iter().chain(&self.probabilities).any(|(own, _)| *own == column)
+    }
+
+    /// A second column whose title would make it the id.
+    pub fn other_id<'h>(&self, header: &'h Header) -> Option<&'h String> {
+        let own = self.get(Role::Id)?.column;
+        Role::ALL[Role::Id as usize]
+            .1
+            .iter()
+            .filter_map(|title| header.column(&[title]))
+            .find(|column| *column != own)
+            .map(|column| &header.titles[column])
     }
 
     #[inline]
@@ -271,11 +334,16 @@ impl Columns {
     fn is_used_up(&self, column: usize, title: &str) -> bool {
         let is = |role: &Role| self.get(*role).is_some_and(|source| source.column == column);
         let position = self.position.iter().flat_map(|(roles, _)| *roles);
-        let long =
-            [Role::Property, Role::Value, Role::End, Role::Issued].into_iter().filter(|_| self.is_long());
+        let long = [Role::Property, Role::Value, Role::Number, Role::End, Role::Issued]
+            .into_iter()
+            .filter(|_| self.is_long());
         [Role::Time, Role::Id].into_iter().chain(position).chain(long).any(|role| is(&role))
-            || [Role::Class, Role::Speed, Role::Heading, Role::Acceleration].iter().any(|role| is(role) && role.name() == plain(title))
-            // Vissim's is the way along a link.
-            || self.layout == Some(Layout::Vissim) && plain(title) == "pos"
+            || [Role::Class, Role::Speed, Role::Heading, Role::Acceleration]
+                .iter()
+                .any(|role| is(role) && role.name() == plain(title))
+            || self
+                .get(Role::Point)
+                .is_some_and(|point| point.column == column && (point.is_chosen || plain(title) == "pos"))
+            || self.layout.ignored.contains(&&*plain(title))
     }
 }

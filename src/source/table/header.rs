@@ -2,14 +2,18 @@
 
 use itertools::Itertools;
 
-use super::columns::{ColumnChoice, has_time_and_id, lacking};
+use super::columns::{ColumnChoice, lacking, plain};
+use super::content::Content;
 use crate::diagnostic::{Diagnostic, excerpt};
 
 /// Lines that a title and notes may take above the header, besides Vissim's comments.
 const MAX_PREAMBLE: usize = 50;
 const SEPARATORS: [u8; 4] = *b",;\t|";
 const VISSIM: &str = "$VEHICLE:";
+/// The rows that are looked at to tell what a column holds.
+pub const SAMPLE_ROWS: usize = 2000;
 
+#[derive(Default)]
 pub struct Header {
     /// Lines above it.
     pub preamble: usize,
@@ -17,18 +21,52 @@ pub struct Header {
     pub titles: Vec<String>,
     /// For Vissim, the unit of each column that its comments give.
     pub vissim_units: Option<Vec<Option<String>>>,
+    /// For GeoParquet, the title of its geometry, and the EPSG code of that if it has one.
+    pub geometry: Option<(String, Option<String>)>,
+    /// The first rows.
+    pub sample: Vec<Vec<String>>,
 }
 
 impl Header {
-    /// The first line that names a time and an id.
+    /// The first line that has the titles of a known kind of table.
     pub fn find(start: &str, choices: &[ColumnChoice]) -> Option<Self> {
-        candidates(start).find(|header| has_time_and_id(header, choices))
+        let mut header = candidates(start).find(|header| Content::of(header, choices).is_some())?;
+        let body = start.splitn(header.preamble + 1, line_end(start)).last().unwrap_or_default();
+        // The last line may be cut off.
+        let whole =
+            body.rfind(['\n', '\r']).filter(|_| start.len() > 60_000).map_or(body, |end| &body[..end]);
+        let mut rows = super::chunks::reader(whole.as_bytes(), header.separator, true);
+        header.sample = rows
+            .records()
+            .flatten()
+            .take(SAMPLE_ROWS)
+            .map(|row| row.iter().map(|cell| cell.trim().into()).collect())
+            .collect();
+        Some(header)
     }
+
+    /// The first column with one of these titles, which are in lower case and without separators. Earlier titles win.
+    pub fn column(&self, titles: &[&str]) -> Option<usize> {
+        titles.iter().find_map(|wanted| self.titles.iter().position(|title| plain(title) == *wanted))
+    }
+
+    /// The filled cells of a column in the first rows.
+    pub fn examples(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
+        self.sample
+            .iter()
+            .filter_map(move |row| row.get(column))
+            .map(String::as_str)
+            .filter(move |cell| !cell.is_empty() && *cell != self.titles[column])
+    }
+}
+
+fn line_end(text: &str) -> char {
+    if text.contains('\n') { '\n' } else { '\r' }
 }
 
 /// Each of the first lines, split in each way.
 fn candidates(start: &str) -> impl Iterator<Item = Header> {
-    let lines = start.split(if start.contains('\n') { '\n' } else { '\r' }).enumerate();
+    let lines = start.split(line_end(start)).enumerate();
     let lines = lines.filter(|(_, line)| !line.starts_with("* ")).take(MAX_PREAMBLE);
     lines.cartesian_product(SEPARATORS).filter_map(move |((preamble, line), separator)| {
         let mut reader = csv::ReaderBuilder::new()
@@ -43,7 +81,7 @@ fn candidates(start: &str) -> impl Iterator<Item = Header> {
             Some(comment.trim().strip_suffix(']')?.rsplit_once('[')?.1.to_owned())
         };
         let vissim_units = line.starts_with(VISSIM).then(|| titles.iter().map(unit).collect());
-        Some(Header { preamble, separator, titles, vissim_units })
+        Some(Header { preamble, separator, titles, vissim_units, ..Header::default() })
     })
 }
 
@@ -51,12 +89,15 @@ pub fn missing_header(start: &str, choices: &[ColumnChoice]) -> Diagnostic {
     let Some(likely) = candidates(start).min_by_key(|header| std::cmp::Reverse(header.titles.len())) else {
         return Diagnostic::new("the table has no header");
     };
-    let missing = lacking(&likely, choices);
+    lacking_columns(&likely, choices).within(format_args!("line {}", likely.preamble + 1))
+}
+
+pub fn lacking_columns(header: &Header, choices: &[ColumnChoice]) -> Diagnostic {
+    let missing = lacking(header, choices);
     let cause = format!(
-        "line {}: the table has no {} column among `{}`",
-        likely.preamble + 1,
+        "the table has no {} column among `{}`",
         missing.iter().map(|role| format!("`{role}`")).join(" and no "),
-        excerpt(&likely.titles.join(", "))
+        excerpt(&header.titles.join(", "))
     );
     let example = missing.iter().map(|role| format!("{role}=TITLE")).join(",");
     Diagnostic::new(cause).hint(format!(

@@ -1,142 +1,191 @@
-//! The data sets and simulators whose titles, units and class numbers are known.
+//! The data sets and simulators whose titles, units and conventions are known. To add one, add an entry to `LAYOUTS`.
 
-use std::path::Path;
-
-use super::columns::plain;
 use super::header::Header;
 use super::units::Role;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::model::HashMap;
-use crate::source::{cells, read_text};
+use crate::source::audit::{Ids, Reference};
 
-/// The rate of all of levelXdata's recordings.
-const LEVELX_RATE: f64 = 25.0;
+/// Titles are in lower case and without separators.
+pub struct Layout {
+    pub name: &'static str,
+    /// The titles by which it is recognised.
+    marks: &'static [&'static str],
+    /// Each role with its title and its unit. Earlier ones win.
+    pub columns: &'static [(Role, &'static str, Option<&'static str>)],
+    /// Its codes for classes.
+    pub classes: &'static [(&'static str, &'static str)],
+    /// What the titles start with that give a probability for each class.
+    pub probabilities: Option<&'static str>,
+    /// The titles that would be taken for something else.
+    pub ignored: &'static [&'static str],
+    pub reference: Reference,
+    /// Whether the position is the upper left corner of a box along x, in an image whose y runs down.
+    pub is_image_box: bool,
+    pub ids: Ids,
+    pub origin: Origin,
+    /// Whether each file, or each group of files with the same number, is a recording with its own ids and clock.
+    pub has_recordings: bool,
+    /// How many of the last columns a row repeats for each further sample.
+    pub repeated: usize,
+}
 
+/// Where a data set's metres are on the globe.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Layout {
-    /// SinD has it too.
-    Interaction,
-    /// inD, rounD, exiD and uniD.
-    LevelX,
-    Ngsim,
-    Vissim,
+pub enum Origin {
+    Unknown,
+    Epsg(&'static str),
+    /// As its `recordingMeta.csv` says, which also has the frame rate.
+    RecordingMeta,
+    /// As Lanelet2 projects its map: from the origin in `meta_data.csv`, or else from 0,0.
+    Lanelet2,
 }
 
-/// What inD keeps in the two files beside its tracks.
-#[derive(Default)]
-pub struct Companions {
-    pub frame_rate: Option<f64>,
-    /// By track.
-    pub classes: HashMap<String, String>,
-}
+const PLAIN: Layout = Layout {
+    name: "",
+    marks: &[],
+    columns: &[],
+    classes: &[],
+    probabilities: None,
+    ignored: &[],
+    reference: Reference::Front,
+    is_image_box: false,
+    ids: Ids::Unchecked,
+    origin: Origin::Unknown,
+    has_recordings: false,
+    repeated: 0,
+};
+
+const VISSIM: Layout = Layout {
+    name: "Vissim",
+    columns: &[
+        (Role::Id, "no", None),
+        (Role::X, "coordfrontx", None),
+        (Role::Y, "coordfronty", None),
+        (Role::X, "coordfront", None),
+        (Role::Y, "coordfront", None),
+        (Role::RearX, "coordrearx", None),
+        (Role::RearY, "coordreary", None),
+        (Role::RearX, "coordrear", None),
+        (Role::RearY, "coordrear", None),
+        (Role::Class, "vehtype\\name", None),
+        (Role::Class, "vehtype", None),
+        (Role::Class, "vehtype\\no", None),
+    ],
+    // Those of its default vehicle types.
+    classes: &[
+        ("100", "Car"),
+        ("200", "Truck"),
+        ("300", "Bus"),
+        ("400", "Tram"),
+        ("500", "Pedestrian"),
+        ("510", "Pedestrian"),
+        ("520", "Pedestrian"),
+        ("Man", "Pedestrian"),
+        ("Woman", "Pedestrian"),
+        ("600", "Bicycle"),
+        ("610", "Bicycle"),
+        ("620", "Bicycle"),
+        ("Bike Man", "Bicycle"),
+        ("Bike Woman", "Bicycle"),
+    ],
+    // The way along a link.
+    ignored: &["pos"],
+    ids: Ids::PerFile,
+    ..PLAIN
+};
+
+const LAYOUTS: &[Layout] = &[
+    Layout {
+        name: "INTERACTION or SinD",
+        marks: &["trackid", "timestampms", "agenttype"],
+        columns: &[
+            (Role::Heading, "psirad", Some("rad-east")),
+            (Role::Heading, "yawrad", Some("rad-east")),
+            (Role::Heading, "headingrad", Some("rad-east")),
+        ],
+        reference: Reference::Centre,
+        origin: Origin::Lanelet2,
+        has_recordings: true,
+        ..PLAIN
+    },
+    Layout {
+        name: "inD",
+        marks: &["trackid", "frame", "xcenter", "ycenter"],
+        columns: &[
+            (Role::Time, "frame", Some("frame")),
+            (Role::Heading, "heading", Some("deg-east")),
+            (Role::Acceleration, "lonacceleration", None),
+        ],
+        reference: Reference::Centre,
+        origin: Origin::RecordingMeta,
+        has_recordings: true,
+        ..PLAIN
+    },
+    Layout {
+        name: "highD",
+        marks: &["frame", "id", "width", "height", "xvelocity", "precedingid"],
+        columns: &[
+            (Role::Time, "frame", Some("frame")),
+            (Role::Length, "width", None),
+            (Role::Width, "height", None),
+        ],
+        reference: Reference::Centre,
+        is_image_box: true,
+        origin: Origin::RecordingMeta,
+        has_recordings: true,
+        ..PLAIN
+    },
+    Layout {
+        name: "NGSIM",
+        marks: &["vehicleid", "globaltime", "localx", "localy"],
+        columns: &[
+            (Role::Time, "globaltime", Some("ms")),
+            (Role::X, "localx", Some("ft")),
+            (Role::Y, "localy", Some("ft")),
+            (Role::Speed, "vvel", Some("ft/s")),
+            (Role::Acceleration, "vacc", Some("ft/s2")),
+            (Role::Length, "vlength", Some("ft")),
+            (Role::Width, "vwidth", Some("ft")),
+            (Role::Class, "vclass", None),
+        ],
+        classes: &[("1", "Motorcycle"), ("2", "Car"), ("3", "Truck")],
+        ids: Ids::Recycled,
+        ..PLAIN
+    },
+    Layout {
+        name: "DLR",
+        marks: &["timestamp", "id", "centereasting", "centernorthing"],
+        columns: &[
+            (Role::X, "centereasting", None),
+            (Role::Y, "centernorthing", None),
+            (Role::Speed, "velocitymagnitude", Some("m/s")),
+            (Role::Heading, "yaw", Some("deg-east")),
+            (Role::Length, "dimensionlength", None),
+            (Role::Width, "dimensionwidth", None),
+        ],
+        probabilities: Some("classifications"),
+        reference: Reference::Centre,
+        origin: Origin::Epsg("32632"),
+        ..PLAIN
+    },
+    Layout {
+        name: "pNEUMA",
+        marks: &["trackid", "traveledd", "avgspeed", "lonacc", "latacc"],
+        columns: &[(Role::Speed, "speed", Some("km/h")), (Role::Acceleration, "lonacc", None)],
+        reference: Reference::Centre,
+        has_recordings: true,
+        repeated: 6,
+        ..PLAIN
+    },
+];
 
 impl Layout {
-    pub fn of(header: &Header) -> Option<Self> {
-        let has = |wanted: &[&str]| {
-            wanted.iter().all(|wanted| header.titles.iter().any(|title| plain(title) == *wanted))
-        };
-        let marks: [(Self, &[&str]); 3] = [
-            (Self::Interaction, &["trackid", "timestampms", "agenttype"]),
-            (Self::LevelX, &["trackid", "frame", "xcenter", "ycenter"]),
-            (Self::Ngsim, &["vehicleid", "globaltime", "localx", "localy"]),
-        ];
-        header
-            .vissim_units
-            .as_ref()
-            .map(|_| Self::Vissim)
-            .or_else(|| marks.into_iter().find(|(_, titles)| has(titles)).map(|(layout, _)| layout))
+    /// For a table of no known data set, one that says nothing and has no name.
+    pub fn of(header: &Header) -> &'static Self {
+        let fits = |layout: &&Self| layout.marks.iter().all(|mark| header.column(&[mark]).is_some());
+        header.vissim_units.as_ref().map(|_| &VISSIM).or_else(|| LAYOUTS.iter().find(fits)).unwrap_or(&PLAIN)
     }
 
-    pub fn name(self) -> &'static str {
-        ["INTERACTION or SinD", "inD", "NGSIM", "Vissim"][self as usize]
-    }
-
-    /// Each role with its plain title and its unit. Earlier ones win.
-    pub fn columns(self) -> &'static [(Role, &'static str, Option<&'static str>)] {
-        match self {
-            Self::Interaction => &[
-                (Role::Heading, "psirad", Some("rad-east")),
-                (Role::Heading, "yawrad", Some("rad-east")),
-                (Role::Heading, "headingrad", Some("rad-east")),
-            ],
-            Self::LevelX => &[
-                (Role::Time, "frame", Some("frame")),
-                (Role::Heading, "heading", Some("deg-east")),
-                (Role::Acceleration, "lonacceleration", None),
-            ],
-            Self::Ngsim => &[
-                (Role::Time, "globaltime", Some("ms")),
-                (Role::X, "localx", Some("ft")),
-                (Role::Y, "localy", Some("ft")),
-                (Role::Speed, "vvel", Some("ft/s")),
-                (Role::Acceleration, "vacc", Some("ft/s2")),
-                (Role::Length, "vlength", Some("ft")),
-                (Role::Width, "vwidth", Some("ft")),
-                (Role::Class, "vclass", None),
-            ],
-            Self::Vissim => &[
-                (Role::Id, "no", None),
-                (Role::X, "coordfrontx", None),
-                (Role::Y, "coordfronty", None),
-                (Role::X, "coordfront", None),
-                (Role::Y, "coordfront", None),
-                (Role::Class, "vehtype\\name", None),
-                (Role::Class, "vehtype", None),
-                (Role::Class, "vehtype\\no", None),
-            ],
-        }
-    }
-
-    /// Vissim's are those of its default vehicle types.
-    pub fn class(self, cell: &str) -> Option<&'static str> {
-        Some(match (self, cell) {
-            (Self::Ngsim, "1") => "Motorcycle",
-            (Self::Ngsim, "2") | (Self::Vissim, "100") => "Car",
-            (Self::Ngsim, "3") | (Self::Vissim, "200") => "Truck",
-            (Self::Vissim, "300") => "Bus",
-            (Self::Vissim, "400") => "Tram",
-            (Self::Vissim, "500" | "510" | "520" | "Man" | "Woman") => "Pedestrian",
-            (Self::Vissim, "600" | "610" | "620" | "Bike Man" | "Bike Woman") => "Bicycle",
-            _ => return None,
-        })
-    }
-}
-
-pub fn is_companion(path: &Path) -> bool {
-    let name = path.to_string_lossy();
-    name.ends_with("tracksMeta.csv") || name.ends_with("recordingMeta.csv")
-}
-
-impl Companions {
-    pub fn beside(tracks: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Self> {
-        let path = tracks.to_string_lossy();
-        let read = |ending: &str, key: &str, value: &str| {
-            let beside = path
-                .trim_end_matches(".gz")
-                .strip_suffix("tracks.csv")
-                .map(|start| format!("{start}{ending}"));
-            let Some(file) = beside.filter(|file| Path::new(file).is_file()) else {
-                return Ok(HashMap::default());
-            };
-            let text = read_text(Path::new(&file))?;
-            let mut lines = cells::lines(&text).map(|(_, cells)| cells);
-            let titles = lines.next().unwrap_or_default();
-            let [key, value] = [key, value].map(|wanted| titles.iter().position(|title| *title == wanted));
-            Result::<_>::Ok(
-                lines
-                    .filter_map(|row| Some((row.get(key?)?.to_string(), row.get(value?)?.to_string())))
-                    .collect(),
-            )
-        };
-        let rate = read("recordingMeta.csv", "recordingId", "frameRate")?.into_values().next();
-        let classes = read("tracksMeta.csv", "trackId", "class")?;
-        if rate.is_none() || classes.is_empty() {
-            let cause = format!(
-                "without its tracksMeta.csv and recordingMeta.csv it has no classes, and inD's {LEVELX_RATE} frames a second unless --fps is given"
-            );
-            warnings.push(Diagnostic::new(cause));
-        }
-        let frame_rate = rate.map_or(Ok(LEVELX_RATE), |rate| crate::camera::frame_rate(&rate))?;
-        Ok(Self { frame_rate: Some(frame_rate), classes })
+    pub fn class<'c>(&self, cell: &'c str) -> &'c str {
+        self.classes.iter().find(|(code, _)| *code == cell).map_or(cell, |(_, class)| class)
     }
 }

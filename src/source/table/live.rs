@@ -2,14 +2,16 @@
 
 use itertools::Itertools;
 
+use super::cell::{Cell, Cells};
 use super::chunks::reader;
-use super::clock::Clock;
-use super::columns::Columns;
+use super::content::Content;
+use super::format::Format;
 use super::header::Header;
-use super::rows::{Format, Rows};
+use super::rows::Rows;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Crs};
+use crate::model::Batch;
 use crate::source::ReadOptions;
+use crate::source::audit::Reports;
 
 pub struct LiveTable {
     pub header: String,
@@ -19,20 +21,14 @@ pub struct LiveTable {
 impl LiveTable {
     /// `None` unless the line names a time and an id.
     pub fn new(line: &str, options: &ReadOptions) -> Option<Result<Self>> {
-        let header = Header::find(line, &options.columns)?;
-        let prefers_plane = options.crs == Some(Crs::Local) || options.placement.is_some();
-        Some(Columns::of(&header, &options.columns, prefers_plane, &mut Vec::new()).map(|columns| {
-            let clock = Clock::new(options.zone.clone(), columns.date_order(), "");
-            let format = Format {
-                header,
-                columns,
-                companions: Default::default(),
-                clock,
-                stem: "track".into(),
-                subjects: None,
-            };
-            Self { header: line.into(), format }
-        }))
+        let has_samples = |header: &Header| {
+            matches!(Content::of(header, &options.columns), Some(Content::Samples | Content::Lights))
+        };
+        let header = Header::find(line, &options.columns).filter(has_samples)?;
+        Some(
+            Format::new(header, None, options, &mut Vec::new())
+                .map(|format| Self { header: line.into(), format }),
+        )
     }
 
     /// Whether the line can be one of its rows.
@@ -42,12 +38,15 @@ impl LiveTable {
     }
 
     /// The facts of these rows, and the index and the fault of each that gives none.
-    pub fn read(&self, lines: &[&str]) -> (Batch, Vec<(usize, Diagnostic)>) {
+    pub fn read(&self, lines: &[&str]) -> ((Batch, Vec<Reports>), Vec<(usize, Diagnostic)>) {
         let (text, mut rows, mut faults) = (lines.iter().join("\n"), Rows::new("", &self.format), Vec::new());
         for record in reader(text.as_bytes(), self.format.header.separator, false).records().flatten() {
             let line = record.position().map_or(1, csv::Position::line);
-            faults
-                .extend(rows.add(&record, line, &self.format).err().map(|cause| (line as usize - 1, cause)));
+            faults.extend(
+                rows.add(&record.iter().map(Cell::of_text).collect::<Cells>(), line, &self.format)
+                    .err()
+                    .map(|cause| (line as usize - 1, cause)),
+            );
         }
         (rows.finish(), faults)
     }

@@ -1,72 +1,124 @@
-//! Trajectory tables: a time, an id, a position, and one property for each other column.
+//! Tables, as text or Parquet. Most have a time, an id, a position, and one property for each other column.
 
+mod cell;
 mod chunks;
 mod clock;
 mod columns;
+mod companions;
+mod content;
+mod features;
+mod format;
 mod header;
 mod layouts;
 mod live;
 mod long;
+mod measures;
 mod numbers;
+mod parquet;
+mod parts;
 mod rows;
+mod signals;
 mod units;
 
-use std::io::BufRead;
+use std::path::PathBuf;
 
-use self::chunks::{Chunk, Chunks};
-use self::clock::Clock;
 pub use self::columns::ColumnChoice;
 use self::columns::Columns;
-use self::header::Header;
+pub use self::companions::is_companion;
+pub use self::content::Content;
+use self::format::Format;
 pub use self::header::missing_header;
-pub use self::layouts::is_companion;
-use self::layouts::{Companions, Layout};
+use self::header::{Header, lacking_columns};
+use self::layouts::Layout;
 pub use self::live::LiveTable;
-use self::rows::{Format, Rows};
-use super::file::{SourceFile, unreadable};
+use self::parts::{Part, Parts};
+pub use self::parts::{each_row, header_of, is_parquet};
+use self::rows::Rows;
+pub use self::rows::is_blank;
+use self::units::Role;
+use super::Placement;
+use super::file::SourceFile;
 use super::intake::Intake;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::Crs;
 
-/// Bytes in a chunk, at least and at most. In between it is this many for each name, since every chunk has to
+/// Bytes in a part, at least and at most. In between it is this many for each name, since every part has to
 /// learn the names again.
-const CHUNK: (usize, usize) = (2 << 20, 16 << 20);
+const PART: (usize, usize) = (2 << 20, 16 << 20);
 const BYTES_A_NAME: usize = 512;
 const MAX_THREADS: usize = 8;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct TableKind {
-    pub layout: Option<&'static str>,
+    pub content: Content,
+    /// The name of its data set, or empty.
+    pub layout: &'static str,
     pub has_positions: bool,
+    /// What it has in common with the other files of its recording.
+    pub recording: Option<PathBuf>,
 }
 
-/// `None` if no line names a time and an id.
-pub fn tell(start: &str, choices: &[ColumnChoice]) -> Option<TableKind> {
-    let header = Header::find(start, choices)?;
+/// `None` for text that has no header of a known kind.
+pub fn tell(file: &SourceFile, choices: &[ColumnChoice]) -> Result<Option<TableKind>> {
+    let Some(header) = header_of(file, choices)? else { return Ok(None) };
+    let (content, layout) = (
+        Content::of(&header, choices).ok_or_else(|| lacking_columns(&header, choices))?,
+        Layout::of(&header),
+    );
     let has_positions =
-        Columns::of(&header, choices, false, &mut Vec::new()).is_ok_and(|columns| columns.position.is_some());
-    Some(TableKind { layout: Layout::of(&header).map(Layout::name), has_positions })
+        Columns::of(&header, choices, false, &mut Vec::new()).is_ok_and(|columns| columns.has_positions());
+    let recording =
+        (layout.has_recordings || content == Content::Lights).then(|| companions::recording_of(&file.path));
+    Ok(Some(TableKind { content, layout: layout.name, has_positions, recording }))
 }
 
-pub fn read(file: SourceFile, intake: &mut Intake) -> Result<()> {
-    let (name, mut warnings) = (file.name.clone(), Vec::new());
-    let format = format(&file, intake, &mut warnings)?;
-    intake.warnings.extend(warnings.into_iter().map(|warning| warning.within(&name)));
-    let (preamble, line_end) =
-        (format.header.preamble as u64, if file.start().contains('\n') { b'\n' } else { b'\r' });
-    let mut input = file.into_reader()?;
-    for _ in 0..preamble {
-        input.skip_until(line_end).map_err(|error| unreadable(&error).within(&name))?;
+pub fn read(file: SourceFile, content: Content, intake: &mut Intake) -> Result<()> {
+    let header = header_of(&file, &intake.options.columns)
+        .map_err(|cause| cause.within(&file.name))?
+        .unwrap_or_default();
+    match content {
+        Content::SignalLinks => signals::read_links(file, &header, intake),
+        Content::Features => features::read(file, &header, intake),
+        _ => read_samples(file, header, intake),
     }
-    let (mut chunks, mut rows) = (Chunks::new(input, &name, &format), Rows::new(&name, &format));
+}
+
+fn read_samples(file: SourceFile, header: Header, intake: &mut Intake) -> Result<()> {
+    let (name, line, mut warnings) = (file.name.clone(), header.preamble as u64 + 1, Vec::new());
+    let mut format = Format::new(header, Some(&file.path), intake.options, &mut warnings)
+        .map_err(|cause| cause.on_line(&name, line))?;
+    let Format { columns, source, .. } = &format;
+    // Where a recording goes in time depends on all rows of those before it.
+    let is_whole = source.recording.is_some() || columns.get(Role::Recording).is_some();
+    if !columns.has_positions()
+        && !columns.is_long()
+        && columns.get(Role::State).is_none()
+        && format.lights.is_none()
+    {
+        intake.unplaced.push(name.clone());
+    }
+    (format.stem, format.subjects) =
+        (file.stem(), intake.subject_filter().filter(|_| !is_whole && format.lights.is_none()));
+    let mut rows = Rows::new(&name, &format);
+    place(&format, &mut rows, intake).map_err(|cause| cause.within(&name))?;
+    let mut parts = Parts::open(file, &format.header, |column| {
+        format.columns.is_read(column) || format.lights.is_some()
+    })?;
+    warnings.extend(
+        parts
+            .left_out()
+            .iter()
+            .map(|title| Diagnostic::new(format!("the column `{title}` is nested, and is left out"))),
+    );
+    intake.warnings.extend(warnings.into_iter().map(|warning| warning.within(&name)));
     // Each round is parsed while the one before is stored.
-    let mut parsed: Vec<(Chunk, Option<Rows>)> = Vec::new();
+    let mut parsed: Vec<(Part, Option<Rows>)> = Vec::new();
     loop {
-        let size = (BYTES_A_NAME * rows.batch.names.len()).clamp(CHUNK.0, CHUNK.1);
+        let size = (BYTES_A_NAME * rows.batch.names.len()).clamp(PART.0, PART.1);
         let (mut round, mut failure) = (Vec::new(), Ok(()));
         while round.len() < rayon::current_num_threads().min(MAX_THREADS) {
-            match chunks.next(size) {
-                Ok(Some(chunk)) => round.push((chunk, None)),
+            match parts.next(size) {
+                Ok(Some(part)) => round.push((part, None)),
                 end => {
                     failure = end.map(drop);
                     break;
@@ -75,64 +127,69 @@ pub fn read(file: SourceFile, intake: &mut Intake) -> Result<()> {
         }
         rayon::in_place_scope(|scope| {
             // The rows of a long table depend on each other.
-            for (chunk, outcome) in round.iter_mut().filter(|_| !format.columns.is_long()) {
+            for (part, outcome) in round.iter_mut().filter(|_| !format.columns.is_long()) {
                 scope.spawn(|_| {
                     let mut own = Rows::new(&name, &format);
-                    *outcome = chunk.read_into(&mut own, &format).ok().map(|()| own);
+                    *outcome = read_part(part, &mut own, &format).ok().map(|()| own);
                 });
             }
             store(parsed.drain(..), &mut rows, &format, intake)
         })?;
         if round.is_empty() || failure.is_err() {
             store(round.into_iter(), &mut rows, &format, intake)?;
-            return failure.and_then(|()| intake.accept(rows.finish()));
+            let (batch, tracks) = rows.finish();
+            return failure.and_then(|()| intake.accept_tracks(batch, tracks));
         }
         parsed = round;
     }
 }
 
-/// A chunk that could not be read on its own is read again after those before it, which gives its error.
+/// Gives the table the coordinate system that GeoParquet states, or that its data set is known to have.
+fn place(
+    Format { header, columns, companions, .. }: &Format,
+    rows: &mut Rows,
+    intake: &mut Intake,
+) -> Result<()> {
+    let stated = header
+        .geometry
+        .as_ref()
+        .filter(|_| columns.get(Role::Point).is_some())
+        .map(|(_, code)| code.as_deref());
+    let placement = match stated {
+        Some(code @ (Some("4326") | None)) => {
+            let is_open = code.is_none() && intake.options.crs == Some(Crs::Wgs84);
+            rows.batch.crs = (!is_open).then_some((if code.is_some() { Crs::Wgs84 } else { Crs::Local }, 1));
+            None
+        }
+        Some(_) if intake.options.crs == Some(Crs::Local) => None,
+        Some(Some(code)) => Some(Placement::of_epsg(code)?),
+        None if columns.get(Role::X).is_some_and(|x| x.is_chosen) => None,
+        None => companions.placement(columns.layout, intake)?,
+    };
+    intake.place_file(placement);
+    Ok(())
+}
+
+fn read_part(part: &Part, rows: &mut Rows, format: &Format) -> Result<()> {
+    let origin = rows.batch.origin.clone();
+    part.each_row(&format.header, &origin, &mut |cells, line| rows.add(cells, line, format))
+}
+
+/// A part that could not be read on its own is read again after those before it, which gives its error.
 fn store(
-    chunks: impl Iterator<Item = (Chunk, Option<Rows>)>,
+    parts: impl Iterator<Item = (Part, Option<Rows>)>,
     rows: &mut Rows,
     format: &Format,
     intake: &mut Intake,
 ) -> Result<()> {
-    for (chunk, parsed) in chunks {
+    for (part, parsed) in parts {
         if !parsed.is_some_and(|parsed| rows.absorb(parsed)) {
-            chunk.read_into(rows, format)?;
+            read_part(&part, rows, format)?;
         }
-        intake.offer(&mut rows.batch)?;
+        // A later recording is placed after the end of the first, which is not known yet.
+        if rows.tracks.len() < 2 {
+            intake.offer_tracks(&mut rows.batch, &mut rows.tracks)?;
+        }
     }
     Ok(())
-}
-
-fn format(file: &SourceFile, intake: &Intake, warnings: &mut Vec<Diagnostic>) -> Result<Format> {
-    let (start, options) = (file.start(), intake.options);
-    let header = Header::find(&start, &options.columns)
-        .ok_or_else(|| missing_header(&start, &options.columns).within(&file.name))?;
-    let prefers_plane = options.crs == Some(Crs::Local) || options.placement.is_some();
-    let columns = Columns::of(&header, &options.columns, prefers_plane, warnings)
-        .map_err(|cause| cause.on_line(&file.name, header.preamble as u64 + 1))?;
-    let mut companions = match columns.layout {
-        Some(Layout::LevelX) => {
-            Companions::beside(&file.path, warnings).map_err(|cause| cause.within(&file.name))?
-        }
-        _ => Companions::default(),
-    };
-    companions.frame_rate = options.cameras.fps.or(companions.frame_rate);
-    if columns.layout == Some(Layout::Vissim) && columns.position.is_none() {
-        warnings.push(
-            Diagnostic::new("this vehicle record has no positions")
-                .hint("add the attribute `Coordinate front` to it in Vissim"),
-        );
-    }
-    Ok(Format {
-        clock: Clock::new(options.zone.clone(), columns.date_order(), &start),
-        header,
-        columns,
-        companions,
-        stem: file.stem(),
-        subjects: options.subjects.clone(),
-    })
 }

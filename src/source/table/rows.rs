@@ -1,303 +1,325 @@
-//! A table's rows as facts.
+//! A table's rows as reports on road users and signals.
 
-use csv::StringRecord;
-use geo_types::Coord;
-
-use super::clock::Clock;
-use super::columns::{Columns, Source, plain};
-use super::header::Header;
-use super::layouts::{Companions, Layout};
+use super::cell::{Cell, Cells};
+use super::clock::without_colons;
+use super::columns::Source;
+use super::format::{Format, LONGEST_DAY};
 use super::long::{self, Halves};
 use super::numbers::Numbers;
-use super::units::{Role, Unit};
+use super::signals::{self, LightColumns};
+use super::units::Role;
 use crate::diagnostic::{Diagnostic, Result, excerpt};
-use crate::model::{Batch, Crs, Name, Time, Validity, Value};
-use crate::source::SubjectFilter;
+use crate::model::{Batch, Finding, HashMap, Name, Time, Validity, Value};
+use crate::source::audit::{self, Report, Reports, is_placeholder_id};
 use crate::source::cells;
-use crate::source::traits::{Traits, usual_class};
-use crate::spatial::{bearing_of, norm};
+use crate::source::signals::signal_name;
 
-const MEASURES: [Role; 3] = [Role::Speed, Role::Heading, Role::Acceleration];
-/// km/h from which a velocity tells a heading.
-const MOVING: f64 = 0.5;
-
-/// How one table is read.
-pub struct Format {
-    pub header: Header,
-    pub columns: Columns,
-    pub companions: Companions,
-    pub clock: Clock,
-    /// The id of a table that is one track.
-    pub stem: String,
-    /// The rows of other subjects are passed over.
-    pub subjects: Option<SubjectFilter>,
-}
+/// What spreadsheets call a row that sums up those above it.
+const TOTALS: [&str; 9] =
+    ["total", "totals", "total:", "grand total", "sum", "summe", "gesamt", "average", "mean"];
 
 pub struct Rows {
     pub batch: Batch,
+    /// One for each recording, in the order of their first rows.
+    pub tracks: Vec<Reports>,
+    /// The index in `tracks` of each recording, and of that of the last row.
+    recordings: HashMap<Option<String>, usize>,
+    current: (String, usize),
     pub(super) numbers: Numbers,
     pub(super) halves: Halves,
-    traits: Traits,
-    positions: usize,
-    measures: [usize; 3],
     /// For each of `columns.properties`.
     streams: Vec<usize>,
-    /// Whether the class column is `type`, whose every word is a class.
-    has_own_classes: bool,
-    /// By subject, the word that it was last classed by, and from when.
-    classed: Vec<Option<(Name, Time)>>,
+}
+
+/// The cells of one row, by their roles.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'r> {
+    pub cells: &'r [Cell<'r>],
+    pub line: u64,
+    pub format: &'r Format,
+}
+
+impl<'r> Row<'r> {
+    #[inline]
+    pub fn at(self, column: usize) -> Cell<'r> {
+        self.cells.get(column).copied().unwrap_or(Cell::Empty)
+    }
+
+    #[inline]
+    pub fn get(self, role: Role) -> Cell<'r> {
+        self.format.columns.get(role).map_or(Cell::Empty, |source| self.at(source.column))
+    }
+
+    pub fn in_column(self, column: usize) -> impl Fn(Diagnostic) -> Diagnostic {
+        move |cause| cause.within(format_args!("column `{}`", self.format.header.titles[column]))
+    }
 }
 
 impl Rows {
     pub fn new(origin: &str, Format { header, columns, .. }: &Format) -> Self {
-        let has_velocity = columns.get(Role::SpeedEast).and(columns.get(Role::SpeedNorth)).is_some();
-        let has_positions = columns.position.is_some() || columns.is_long();
         let mut batch = Batch {
             crs: columns.position.map(|(_, crs)| (crs, header.preamble as u64 + 1)),
-            lacks_motion: [Role::Speed, Role::Heading]
-                .map(|role| has_positions && !has_velocity && columns.get(role).is_none()),
-            has_plain_speed: columns.get(Role::Speed).is_some_and(|speed| speed.unit_name.is_none()),
             ..Batch::new(origin)
         };
-        Self {
-            positions: batch.stream("pos"),
-            measures: MEASURES.map(|role| batch.stream(role.name())),
-            streams: columns.properties.iter().map(|(_, property)| batch.stream(property)).collect(),
-            has_own_classes: columns
-                .get(Role::Class)
-                .is_some_and(|class| plain(&header.titles[class.column]) == "type"),
-            batch,
-            numbers: Numbers::new(header.separator),
-            halves: Halves::default(),
-            traits: Traits::default(),
-            classed: Vec::new(),
-        }
+        // Every part of a file has the same streams in the same order.
+        ["pos", "speed", "heading", "acceleration", "hasState"]
+            .into_iter()
+            .for_each(|property| _ = batch.stream(property));
+        let streams = columns.properties.iter().map(|(_, property)| batch.stream(property)).collect();
+        let (tracks, recordings, current, halves) = Default::default();
+        Self { batch, tracks, recordings, current, numbers: Numbers::new(header.separator), halves, streams }
     }
 
-    pub fn add(&mut self, record: &StringRecord, line: u64, format: &Format) -> Result<()> {
-        let (columns, titles) = (&format.columns, &format.header.titles);
-        let text = |column: usize| trim(record.get(column).unwrap_or_default());
-        let cell = |role: Role| columns.get(role).map_or("", |source| text(source.column));
-        let in_column = |column: usize| {
-            move |cause: Diagnostic| cause.within(format_args!("column `{}`", titles[column]))
-        };
-        let id = if columns.get(Role::Id).is_some() { cell(Role::Id) } else { &format.stem };
+    pub fn add(&mut self, cells: &[Cell], line: u64, format: &Format) -> Result<()> {
+        let (count, repeated) = (format.header.titles.len(), format.columns.layout.repeated);
+        if repeated == 0 || cells.len() <= count {
+            return self.add_row(Row { cells, line, format });
+        }
+        let (fixed, samples) = cells.split_at(count - repeated);
+        let mut samples =
+            samples.chunks(repeated).filter(|sample| !sample.iter().all(|cell| cell.is_empty()));
+        samples.try_for_each(|sample| {
+            self.add_row(Row { cells: &fixed.iter().chain(sample).copied().collect::<Cells>(), line, format })
+        })
+    }
+
+    fn add_row(&mut self, row: Row) -> Result<()> {
+        let Format { columns, header, .. } = row.format;
         let Some(clock) = columns.get(Role::Time) else { return Ok(()) };
-        if (record.len() != titles.len() || id.is_empty() || cell(Role::Time).is_empty())
-            && is_blank(record, titles)?
+        let id = if columns.get(Role::Id).is_some() {
+            row.get(Role::Id).text()
+        } else {
+            row.format.stem.as_str().into()
+        };
+        if !columns.is_long() && [row.at(0), row.get(Role::Id), row.get(Role::Time)].into_iter().any(is_total)
+        {
+            self.batch.findings.add(Finding::warning("left out {} of totals").counting(1, "row"));
+            return Ok(());
+        }
+        let is_odd =
+            row.cells.len() != header.titles.len() || id.is_empty() || row.get(Role::Time).is_empty();
+        // The header comes again where files were joined.
+        if is_odd && is_blank(row.cells, &header.titles)?
+            || row.get(Role::Time) == Cell::Text(&header.titles[clock.column])
         {
             return Ok(());
         }
-        // The header again, as where files were joined.
-        if cell(Role::Time) == titles[clock.column] {
-            return Ok(());
-        }
+        let id = if columns.is_long() { long::unescaped(&id) } else { &id };
         if id.is_empty() {
             return Err(Diagnostic::new("this row has no id"));
-        } else if format.subjects.as_ref().is_some_and(|is_wanted| !is_wanted(id)) {
+        } else if row.format.subjects.as_ref().is_some_and(|is_wanted| !is_wanted(id)) {
+            return Ok(());
+        } else if columns.has_positions() && is_placeholder_id(id) {
+            self.batch.findings.add(
+                Finding::warning("left out {} with a placeholder for an id").counting(1, "row").example(id),
+            );
             return Ok(());
         }
-        let (subject, long) =
-            (self.batch.names.word(id), columns.is_long().then(|| [cell(Role::Property), cell(Role::Value)]));
-        if let Some(pair) = long.filter(|_| cell(Role::Time).is_empty()) {
-            return self.long_row(subject, Validity::Always, pair, line);
+        self.enter_recording(row);
+        let subject = self.batch.names.word(id);
+        if columns.is_long() && row.get(Role::Time).is_empty() {
+            return self.long_row(subject, Validity::Always, row);
         }
-        let time =
-            self.time(cell(Role::Time), cell(Role::Date), clock, format).map_err(in_column(clock.column))?;
-        if let Some(pair) = long {
-            let mut other = |role| {
-                (!cell(role).is_empty())
-                    .then(|| self.time(cell(role), cell(Role::Date), clock, format))
-                    .transpose()
-            };
+        let time = self.time(row.get(Role::Time), clock, row)?;
+        if columns.is_long() {
+            let mut other =
+                |role| (!row.get(role).is_empty()).then(|| self.time(row.get(role), clock, row)).transpose();
             let validity = long::validity(time, other(Role::End)?, other(Role::Issued)?)?;
-            self.long_row(subject, validity, pair, line)?;
+            self.long_row(subject, validity, row)?;
         }
-
-        let class = format.companions.classes.get(id).map_or(cell(Role::Class), String::as_str);
-        if !class.is_empty() && self.is_news(class, subject, time) {
-            self.class(
-                columns.layout.and_then(|layout| layout.class(class)).unwrap_or(class),
-                self.has_own_classes,
-                subject,
-                time,
-            );
-        }
-        let numbers = &mut self.numbers;
-        let mut measure = |role: Role| {
-            let Some(Source { column, unit, .. }) =
-                columns.get(role).filter(|source| !text(source.column).is_empty())
-            else {
-                return Ok(None);
-            };
-            // Vissim writes a point as `x y z`.
-            let is_packed = matches!(role, Role::X | Role::Y)
-                && columns.layout == Some(Layout::Vissim)
-                && text(*column).contains(' ');
-            let digits = if is_packed {
-                text(*column).split_whitespace().nth(usize::from(role == Role::Y)).unwrap_or_default()
-            } else {
-                text(*column)
-            };
-            numbers.required(digits).map(|number| Some(unit.convert(number))).map_err(in_column(*column))
-        };
-        let position = match columns.position {
-            Some(([x, y], crs)) => match (measure(x)?, measure(y)?) {
-                (Some(x), Some(y)) => Some((Coord { x, y }, crs)),
-                (None, None) => None,
-                (found, _) => {
-                    return Err(in_column(
-                        columns.get(if found.is_some() { y } else { x }).map_or(0, |source| source.column),
-                    )(Diagnostic::new("the cell is empty")));
-                }
-            },
-            None => None,
-        };
-        let mut values = [measure(Role::Speed)?, measure(Role::Heading)?, measure(Role::Acceleration)?];
-        // These stay properties too, so text in them is no error.
-        let mut lenient = |role: Role| measure(role).ok().flatten();
-        if let Some(velocity) = lenient(Role::SpeedEast)
-            .zip(lenient(Role::SpeedNorth))
-            .map(Coord::from)
-            .filter(|velocity| norm(*velocity).is_finite())
-        {
-            let rounded = |number: f64| (number * 1e6).round() / 1e6;
-            values[0] = values[0].or(columns.get(Role::Speed).is_none().then(|| rounded(norm(velocity))));
-            values[1] =
-                values[1].or((norm(velocity) > MOVING).then(|| rounded(bearing_of(velocity)) % 360.0));
-        }
-        let size = [lenient(Role::Length), lenient(Role::Width)];
-        if let Some((at, crs)) = position {
-            self.position(subject, time, at, crs)?;
-            self.traits.size(&mut self.batch, size, subject, time);
-        }
-        for (stream, value) in self.measures.into_iter().zip(values) {
-            value
-                .into_iter()
-                .for_each(|value| self.batch.streams[stream].1.push(subject, time, Value::Number(value)));
-        }
-        for (index, (column, _)) in
-            columns.properties.iter().enumerate().filter(|(_, (column, _))| !text(*column).is_empty())
-        {
-            let value = self.value(text(*column), line).map_err(in_column(*column))?;
-            self.batch.streams[self.streams[index]].1.push(subject, time, value);
+        self.add_states(id, time, row)?;
+        let report = Report { class: self.class(id, row), ..self.measure(Report::new(subject, time), row)? };
+        self.reports().rows.push(report);
+        for (index, (column, _)) in columns.properties.iter().enumerate() {
+            if let Some(value) = self.value(row.at(*column), row.line).map_err(row.in_column(*column))? {
+                self.tracks[self.current.1].add_other(self.streams[index], value);
+            }
         }
         Ok(())
     }
 
-    /// Most rows repeat the class of the row before.
+    /// Those of the last row's recording.
     #[inline]
-    fn is_news(&mut self, class: &str, subject: Name, time: Time) -> bool {
-        let known = self.classed.get(subject.index()).copied().flatten();
-        if known.is_some_and(|(word, since)| since <= time && self.batch.names.text(word) == class) {
-            return false;
+    pub(super) fn reports(&mut self) -> &mut Reports {
+        &mut self.tracks[self.current.1]
+    }
+
+    #[inline]
+    fn enter_recording(&mut self, row: Row) {
+        let (own, source) = (row.get(Role::Recording).text(), &row.format.source);
+        if self.tracks.is_empty() || self.current.0 != own {
+            let recording = (!own.is_empty()).then(|| {
+                source.recording.iter().map(String::as_str).chain([&*own]).collect::<Vec<_>>().join(" ")
+            });
+            self.current = (
+                own.into(),
+                self.index_of(&audit::Source {
+                    recording: recording.or(source.recording.clone()),
+                    ..source.clone()
+                }),
+            );
         }
-        self.classed.resize(self.batch.names.len(), None);
-        self.classed[subject.index()] = Some((self.batch.names.word(class), time));
-        true
+    }
+
+    fn index_of(&mut self, source: &audit::Source) -> usize {
+        *self.recordings.entry(source.recording.clone()).or_insert_with(|| {
+            self.tracks.push(Reports::new(source.clone()));
+            self.tracks.len() - 1
+        })
+    }
+
+    #[inline]
+    fn add_states(&mut self, id: &str, time: Time, row: Row) -> Result<()> {
+        if let Some(Source { column, .. }) =
+            row.format.columns.get(Role::State).filter(|_| !row.get(Role::State).is_empty())
+        {
+            self.add_state(
+                &signal_name(id),
+                time,
+                signals::state(&row.at(*column).text()).map_err(row.in_column(*column))?,
+            );
+        }
+        for (column, name) in row
+            .format
+            .lights
+            .iter()
+            .flat_map(|lights| &lights.0)
+            .filter(|(column, _)| !row.at(*column).is_empty())
+        {
+            self.add_state(
+                name,
+                time,
+                LightColumns::state(&row.at(*column).text()).map_err(row.in_column(*column))?,
+            );
+        }
+        Ok(())
+    }
+
+    fn add_state(&mut self, signal: &str, time: Time, state: &str) {
+        let (stream, signal, state) =
+            (self.batch.stream("hasState"), self.batch.names.word(signal), self.batch.names.word(state));
+        self.reports().rows.push(Report::new(signal, time));
+        self.reports().add_other(stream, Value::Name(state));
+    }
+
+    #[inline]
+    fn class(&mut self, id: &str, row: Row) -> Option<Name> {
+        let Format { columns, companions, .. } = row.format;
+        let probability = |column: usize| {
+            self.numbers.clone().optional(row.at(column)).ok().flatten().filter(|share| *share > 0.0)
+        };
+        let weighed =
+            columns.probabilities.iter().filter_map(|(column, word)| Some((probability(*column)?, word)));
+        let likeliest = weighed.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word);
+        let cell = row.get(Role::Class).text();
+        let word = companions
+            .classes
+            .get(id)
+            .or(likeliest.filter(|_| cell.is_empty()))
+            .map_or(&*cell, String::as_str);
+        (!word.is_empty()).then(|| self.batch.names.word(columns.layout.class(word)))
     }
 
     /// Takes in the rows that follow these. False, with nothing taken, if their decimals differ.
     pub fn absorb(&mut self, later: Self) -> bool {
-        let Self { batch: Batch { names, streams, has_geometry, off_globe, .. }, numbers, traits, .. } =
+        let Self { batch: Batch { names, has_geometry, off_globe, findings, .. }, numbers, tracks, .. } =
             later;
         if !self.numbers.absorb(numbers) {
             return false;
         }
         let known: Vec<Name> =
             (0..names.len() as u32).map(|name| self.batch.names.word(names.text(Name(name)))).collect();
-        for ((_, own), (_, mut samples)) in self.batch.streams.iter_mut().zip(streams) {
-            samples.rename(|name| known[name.index()]);
-            own.append(samples);
+        for reports in tracks {
+            let index = self.index_of(&reports.source);
+            self.tracks[index].append(reports, |name| known[name.index()]);
         }
-        self.traits.absorb(traits, |name| known[name.index()]);
+        // No cell has this text, so the next row looks its recording up.
+        self.current.0 = " ".into();
+        self.batch.findings.append(findings);
         self.batch.has_geometry |= has_geometry;
         self.batch.off_globe = self.batch.off_globe.take().or(off_globe);
         true
     }
 
-    pub fn finish(mut self) -> Batch {
+    pub fn finish(mut self) -> (Batch, Vec<Reports>) {
         (0..self.halves.len()).for_each(|_| self.batch.skip("coordinates without their other half"));
-        self.traits.finish(&mut self.batch);
-        self.batch
+        (self.batch, self.tracks)
     }
 
-    /// A data set's word also gives the bundled class that it stands for.
-    pub(super) fn class(&mut self, word: &str, is_own_class: bool, subject: Name, time: Time) {
-        let usual = usual_class(word).filter(|usual| *usual != word || !is_own_class);
-        is_own_class
-            .then_some(word)
-            .into_iter()
-            .chain(usual)
-            .for_each(|class| self.traits.class(&mut self.batch, class, subject, time));
+    /// `None` for an empty cell, NaN and the infinities.
+    #[inline]
+    pub(super) fn value(&mut self, cell: Cell, line: u64) -> Result<Option<Value>> {
+        // `007` is a code: as a number it would lose its zeros.
+        let is_code = matches!(cell, Cell::Text(text) if matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]));
+        if let Some(number) = self.numbers.read(cell)?.filter(|_| !is_code) {
+            return Ok(Value::finite(number));
+        }
+        let value = match cell {
+            Cell::Empty => return Ok(None),
+            Cell::Flag(flag) => Value::Bool(flag),
+            Cell::Instant(time) => Value::Instant(time),
+            Cell::Binary(bytes) if let Ok(geometry) = cells::wkb(bytes) => {
+                return Ok(geometry.inspect(|geometry| self.batch.note_geometry(geometry, || line)));
+            }
+            Cell::Text(text) if let Some(geometry) = cells::wkt(text) => geometry?,
+            Cell::Text(text) if text.eq_ignore_ascii_case("true") => Value::Bool(true),
+            Cell::Text(text) if text.eq_ignore_ascii_case("false") => Value::Bool(false),
+            other => Value::Name(self.batch.names.word(&other.text())),
+        };
+        self.batch.note_geometry(&value, || line);
+        Ok(Some(value))
     }
 
     #[inline]
-    pub(super) fn position(&mut self, subject: Name, time: Time, at: Coord, crs: Crs) -> Result<()> {
-        if !crs.holds(at) {
-            crs.check(&Value::Point(at))?;
-        }
-        self.batch.has_geometry = true;
-        self.batch.streams[self.positions].1.push(subject, time, Value::Point(at));
-        Ok(())
-    }
-
-    pub(super) fn value(&mut self, text: &str, line: u64) -> Result<Value> {
-        // `007` is a code: as a number it would lose its zeros.
-        let is_code = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
-        if let Some(number) = self.numbers.read(text)?.filter(|_| !is_code) {
-            return Ok(Value::Number(number));
-        }
-        if let Some(geometry) = cells::wkt(text).transpose()? {
-            self.batch.note_geometry(&geometry, || line);
-            return Ok(geometry);
-        }
-        let flag = [true, false]
-            .into_iter()
-            .find(|&flag| text.eq_ignore_ascii_case(if flag { "true" } else { "false" }));
-        Ok(flag.map_or_else(|| Value::Name(self.batch.names.word(text)), Value::Bool))
-    }
-
-    fn time(&mut self, text: &str, date: &str, source: &Source, format: &Format) -> Result<Time> {
-        let Some(number) = self.numbers.read(text)? else { return format.clock.read(text, date) };
-        let unit = match (source.unit_name.as_deref(), format.companions.frame_rate) {
-            (Some("frame"), Some(rate)) => Unit::times(1.0 / rate),
-            (Some("frame"), None) => {
-                return Err(Diagnostic::new("frames need their rate").hint("give it as in --fps 25"));
-            }
-            _ => source.unit,
-        };
-        Time::from_seconds(number * unit.factor).ok_or_else(|| {
+    fn time(&mut self, cell: Cell, source: &Source, row: Row) -> Result<Time> {
+        let (Format { clock, companions, header, .. }, date) = (row.format, row.get(Role::Date).text());
+        let out_of_range = || {
             let hint = format!(
                 "times are seconds; for milliseconds add --columns time={}:ms",
-                format.header.titles[source.column]
+                header.titles[source.column]
             );
-            Diagnostic::new(format!("`{}` is not a time between the years -5000 and 9000", excerpt(text)))
-                .hint(hint)
-        })
+            Diagnostic::new(format!(
+                "`{}` is not a time between the years -5000 and 9000",
+                excerpt(&cell.text())
+            ))
+            .hint(hint)
+        };
+        let mut read = || match (cell, self.numbers.read(cell)?, source.unit_name.as_deref()) {
+            (Cell::Instant(time), ..) => {
+                Time::from_seconds(time.seconds()).map(|_| time).ok_or_else(out_of_range)
+            }
+            (Cell::Clock(time), ..) => clock.in_zone(time),
+            (_, None, _) => clock.read(&cell.text(), &date),
+            (_, Some(number), Some("hhmmss")) => clock.read(&without_colons(number), &date),
+            (_, Some(frame), Some("frame")) => {
+                let rate = companions.frame_rate.ok_or_else(|| {
+                    Diagnostic::new("frames need their rate").hint("give it as in --fps 25")
+                })?;
+                Time::from_seconds(frame / rate).ok_or_else(out_of_range)
+            }
+            (_, Some(number), _) => {
+                let time = Time::from_seconds(number * source.unit.factor).ok_or_else(out_of_range)?;
+                let is_time_of_day = !date.is_empty() && (0.0..LONGEST_DAY).contains(&time.seconds());
+                Ok(is_time_of_day.then(|| clock.on_date(time, &date)).transpose()?.flatten().unwrap_or(time))
+            }
+        };
+        read().map_err(row.in_column(source.column))
     }
 }
 
 #[inline]
-fn trim(cell: &str) -> &str {
-    let ends = cell.as_bytes().first().zip(cell.as_bytes().last());
-    if ends.is_some_and(|(first, last)| first.is_ascii_graphic() && last.is_ascii_graphic()) {
-        cell
-    } else {
-        cell.trim()
-    }
+fn is_total(cell: Cell) -> bool {
+    matches!(cell, Cell::Text(text) if text.as_bytes()[0].is_ascii_alphabetic() && TOTALS.iter().any(|word| text.eq_ignore_ascii_case(word)))
 }
 
 /// An error if its cells do not fit the header.
-fn is_blank(record: &StringRecord, titles: &[String]) -> Result<bool> {
-    let used = |cells: &mut dyn Iterator<Item = &str>| {
-        cells.enumerate().filter(|(_, cell)| !cell.trim().is_empty()).last().map_or(0, |(index, _)| index + 1)
-    };
-    let (filled, expected) = (used(&mut record.iter()), used(&mut titles.iter().map(String::as_str)));
-    if filled > 0 && (record.len() < expected || filled > titles.len()) {
+pub fn is_blank(cells: &[Cell], titles: &[String]) -> Result<bool> {
+    let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+    let expected = titles.iter().rposition(|title| !title.is_empty()).map_or(0, |last| last + 1);
+    if filled > 0 && (cells.len() < expected || filled > titles.len()) {
         let cause =
-            Diagnostic::new(format!("the header has {expected} columns, but this row has {}", record.len()));
-        return Err(cause.hint(if record.len() < expected {
+            Diagnostic::new(format!("the header has {expected} columns, but this row has {}", cells.len()));
+        return Err(cause.hint(if cells.len() < expected {
             "is the file truncated?"
         } else {
             "quote a cell that holds the separator"

@@ -17,9 +17,20 @@ pub enum Role {
     SpeedNorth,
     Length,
     Width,
+    /// A position in one cell, as WKT or WKB.
+    Point,
+    /// The middle of the rear bumper.
+    RearX,
+    RearY,
+    /// Within a data set whose ids and clock start anew for each.
+    Recording,
+    /// Of a signal.
+    State,
     /// Of a long table.
     Property,
     Value,
+    /// The value where a typed file has a number.
+    Number,
     End,
     Issued,
 }
@@ -53,6 +64,7 @@ const SPEEDS: &[(&str, f64)] = &[
     ("m/s", 3.6),
     ("mps", 3.6),
     ("ms", 3.6),
+    ("cm/s", 0.036),
     ("mph", 1.609_344),
     ("ft/s", 3.6 * FOOT),
     ("kn", 1.852),
@@ -80,7 +92,7 @@ const HEADINGS: &[(&str, f64)] = &[
 
 impl Role {
     /// Each with its spellings, in lower case and without separators. Earlier ones win; the first is its name.
-    pub const ALL: [(Self, &[&str]); 19] = [
+    pub const ALL: [(Self, &[&str]); 25] = [
         (
             Self::Time,
             &["time", "timestamp", "t", "seconds", "datetime", "simsec", "simtime", "unixtime", "utc"],
@@ -100,14 +112,18 @@ impl Role {
                 "stationid",
                 "tripid",
                 "deviceid",
+                "signalgroup",
+                "signalgroupid",
+                "signalid",
+                "signal",
             ],
         ),
         (
             Self::Class,
             &["type", "agenttype", "class", "vehicletype", "objecttype", "vehicleclass", "category"],
         ),
-        (Self::X, &["x", "xcenter", "posx", "positionx", "easting"]),
-        (Self::Y, &["y", "ycenter", "posy", "positiony", "northing"]),
+        (Self::X, &["x", "xcenter", "centerx", "posx", "positionx", "easting"]),
+        (Self::Y, &["y", "ycenter", "centery", "posy", "positiony", "northing"]),
         (Self::Longitude, &["lon", "longitude", "lng", "long"]),
         (Self::Latitude, &["lat", "latitude"]),
         (Self::Speed, &["speed"]),
@@ -117,8 +133,14 @@ impl Role {
         (Self::SpeedNorth, &["vy", "yvelocity", "vely", "velocityy"]),
         (Self::Length, &["length"]),
         (Self::Width, &["width"]),
+        (Self::Point, &["pos", "geometry", "geom", "wkt", "position"]),
+        (Self::RearX, &["rearx"]),
+        (Self::RearY, &["reary"]),
+        (Self::Recording, &["recording", "recordingid", "caseid", "sceneid", "scenarioid"]),
+        (Self::State, &["state", "signalstate", "eventstate", "lightstate", "movementphasestate"]),
         (Self::Property, &["property", "predicate"]),
         (Self::Value, &["value"]),
+        (Self::Number, &["number"]),
         (Self::End, &["end"]),
         (Self::Issued, &["issued"]),
     ];
@@ -130,14 +152,12 @@ impl Role {
     pub fn units(self) -> &'static [(&'static str, f64)] {
         match self {
             Self::Time => TIMES,
-            Self::X | Self::Y | Self::Length | Self::Width => LENGTHS,
+            Self::X | Self::Y | Self::RearX | Self::RearY | Self::Length | Self::Width => LENGTHS,
             Self::Longitude | Self::Latitude => DEGREES,
             Self::Speed | Self::SpeedEast | Self::SpeedNorth => SPEEDS,
             Self::Heading => HEADINGS,
             Self::Acceleration => ACCELERATIONS,
-            Self::Date | Self::Id | Self::Class | Self::Property | Self::Value | Self::End | Self::Issued => {
-                &[]
-            }
+            _ => &[],
         }
     }
 

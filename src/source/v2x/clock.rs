@@ -80,7 +80,7 @@ pub fn time_mark(mark: u16, now: Time) -> Option<Time> {
     (mark < 36_000).then_some(Time(now.0 + ahead))
 }
 
-fn leaps_by(time: Time) -> i64 {
+pub fn leaps_by(time: Time) -> i64 {
     LEAPS.iter().filter(|leap| **leap <= time.0.div_euclid(Duration::SECOND.0)).count() as i64
 }
 

@@ -59,6 +59,7 @@ fn lane(lane: &dsrc::GenericLane, shift: i32) -> MapLane {
         lane: to.connecting_lane.lane.0,
         junction: to.remote_intersection.as_ref().map(junction_id),
         signal_group: to.signal_group.as_ref().map(|group| group.0),
+        may_turn_on_red: turns_on_red(to.connecting_lane.maneuver.as_ref()).contains(&true),
     };
     MapLane {
         id: lane.lane_id.0,
@@ -85,8 +86,13 @@ fn lane(lane: &dsrc::GenericLane, shift: i32) -> MapLane {
             dsrc::NodeListXY::computed(computed) => computed_course(computed),
             _ => Course::Nodes(nodes.iter().map_while(|own| node(&own.delta, shift)).collect()),
         },
+        turns_on_red: turns_on_red(lane.maneuvers.as_ref()),
         connections: lane.connects_to.iter().flat_map(|all| &all.0).map(connection).collect(),
     }
+}
+
+fn turns_on_red(allowed: Option<&dsrc::AllowedManeuvers>) -> [bool; 2] {
+    [4, 5].map(|bit| allowed.is_some_and(|allowed| allowed.0[bit]))
 }
 
 fn node(delta: &dsrc::NodeOffsetPointXY, shift: i32) -> Option<Node> {

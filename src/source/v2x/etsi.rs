@@ -4,27 +4,29 @@ use c_its_parser::standards::cam_1_4_1::cam_pdu_descriptions::{
     self as cam, BasicContainer, LowFrequencyContainer,
 };
 use c_its_parser::standards::cdd_1_3_1_1::its_container as its;
-use c_its_parser::standards::denm_1_3_1::denm_pdu_descriptions::{DENM, ManagementContainer};
+use c_its_parser::standards::denm_1_3_1::denm_pdu_descriptions::ManagementContainer;
 
 use super::clock::{Stamp, from_its};
 use super::dsrc_schema::Headed;
 use super::message::{Event, Message, Skip, State, Station, class_of, coded_place, kmh, measure};
-use super::{dsrc, perception, version_one};
+use super::{denm, dsrc, perception, version_one};
 
 pub fn decode(bytes: &[u8]) -> Result<Message, Skip> {
     let [version, kind, ..] = *bytes else { return Err(Skip::Damaged("its message is empty".into())) };
     Ok(match (kind, version) {
         (1, 1) => {
-            let containers = uper::<version_one::Denm>("DENM", bytes)?.containers;
+            let containers = uper::<denm::Denm<denm::FirstSituation>>("DENM", bytes)?.containers;
             event(
                 &containers.management,
                 containers.situation.map(|situation| (situation.cause, situation.subcause)),
             )
         }
         (1, 2) => {
-            let denm = uper::<DENM>("DENM", bytes)?.denm;
-            let cause = denm.situation.map(|situation| situation.event_type);
-            event(&denm.management, cause.map(|cause| (cause.cause_code.0, cause.sub_cause_code.0)))
+            let containers = uper::<denm::Denm<denm::Situation>>("DENM", bytes)?.containers;
+            event(
+                &containers.management,
+                containers.situation.map(|situation| (situation.cause, situation.subcause)),
+            )
         }
         (2, 1) => {
             let version_one::Cam { header, generation_delta_time, parameters } = uper("CAM", bytes)?;
@@ -114,6 +116,7 @@ fn station(
         role: slow.as_ref().map(|slow| slow.vehicle_role as u8),
         state: State { position: coded_place(position.longitude.0, position.latitude.0), ..state },
         lights: slow.map(|slow| std::array::from_fn(|light| slow.exterior_lights.0[light])),
+        gives_centre: false,
     })
 }
 

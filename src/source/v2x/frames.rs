@@ -8,6 +8,7 @@ use super::{etsi, j2735};
 const GEONETWORKING: u16 = 0x8947;
 const WSMP: u16 = 0x88dc;
 const VLAN: u16 = 0x8100;
+const IP: [u16; 2] = [0x0800, 0x86dd];
 const SNAP: [u8; 3] = [0xaa, 0xaa, 0x03];
 
 type Decoded = Result<Message, Skip>;
@@ -15,7 +16,9 @@ type Decoded = Result<Message, Skip>;
 /// By the link type numbers of pcap.
 pub fn captured(link: u32, frame: &[u8]) -> Decoded {
     match link {
+        0 => datagram(after(frame, 4)?),
         1 => typed(after(frame, 12)?),
+        101 | 228 | 229 => datagram(frame),
         105 => wireless(frame),
         127 => wireless(after(frame, u16::from_le_bytes(bytes(frame, 2)?).into())?),
         // Linux's cooked captures.
@@ -25,18 +28,50 @@ pub fn captured(link: u32, frame: &[u8]) -> Decoded {
     }
 }
 
-/// A packet that may start at any layer, which its first bytes tell.
+/// A packet that may start at any layer. Its first bytes can fit several, so each is tried, and the first tells the fault.
 pub fn bare(packet: &[u8]) -> Decoded {
-    match (packet, bytes(packet, 12).map(u16::from_be_bytes)) {
-        ([0xff, 0xff, ..], Ok(GEONETWORKING | WSMP | VLAN)) => captured(1, packet),
-        ([0, 0, ..], _) => captured(127, packet),
-        ([0, ..], _) => j2735::decode(packet),
-        ([1 | 2, 1..=31, ..], _) => etsi::decode(packet),
-        ([3, 0x80 | 0x81, ..], _) => j2735::decode(&unsigned(packet)?),
-        ([0x01 | 0x02 | 0x11 | 0x12, 0, ..], _) => geonetworking(packet),
-        (_, Ok(GEONETWORKING | WSMP | VLAN)) => captured(1, packet),
-        _ => Err(Skip::Damaged("it starts like no V2X packet".into())),
-    }
+    let is_ethernet = matches!(bytes(packet, 12).map(u16::from_be_bytes), Ok(GEONETWORKING | WSMP | VLAN));
+    let is_broadcast = packet.starts_with(&[0xff, 0xff]);
+    type Layer = fn(&[u8]) -> Decoded;
+    let layers: [(bool, Layer); 11] = [
+        (is_ethernet && is_broadcast, |packet| captured(1, packet)),
+        (matches!(packet, [0, 0, ..]), |packet| captured(127, packet)),
+        (matches!(packet, [0, ..]), j2735::decode),
+        (matches!(packet, [1 | 2, 1..=31, ..]), etsi::decode),
+        (matches!(packet, [3, 0x80 | 0x81, ..]), secured),
+        (matches!(packet, [0x01 | 0x02 | 0x11 | 0x12, 0, ..]), geonetworking),
+        (is_ethernet, |packet| captured(1, packet)),
+        // BTP, whose ports for ITS start at 2001.
+        (matches!(packet, [7, 0xd1..=0xff, _, _, 1 | 2, ..]), |packet| etsi::decode(&packet[4..])),
+        (matches!(packet, [0x03 | 0x0b, ..]), short_message),
+        (matches!(packet, [0x08 | 0x88, ..]), wireless),
+        (packet.starts_with(&SNAP), |packet| typed(after(packet, 6)?)),
+    ];
+    let mut outcomes = layers.into_iter().filter(|(fits, _)| *fits).map(|(_, decode)| decode(packet));
+    let first = outcomes.next().unwrap_or_else(|| Err(Skip::Damaged("it starts like no V2X packet".into())));
+    first.or_else(|fault| outcomes.find(Result::is_ok).unwrap_or(Err(fault)))
+}
+
+/// IEEE 1609.2 around a J2735 frame, or around the rest of a GeoNetworking packet.
+fn secured(packet: &[u8]) -> Decoded {
+    let payload = unsigned(packet)?;
+    if payload.first() == Some(&0) { j2735::decode(&payload) } else { common_header(&payload) }
+}
+
+/// An IP packet. Roadside units forward their messages by UDP, among other traffic.
+fn datagram(packet: &[u8]) -> Decoded {
+    let Ok(Some(etherparse::TransportSlice::Udp(udp))) =
+        etherparse::SlicedPacket::from_ip(packet).map(|sliced| sliced.transport)
+    else {
+        return Err(not_v2x());
+    };
+    bare(udp.payload()).map_err(|fault| {
+        if matches!(fault, Skip::Damaged(_)) {
+            Skip::Foreign("UDP datagrams that hold no V2X message".into())
+        } else {
+            fault
+        }
+    })
 }
 
 /// From an EtherType on.
@@ -51,6 +86,7 @@ fn network(ether_type: u16, packet: &[u8]) -> Decoded {
     match ether_type {
         GEONETWORKING => geonetworking(packet),
         WSMP => short_message(packet),
+        _ if IP.contains(&ether_type) => datagram(packet),
         _ => Err(not_v2x()),
     }
 }
@@ -75,7 +111,10 @@ fn wireless(frame: &[u8]) -> Decoded {
 fn geonetworking(packet: &[u8]) -> Decoded {
     let ([basic], rest) = (bytes(packet, 0)?, after(packet, 4)?);
     let opened = (basic & 0x0f == 2).then(|| unsigned(rest)).transpose()?;
-    let common = opened.as_deref().unwrap_or(rest);
+    common_header(opened.as_deref().unwrap_or(rest))
+}
+
+fn common_header(common: &[u8]) -> Decoded {
     let [next, kind, _, _, high, low] = bytes(common, 0)?;
     let extended = match kind >> 4 {
         1 => return Err(Skip::Foreign("beacons".into())),

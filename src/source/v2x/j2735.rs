@@ -130,6 +130,7 @@ fn station(id: u32, second_mark: u16, class: Option<&'static str>, state: State)
         stamp: Stamp::InMinute(None, second_mark),
         class,
         state,
+        gives_centre: true,
         ..Station::default()
     })
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::message::{Course, JunctionId, JunctionMap, MapLane, Node, place};
 use crate::model::{Batch, Crs, Time, Validity, Value};
-use crate::spatial::{Frame, convex_hull, strip};
+use crate::spatial::{Frame, bearing_of, convex_hull, strip};
 
 /// Metres, for a map that states no width or one that no lane has.
 const USUAL_WIDTH: f64 = 3.25;
@@ -74,6 +74,13 @@ impl MapLane {
     }
 }
 
+/// 0 for a left turn from the end of one line to the start of another, and 1 for a right turn.
+fn side_of_turn(from: &[Coord], to: &[Coord]) -> Option<usize> {
+    let ([.., a, b], [c, d, ..]) = (from, to) else { return None };
+    let clockwise = (bearing_of(*d - *c) - bearing_of(*b - *a)).rem_euclid(360.0);
+    [210.0..330.0, 30.0..150.0].iter().position(|degrees| degrees.contains(&clockwise))
+}
+
 impl Writer<'_> {
     fn write(&mut self) {
         let (map, junction) = (self.map, self.map.junction.name("junction"));
@@ -114,13 +121,19 @@ impl Writer<'_> {
             {
                 Some(target) if lane.is_for_cars() && target.is_for_cars() && lane.comes_in() => {
                     let connector = format!("{}_{}", self.map.junction.part("connector", lane.id), target.id);
+                    let onward = self.outward(target);
                     self.strip(
                         "Connector",
                         &connector,
-                        &strip::bend_between(&centre, &self.outward(target)),
+                        &strip::bend_between(&centre, &onward),
                         lane,
                         junction,
                     );
+                    if connection.may_turn_on_red
+                        || side_of_turn(&centre, &onward).is_some_and(|side| lane.turns_on_red[side])
+                    {
+                        self.batch.class("TurnOnRed", &connector);
+                    }
                     self.batch.link("connect", &name, &connector);
                     self.batch.link("connect", &connector, &next);
                     managed.push(connector);

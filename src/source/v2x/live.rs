@@ -3,36 +3,49 @@
 use super::events::Events;
 use super::junction::Junctions;
 use super::message::{Message, Skip};
-use super::signals::Forecasts;
-use super::{Reader, frames, json, packets};
+use super::{Reader, Senders, frames, json, packets};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Time};
+use crate::model::{Batch, Crs, Time};
+use crate::source::audit::Audit;
 
-#[derive(Default)]
 pub struct LiveMessages {
-    forecasts: Forecasts,
+    audit: Audit,
+    senders: Senders,
     events: Events,
     junctions: Junctions,
+}
+
+impl Default for LiveMessages {
+    fn default() -> Self {
+        let (senders, events, junctions) = Default::default();
+        Self { audit: Audit::live(), senders, events, junctions }
+    }
 }
 
 /// Each method adds the facts of one message. `arrival` stands in where it says nothing of its reception.
 impl LiveMessages {
     pub fn add_packet(&mut self, packet: &[u8], arrival: Time, batch: &mut Batch) -> Result<()> {
-        self.add(frames::bare(packet), arrival, batch)
+        self.add(frames::bare(packet), None, arrival, batch)
     }
 
     pub fn add_hex(&mut self, line: &str, arrival: Time, batch: &mut Batch) -> Result<()> {
         let (received, packet) = packets::hex_line(line).unwrap_or_default();
-        self.add_packet(&packet, received.unwrap_or(arrival), batch)
+        self.add(frames::bare(&packet), received, arrival, batch)
     }
 
     pub fn add_json(&mut self, record: &serde_json::Value, arrival: Time, batch: &mut Batch) -> Result<()> {
         let decoded = json::decode(record);
         let received = decoded.as_ref().ok().and_then(|(_, received)| *received);
-        self.add(decoded.map(|(message, _)| message), received.unwrap_or(arrival), batch)
+        self.add(decoded.map(|(message, _)| message), received, arrival, batch)
     }
 
-    fn add(&mut self, content: Result<Message, Skip>, received: Time, batch: &mut Batch) -> Result<()> {
+    fn add(
+        &mut self,
+        content: Result<Message, Skip>,
+        noted: Option<Time>,
+        arrival: Time,
+        batch: &mut Batch,
+    ) -> Result<()> {
         let message = match content {
             Ok(message) => message,
             Err(Skip::Foreign(kind)) => {
@@ -44,13 +57,17 @@ impl LiveMessages {
             }
         };
         if matches!(message, Message::Event(_)) {
-            self.events.forget_ended(received);
+            self.events.forget_ended(noted.unwrap_or(arrival));
         }
         let mut reader =
-            Reader::new(std::mem::take(batch), &mut self.forecasts, &mut self.events, &mut self.junctions);
-        reader.add(message, Some(received));
+            Reader::new(std::mem::take(batch), &mut self.senders, &mut self.events, &mut self.junctions);
+        reader.add(message, noted, Some(arrival));
         *batch = reader.batch;
-        reader.stations.finish(batch);
+        reader
+            .stations
+            .finish(batch)
+            .into_iter()
+            .for_each(|reports| self.audit.admit_live(reports, Crs::Wgs84, batch));
         batch.unpack_streams();
         self.events.write(batch);
         self.junctions.write(batch);

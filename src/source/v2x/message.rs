@@ -32,6 +32,8 @@ pub struct Station {
     pub state: State,
     /// In the order of [`LIGHTS`].
     pub lights: Option<[bool; 8]>,
+    /// SAE's position is the centre of the vehicle, and ETSI's the middle of its front.
+    pub gives_centre: bool,
 }
 
 /// `None` stands for unavailable.
@@ -85,6 +87,8 @@ pub struct MapLane {
     pub extra_width: f64,
     pub course: Course,
     pub connections: Vec<Connection>,
+    /// Whether a left turn, and whether a right turn, is allowed on red from it.
+    pub turns_on_red: [bool; 2],
 }
 
 /// From the junction outward.
@@ -110,6 +114,7 @@ pub struct Connection {
     /// Where the lane is another junction's.
     pub junction: Option<JunctionId>,
     pub signal_group: Option<u8>,
+    pub may_turn_on_red: bool,
 }
 
 /// A DENM.
@@ -158,7 +163,8 @@ pub fn class_of(station_type: u8) -> Option<&'static str> {
         3 | 4 => "Motorcycle",
         5 => "Car",
         6 => "Bus",
-        7 | 8 => "Truck",
+        7 => "Van",
+        8 => "Truck",
         9 | 10 | 14 => "Vehicle",
         11 => "Tram",
         12 => "VulnerableRoadUser",

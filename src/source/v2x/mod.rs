@@ -1,6 +1,7 @@
 //! V2X messages as facts. Files are read together, since a later one may revise an earlier one's map or event.
 
 mod clock;
+mod denm;
 mod dsrc;
 mod dsrc_schema;
 mod etsi;
@@ -9,6 +10,7 @@ mod frames;
 mod j2735;
 mod json;
 mod junction;
+mod leap_seconds;
 mod live;
 mod message;
 mod packets;
@@ -21,6 +23,7 @@ use self::clock::{Stamp, is_credible};
 use self::events::Events;
 pub use self::json::is_v2x;
 use self::junction::Junctions;
+use self::leap_seconds::LeapSeconds;
 pub use self::live::LiveMessages;
 use self::message::{Message, Skip};
 use self::packets::Packet;
@@ -30,7 +33,7 @@ use self::stations::Stations;
 use super::file::SourceFile;
 use super::intake::Intake;
 use crate::diagnostic::{Diagnostic, Result, counted};
-use crate::model::{Batch, Crs, Time};
+use crate::model::{Batch, Crs, Duration, Finding, Time};
 
 pub fn read(files: Vec<(Encoding, SourceFile)>, intake: &mut Intake) -> Result<()> {
     let (mut events, mut junctions) = (Events::default(), Junctions::default());
@@ -38,12 +41,12 @@ pub fn read(files: Vec<(Encoding, SourceFile)>, intake: &mut Intake) -> Result<(
     for (index, (encoding, file)) in files.into_iter().enumerate() {
         let origin = file.name.clone();
         let batch = Batch { crs: Some((Crs::Wgs84, 1)), has_geometry: true, ..Batch::new(&origin) };
-        let mut forecasts = Forecasts::default();
-        let mut reader = Reader::new(batch, &mut forecasts, &mut events, &mut junctions);
+        let mut senders = Senders::default();
+        let mut reader = Reader::new(batch, &mut senders, &mut events, &mut junctions);
         let (mut damaged, unit) = (Vec::new(), encoding.unit());
         let outcome = encoding.each_packet(file, &mut |Packet { number, received, content }| {
             match content {
-                Ok(message) => reader.add(message, received),
+                Ok(message) => reader.add(message, received, None),
                 Err(Skip::Foreign(kind)) => reader.batch.skip(&kind),
                 Err(Skip::Damaged(cause)) if intake.options.strict => {
                     return Err(Diagnostic::new(format!("{unit} {number} is damaged: {cause}")));
@@ -53,27 +56,34 @@ pub fn read(files: Vec<(Encoding, SourceFile)>, intake: &mut Intake) -> Result<(
                     damaged.extend(damaged.is_empty().then(|| format!("{unit} {number}: {cause}")));
                 }
             }
-            intake.offer(&mut reader.batch)
+            intake.offer_tracks(&mut reader.batch, &mut reader.stations.tracks)
         });
         outcome.map_err(|cause| cause.within(&origin))?;
         intake
             .warnings
             .extend(reader.summary(unit, damaged.first()).into_iter().map(|warning| warning.within(&origin)));
         let Reader { mut batch, stations, .. } = reader;
-        stations.finish(&mut batch);
+        let tracks = stations.finish(&mut batch);
         if index == last {
             events.write(&mut batch);
             junctions.write(&mut batch);
         }
-        intake.accept(batch)?;
+        intake.accept_tracks(batch, tracks)?;
     }
     Ok(())
+}
+
+/// What is remembered of the senders in one file or feed.
+#[derive(Default)]
+struct Senders {
+    forecasts: Forecasts,
+    leap_seconds: LeapSeconds,
 }
 
 struct Reader<'r> {
     batch: Batch,
     stations: Stations,
-    forecasts: &'r mut Forecasts,
+    senders: &'r mut Senders,
     events: &'r mut Events,
     junctions: &'r mut Junctions,
     /// Of the last message, which stands in where one has no time of reception.
@@ -86,28 +96,37 @@ struct Reader<'r> {
 impl<'r> Reader<'r> {
     fn new(
         batch: Batch,
-        forecasts: &'r mut Forecasts,
+        senders: &'r mut Senders,
         events: &'r mut Events,
         junctions: &'r mut Junctions,
     ) -> Self {
         let (stations, clock, messages, untimed, wrong_clocks) = Default::default();
-        Self { batch, stations, forecasts, events, junctions, clock, messages, untimed, wrong_clocks }
+        Self { batch, stations, senders, events, junctions, clock, messages, untimed, wrong_clocks }
     }
 
-    fn add(&mut self, message: Message, received: Option<Time>) {
+    /// `noted` is the time of reception in the record. Without one, a feed's time of `arrival` stands in.
+    fn add(&mut self, message: Message, noted: Option<Time>, arrival: Option<Time>) {
+        let received = noted.or(arrival);
         self.messages += 1;
         match message {
             Message::Station(station) => {
                 let time = self.time(station.stamp, received);
+                let time = time
+                    + self.leap_seconds(
+                        &station.id,
+                        time,
+                        noted.filter(|_| matches!(station.stamp, Stamp::Delta(_))),
+                    );
                 self.stations.add(&station, time, &mut self.batch);
             }
             Message::Perception(perception) => {
                 let time = self.time(perception.stamp, received);
+                let time = time + self.leap_seconds(&perception.station.to_string(), time, noted);
                 self.stations.add_perceived(&perception, time, &mut self.batch);
             }
             Message::Signals(junctions) => junctions.iter().for_each(|signals| {
                 let time = self.time(signals.stamp, received);
-                self.forecasts.add(signals, time, &mut self.batch);
+                self.senders.forecasts.add(signals, time, &mut self.batch);
             }),
             Message::Map(maps) => maps.into_iter().for_each(|map| self.junctions.add(map, received)),
             // An event may have been detected long ago. It is its last update that must fit the reception.
@@ -131,6 +150,16 @@ impl<'r> Reader<'r> {
             None => own,
         };
         self.clock
+    }
+
+    fn leap_seconds(&mut self, station: &str, own: Time, noted: Option<Time>) -> Duration {
+        let missing =
+            noted.map_or(Duration::ZERO, |noted| self.senders.leap_seconds.missing(station, own, noted));
+        if missing > Duration::ZERO {
+            let finding = Finding::warning("added the leap seconds to {} from a clock that leaves them out");
+            self.batch.findings.add(finding.counting(1, "message").example(&format!("station{station}")));
+        }
+        missing
     }
 
     fn summary(&self, unit: &str, first_damage: Option<&String>) -> Vec<Diagnostic> {

@@ -143,7 +143,13 @@ fn hex_lines(input: impl BufRead, visit: Visit) -> Result<()> {
 
 /// Its bytes may be spaced out, and follow the time of their reception.
 pub fn hex_line(line: &str) -> Option<(Option<Time>, Vec<u8>)> {
-    let timed = line.split_once([' ', '\t', ',', ';']).filter(|(first, _)| first.len() > 2);
+    // A first group of digits that is as long as the next belongs to the bytes.
+    let is_time = |(first, rest): &(&str, &str)| {
+        first.len() > 2
+            && (first.contains(['.', ':'])
+                || rest.split_whitespace().next().map(str::len) != Some(first.len()))
+    };
+    let timed = line.split_once([' ', '\t', ',', ';']).filter(is_time);
     let (received, digits) =
         timed.and_then(|(first, rest)| Some((Some(Time::parse(first).ok()?), rest))).unwrap_or((None, line));
     Some((received, hex::decode(digits.trim().trim_start_matches("0x").replace([' ', ':'], "")).ok()?))

@@ -3,6 +3,7 @@
 use super::clock::time_mark;
 use super::message::{Phase, Signals};
 use crate::model::{Batch, HashMap, Time, Validity, Value};
+use crate::source::signals::state_of_code;
 
 /// What each group last announced, and when. A forecast stands until the next, so only a change is a new fact.
 #[derive(Default)]
@@ -16,10 +17,7 @@ impl Forecasts {
         for (group, phases) in &signals.groups {
             let name = signals.junction.part("signal", *group);
             let subject = batch.names.word(&name);
-            let Some(current) = phases.first().and_then(|phase| state(phase.state)) else {
-                batch.skip("signal states that are dark or unavailable");
-                continue;
-            };
+            let current = phases.first().and_then(|phase| state_of_code(phase.state)).unwrap_or("Dark");
             let value = Value::Name(batch.names.word(current));
             batch.sample("hasState", subject, now, value);
             let changes = changes(phases, now);
@@ -37,16 +35,6 @@ impl Forecasts {
     }
 }
 
-/// By `MovementPhaseState`.
-fn state(code: u8) -> Option<&'static str> {
-    match code {
-        3 | 4 => Some("Stop"),
-        5 | 6 => Some("Go"),
-        2 | 7..=9 => Some("Caution"),
-        _ => None,
-    }
-}
-
 /// Where no next phase is announced, it is the usual one. Flashing signals have none.
 fn changes(phases: &[Phase], now: Time) -> Vec<Change> {
     let change = |(index, phase): (usize, &Phase)| {
@@ -56,7 +44,7 @@ fn changes(phases: &[Phase], now: Time) -> Vec<Change> {
             7 | 8 => Some("Stop"),
             _ => None,
         };
-        time_mark(phase.end?, now).zip(phases.get(index + 1).map_or(usual, |next| state(next.state)))
+        time_mark(phase.end?, now).zip(phases.get(index + 1).map_or(usual, |next| state_of_code(next.state)))
     };
     phases.iter().enumerate().map_while(change).filter(|(at, _)| *at > now).collect()
 }

@@ -1,8 +1,8 @@
 //! Stations, and the objects that they perceive.
 
 use super::message::{LIGHTS, Perception, State, Station, kmh};
-use crate::model::{Batch, Crs, Duration, Name, Time, Value};
-use crate::source::traits::Traits;
+use crate::model::{Batch, Crs, Duration, Predicate, Time, Value};
+use crate::source::audit::{Ids, Reference, Report, Reports, Source};
 use crate::spatial::{Frame, bearing_of, norm};
 
 /// By ETSI's vehicle role.
@@ -10,11 +10,25 @@ const ROLES: [(u8, &str); 2] = [(6, "EmergencyVehicle"), (12, "Taxi")];
 /// Metres a second from which an object's velocity tells its heading.
 const MOVING: f64 = 0.3;
 
-#[derive(Default)]
+/// How stations that give their front, stations that give their centre, and perceived objects are audited.
+const SOURCES: [(Ids, Reference); 3] =
+    [(Ids::Global, Reference::Front), (Ids::Global, Reference::Centre), (Ids::Recycled, Reference::Centre)];
+const PERCEIVED: usize = 2;
+
 pub struct Stations {
-    traits: Traits,
+    /// One for each of `SOURCES`.
+    pub tracks: [Reports; 3],
     /// Where each roadside unit first said that it is.
     units: crate::model::HashMap<String, Option<geo_types::Coord>>,
+}
+
+impl Default for Stations {
+    fn default() -> Self {
+        let reports = |(ids, reference)| {
+            Reports::new(Source { ids, reference, usual_class: Some("RoadUser"), ..Source::default() })
+        };
+        Self { tracks: SOURCES.map(reports), units: Default::default() }
+    }
 }
 
 impl Stations {
@@ -26,7 +40,8 @@ impl Stations {
             *place = place.or(station.state.position);
             return;
         }
-        let subject = self.road_user(&name, station.class, &station.state, time, batch);
+        let reports = &mut self.tracks[usize::from(station.gives_centre)];
+        reports.rows.push(report(&name, station.class, &station.state, time, batch));
         let fits = |role: &str| {
             if role == "Taxi" {
                 station.class == Some("Car")
@@ -37,14 +52,14 @@ impl Stations {
         if let Some((_, class)) =
             ROLES.into_iter().find(|(role, class)| station.role == Some(*role) && fits(class))
         {
-            self.traits.class(batch, class, subject, time);
+            reports.add_lasting(Predicate::class(batch.names.word(class)), Value::MEMBER);
         }
         if let Some(lights) = station.lights {
             let lit = LIGHTS.into_iter().zip(lights).filter(|(_, is_on)| *is_on).map(|(light, _)| light);
             // So that `hold` sees the last light go out.
             for light in lit.chain((lights == [false; 8]).then_some("Off")) {
                 let light = Value::Name(batch.names.word(light));
-                batch.sample("lights", subject, time, light);
+                reports.add_other(batch.stream("lights"), light);
             }
         }
     }
@@ -69,52 +84,41 @@ impl Stations {
                     .map(|yaw| (90.0 - yaw).rem_euclid(360.0))
                     .or(course)
                     .map(|degrees| (degrees * 100.0).round() / 100.0),
-                ..State::default()
+                acceleration: None,
+                length: object.size[0],
+                width: object.size[1],
             };
             let time = time + Duration(i64::from(object.milliseconds) * 1000);
-            let subject = self.road_user(&format!("{station}_object{id}"), None, &state, time, batch);
-            // A sensor's verdict varies from message to message, so the first one stands.
-            object
-                .class
-                .filter(|class| *class != "RoadsideUnit")
-                .into_iter()
-                .for_each(|class| self.traits.first_class(batch, class, subject, time));
-            self.traits.size(batch, object.size, subject, time);
-            let seer = Value::Name(batch.names.word(&station));
-            self.traits.property(batch, "seenBy", subject, seer, time);
+            let (class, reports) =
+                (object.class.filter(|class| *class != "RoadsideUnit"), &mut self.tracks[PERCEIVED]);
+            reports.rows.push(report(&format!("{station}_object{id}"), class, &state, time, batch));
+            reports.add_lasting(
+                Predicate::property(batch.names.word("seenBy")),
+                Value::Name(batch.names.word(&station)),
+            );
         }
     }
 
-    pub fn finish(self, batch: &mut Batch) {
-        self.traits.finish(batch);
+    /// Writes the roadside units, and returns the tracks that are left.
+    pub fn finish(self, batch: &mut Batch) -> Vec<Reports> {
         for (name, place) in self.units {
             batch.class("RoadsideUnit", &name);
             place
                 .into_iter()
                 .for_each(|place| batch.geometry("hasGeo", &name, geo_types::Point(place).into()));
         }
+        self.tracks.into_iter().filter(|reports| !reports.rows.is_empty()).collect()
     }
+}
 
-    fn road_user(
-        &mut self,
-        name: &str,
-        class: Option<&str>,
-        state: &State,
-        time: Time,
-        batch: &mut Batch,
-    ) -> Name {
-        let subject = batch.names.word(name);
-        self.traits.class(batch, class.unwrap_or("RoadUser"), subject, time);
-        self.traits.size(batch, [state.length, state.width], subject, time);
-        let numbers = [
-            ("speed", state.speed),
-            ("heading", state.heading.map(|degrees| degrees % 360.0)),
-            ("acceleration", state.acceleration),
-        ];
-        let values = numbers.map(|(property, number)| (property, number.map(Value::Number)));
-        for (property, value) in values.into_iter().chain([("pos", state.position.map(Value::Point))]) {
-            value.into_iter().for_each(|value| batch.sample(property, subject, time, value));
-        }
-        subject
+fn report(name: &str, class: Option<&str>, state: &State, time: Time, batch: &mut Batch) -> Report {
+    Report {
+        speed: state.speed.into(),
+        heading: state.heading.map(|degrees| degrees % 360.0).into(),
+        acceleration: state.acceleration.into(),
+        length: state.length.into(),
+        width: state.width.into(),
+        class: class.map(|class| batch.names.word(class)),
+        ..Report::new(batch.names.word(name), time).at(state.position)
     }
 }

@@ -1,10 +1,9 @@
-//! CAM and DENM of protocol version 1, where they differ from version 2. A last container that
+//! CAM of protocol version 1, where it differs from version 2. A last container that
 //! gives no facts is typed as empty, so it is left unread.
 #![allow(dead_code, reason = "fields are there to be decoded past")]
 
 use c_its_parser::standards::cam_1_4_1::cam_pdu_descriptions::{BasicContainer, LowFrequencyContainer};
 use c_its_parser::standards::cdd_1_3_1_1::its_container as its;
-use c_its_parser::standards::denm_1_3_1::denm_pdu_descriptions::ManagementContainer;
 use rasn::prelude::*;
 
 #[derive(AsnType, Decode)]
@@ -62,30 +61,4 @@ struct TollingZone {
     latitude: its::Latitude,
     longitude: its::Longitude,
     id: Option<its::ProtectedZoneID>,
-}
-
-#[derive(AsnType, Decode)]
-#[rasn(automatic_tags)]
-pub struct Denm {
-    header: its::ItsPduHeader,
-    pub containers: DenmContainers,
-}
-
-#[derive(AsnType, Decode)]
-#[rasn(automatic_tags)]
-pub struct DenmContainers {
-    pub management: ManagementContainer,
-    pub situation: Option<Situation>,
-    location: Option<()>,
-    alacarte: Option<()>,
-}
-
-#[derive(AsnType, Decode)]
-#[rasn(automatic_tags)]
-pub struct Situation {
-    /// The extension marker, and whether a linked cause and a history follow.
-    preamble: FixedBitString<3>,
-    information_quality: its::InformationQuality,
-    pub cause: u8,
-    pub subcause: u8,
 }

@@ -11,9 +11,20 @@ use super::message::{Message, Skip};
 use crate::model::Time;
 
 pub fn is_v2x(start: &str) -> bool {
-    ["\"camParameters\"", "\"stationID\"", "\"source_uuid\"", "\"coreData\"", "\"odeReceivedAt\""]
-        .iter()
-        .any(|key| start.contains(key))
+    [
+        "\"camParameters\"",
+        "\"stationID\"",
+        "\"source_uuid\"",
+        "\"coreData\"",
+        "\"odeReceivedAt\"",
+        "\"eventPosition\"",
+        "\"cpmContainers\"",
+        "\"vamParameters\"",
+        "\"state-time-speed\"",
+        "\"msgIssueRevision\"",
+    ]
+    .iter()
+    .any(|key| start.contains(key))
 }
 
 /// With the time of its reception, if the gateway noted that.

@@ -44,6 +44,7 @@ pub(super) fn decode(record: Field) -> Result<(Message, Option<Time>), Skip> {
             length: metres("size/length"),
             width: metres("size/width"),
         },
+        gives_centre: true,
         ..Station::default()
     };
     // A log can reach the ODE months after the vehicle wrote it.

@@ -5,8 +5,19 @@ use geo_types::Coord;
 use super::Field;
 use crate::source::v2x::clock::{Stamp, from_its};
 use crate::source::v2x::message::{
-    Event, LIGHTS, Message, Skip, State, Station, class_of, coded_place, kmh, measure,
+    Event, Message, Skip, State, Station, class_of, coded_place, kmh, measure,
 };
+
+const LIGHTS: [&str; 8] = [
+    "low_beam_headlights_on",
+    "high_beam_headlights_on",
+    "left_turn_signal_on",
+    "right_turn_signal_on",
+    "daytime_running_lights_on",
+    "reverse_light_on",
+    "fog_light_on",
+    "parking_lights_on",
+];
 
 pub(super) fn decode(record: Field) -> Result<Message, Skip> {
     let message = record.at("message");
@@ -28,16 +39,24 @@ fn station(message: Field) -> Result<Message, Skip> {
     let value = |key: &str, per, unavailable| {
         measure(fast.number(key).or_else(|| fast.at(key).number("value"))?, per, unavailable)
     };
-    let bits = message
-        .at("low_frequency_container/exterior_lights")
+    let slow = message.at("low_frequency_container");
+    let slow = if slow.has("basic_vehicle_container_low_frequency") {
+        slow.at("basic_vehicle_container_low_frequency")
+    } else {
+        slow
+    };
+    // Schema 1 has a string of bits, and schema 2 a flag for each light.
+    let lights = slow.at("exterior_lights");
+    let bits = lights
         .0
         .as_str()
-        .filter(|bits| bits.len() == LIGHTS.len());
+        .filter(|bits| bits.len() == LIGHTS.len())
+        .map(|bits| std::array::from_fn(|light| bits.as_bytes()[light] == b'1'));
     Ok(Message::Station(Station {
         id: message.required::<u32>("station_id")?.to_string(),
         stamp: Stamp::Delta(message.required("generation_delta_time")?),
         class: message.whole("basic_container/station_type").and_then(class_of),
-        role: message.whole("low_frequency_container/vehicle_role"),
+        role: slow.whole("vehicle_role"),
         state: State {
             position: position(message.at("basic_container/reference_position")),
             speed: value("speed", 100.0, 16_383.0).map(kmh),
@@ -46,7 +65,8 @@ fn station(message: Field) -> Result<Message, Skip> {
             length: value("vehicle_length", 10.0, 1022.0),
             width: value("vehicle_width", 10.0, 61.0),
         },
-        lights: bits.map(|bits| std::array::from_fn(|light| bits.as_bytes()[light] == b'1')),
+        lights: bits.or_else(|| lights.0.is_object().then(|| LIGHTS.map(|light| lights.is(light)))),
+        gives_centre: false,
     }))
 }
 

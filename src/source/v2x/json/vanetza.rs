@@ -68,6 +68,7 @@ fn station(id: u32, body: Field) -> Result<Message, Skip> {
             width: below("vehicleWidth", 6.1),
         },
         lights: slow.has("exteriorLights").then(|| LIGHTS.map(|light| slow.at("exteriorLights").is(light))),
+        gives_centre: false,
     }))
 }
 

@@ -75,6 +75,7 @@ fn lane(lane: Field) -> Result<MapLane, Skip> {
             lane: to.required("connectingLane/lane")?,
             junction,
             signal_group: to.whole("signalGroup"),
+            may_turn_on_red: turns_on_red(to.at("connectingLane/maneuver")).contains(&true),
         })
     };
     let course = computed.whole("referenceLaneId").map(|reference| {
@@ -96,8 +97,13 @@ fn lane(lane: Field) -> Result<MapLane, Skip> {
         speed_limit: nodes().flat_map(|node| node.items("attributes/data")).find_map(limit),
         extra_width: nodes().next().and_then(|node| steps(node, "attributes/dWidth")).unwrap_or(0.0) / 100.0,
         course: course.unwrap_or_else(|| Course::Nodes(nodes().map_while(node).collect())),
+        turns_on_red: turns_on_red(lane.at("maneuvers")),
         connections: lane.items("connectsTo").map(connection).try_collect()?,
     })
+}
+
+fn turns_on_red(allowed: Field) -> [bool; 2] {
+    ["maneuverLeftTurnOnRedAllowed", "maneuverRightTurnOnRedAllowed"].map(|manoeuvre| allowed.is(manoeuvre))
 }
 
 fn limit(owner: Field) -> Option<f64> {

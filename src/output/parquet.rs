@@ -1,0 +1,177 @@
+//! Parquet with typed columns, which is GeoParquet if one of them holds geometries.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use parquet::basic::{Compression, LogicalType, Repetition, TimeUnit, Type as Physical};
+use parquet::column::writer::ColumnWriter;
+use parquet::data_type::ByteArray;
+use parquet::errors::Result;
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::Type;
+use serde_json::{Map, Value as Json, json};
+
+use crate::model::{Crs, Value};
+use crate::query::Answer;
+
+/// The rows that are held before they are written.
+const GROUP_ROWS: usize = 1 << 17;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Text,
+    Number,
+    Flag,
+    Instant,
+    Geometry,
+}
+
+/// A cell is a value of its column's kind, or text in a column of text.
+pub enum Field {
+    Null,
+    Value(Value),
+    Text(String),
+}
+
+/// An interval takes two columns, `NAME_start` and `NAME_end`. A column of mixed kinds is text.
+pub fn write(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
+    let kind = |value: &Value| match value {
+        Value::Number(_) => Some(Kind::Number),
+        Value::Bool(_) => Some(Kind::Flag),
+        Value::Instant(_) => Some(Kind::Instant),
+        Value::Interval(_) => None,
+        other => Some(if other.is_geometry() { Kind::Geometry } else { Kind::Text }),
+    };
+    let kinds = (0..answer.columns().len())
+        .map(|column| {
+            answer.values().map(|row| kind(&row[column])).all_equal_value().unwrap_or(Some(Kind::Text))
+        })
+        .collect_vec();
+    let titled = |(title, kind): (&String, &Option<Kind>)| {
+        kind.map_or_else(
+            || ["start", "end"].map(|end| (format!("{title}_{end}"), Kind::Instant)).into(),
+            |kind| vec![(title.clone(), kind)],
+        )
+    };
+    let field = |((value, cell), kind): ((&Value, _), &Option<Kind>)| match (value, kind) {
+        (_, Some(Kind::Text)) => vec![Field::Text(super::csv::plain_field(cell))],
+        (Value::Interval(interval), _) => {
+            [interval.start, interval.end].map(|end| Field::Value(Value::Instant(end))).into()
+        }
+        _ => vec![Field::Value(value.clone())],
+    };
+    let rows = answer
+        .values()
+        .zip(answer.rows())
+        .map(|(values, cells)| values.iter().zip(cells).zip(&kinds).flat_map(field).collect());
+    write_table(answer.columns().iter().zip(&kinds).flat_map(titled).collect(), rows, answer.crs, out)
+}
+
+pub fn write_table(
+    mut columns: Vec<(String, Kind)>,
+    rows: impl Iterator<Item = Vec<Field>>,
+    crs: Crs,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    // Readers refuse a title that comes twice, and a table without columns.
+    for column in 1..columns.len() {
+        while columns[..column].iter().any(|(title, _)| *title == columns[column].0) {
+            columns[column].0.push('_');
+        }
+    }
+    let holds = columns.is_empty().then(|| ("holds".into(), Kind::Flag));
+    let rows = rows.map(|row| if row.is_empty() { vec![Field::Value(Value::Bool(true))] } else { row });
+    columns.extend(holds);
+    let mut writer = open(&columns, crs).map_err(io::Error::other)?;
+    for group in &rows.chunks(GROUP_ROWS) {
+        write_group(&mut writer, &group.collect_vec()).map_err(io::Error::other)?;
+        writer.flush()?;
+        out.write_all(&std::mem::take(writer.inner_mut()))?;
+    }
+    out.write_all(&writer.into_inner().map_err(io::Error::other)?)
+}
+
+fn open(columns: &[(String, Kind)], crs: Crs) -> Result<SerializedFileWriter<Vec<u8>>> {
+    let field = |(title, kind): &(String, Kind)| {
+        let (physical, logical) = match kind {
+            Kind::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+            Kind::Number => (Physical::DOUBLE, None),
+            Kind::Flag => (Physical::BOOLEAN, None),
+            Kind::Instant => (Physical::INT64, Some(LogicalType::timestamp(true, TimeUnit::MICROS))),
+            Kind::Geometry => (Physical::BYTE_ARRAY, None),
+        };
+        Type::primitive_type_builder(title, physical)
+            .with_repetition(Repetition::OPTIONAL)
+            .with_logical_type(logical)
+            .build()
+            .map(Arc::new)
+    };
+    let schema =
+        Type::group_type_builder("schema").with_fields(columns.iter().map(field).try_collect()?).build()?;
+    // No `crs` means longitude and latitude, and null means a plane of no known place.
+    let mut described = json!({"encoding": "WKB", "geometry_types": []});
+    if crs == Crs::Local {
+        described["crs"] = Json::Null;
+    }
+    let mut geometries =
+        columns.iter().filter(|(_, kind)| *kind == Kind::Geometry).map(|(title, _)| title).peekable();
+    let geo = geometries.peek().copied().map(|first| {
+        let all: Map<_, _> = geometries.map(|title| (title.clone(), described.clone())).collect();
+        vec![KeyValue::new(
+            "geo".into(),
+            json!({"version": "1.1.0", "primary_column": first, "columns": all}).to_string(),
+        )]
+    });
+    let properties =
+        WriterProperties::builder().set_compression(Compression::SNAPPY).set_key_value_metadata(geo).build();
+    SerializedFileWriter::new(Vec::new(), schema.into(), properties.into())
+}
+
+fn write_group(writer: &mut SerializedFileWriter<Vec<u8>>, rows: &[Vec<Field>]) -> Result<()> {
+    let (mut group, mut index) = (writer.next_row_group()?, 0);
+    while let Some(mut column) = group.next_column()? {
+        let fields = || rows.iter().map(|row| &row[index]);
+        let values =
+            || fields().filter_map(|field| if let Field::Value(value) = field { Some(value) } else { None });
+        let levels = fields().map(|field| i16::from(!matches!(field, Field::Null))).collect_vec();
+        let levels = Some(&levels[..]);
+        match column.untyped() {
+            ColumnWriter::BoolColumnWriter(own) => {
+                own.write_batch(&values().map(|flag| *flag == Value::Bool(true)).collect_vec(), levels, None)
+            }
+            ColumnWriter::DoubleColumnWriter(own) => {
+                own.write_batch(&values().filter_map(Value::number).collect_vec(), levels, None)
+            }
+            ColumnWriter::Int64ColumnWriter(own) => own.write_batch(
+                &values()
+                    .filter_map(|value| if let Value::Instant(time) = value { Some(time.0) } else { None })
+                    .collect_vec(),
+                levels,
+                None,
+            ),
+            ColumnWriter::ByteArrayColumnWriter(own) => {
+                own.write_batch(&fields().filter_map(bytes_of).collect_vec(), levels, None)
+            }
+            _ => unreachable!("`open` gives no column another type"),
+        }?;
+        column.close()?;
+        index += 1;
+    }
+    group.close().map(drop)
+}
+
+fn bytes_of(field: &Field) -> Option<ByteArray> {
+    match field {
+        Field::Null => None,
+        Field::Text(text) => Some(text.as_str().into()),
+        Field::Value(value) => {
+            let mut bytes = Vec::new();
+            wkb::writer::write_geometry(&mut bytes, &value.geometry()?, &Default::default())
+                .ok()
+                .map(|()| bytes.into())
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! A table's header and rows, whether the file is text or Parquet.
+
+use std::io::{BufRead, Read};
+
+use super::cell::Cell;
+use super::chunks::{Chunk, Chunks};
+use super::columns::ColumnChoice;
+use super::header::Header;
+use super::parquet::{self, Block, ParquetFile};
+use crate::diagnostic::Result;
+use crate::source::file::{SourceFile, unreadable};
+
+/// The bytes of text that one row of a Parquet file is reckoned as.
+const ROW_BYTES: usize = 64;
+
+/// Takes the cells of a row, and its line or, in Parquet, its number.
+pub type Visit<'v> = &'v mut dyn FnMut(&[Cell], u64) -> Result<()>;
+
+pub enum Parts {
+    Text(Chunks<Box<dyn Read>>),
+    Parquet(Box<ParquetFile>, String),
+}
+
+/// Rows that a thread can read on its own.
+pub enum Part {
+    Text(Chunk),
+    Parquet(Block),
+}
+
+pub fn is_parquet(file: &SourceFile) -> bool {
+    file.start_bytes().starts_with(parquet::MAGIC)
+}
+
+/// `None` for text in which no line is the header of a known kind of table.
+pub fn header_of(file: &SourceFile, choices: &[ColumnChoice]) -> Result<Option<Header>> {
+    if is_parquet(file) {
+        ParquetFile::open(file)?.header().map(Some)
+    } else {
+        Ok(Header::find(&file.start(), choices))
+    }
+}
+
+/// Visits every row in order.
+pub fn each_row(file: SourceFile, header: &Header, visit: Visit) -> Result<()> {
+    let origin = file.name.clone();
+    let mut parts = Parts::open(file, header, |_| true)?;
+    while let Some(part) = parts.next(1 << 20)? {
+        part.each_row(header, &origin, visit)?;
+    }
+    Ok(())
+}
+
+impl Parts {
+    /// The cells of a column that is not wanted may come empty.
+    pub fn open(file: SourceFile, header: &Header, is_wanted: impl Fn(usize) -> bool) -> Result<Self> {
+        let origin = file.name.clone();
+        if is_parquet(&file) {
+            let mut parquet = ParquetFile::open(&file).map_err(|cause| cause.within(&origin))?;
+            (parquet.is_wanted, parquet.progress) =
+                ((0..header.titles.len()).map(is_wanted).collect(), file.progress);
+            return Ok(Self::Parquet(Box::new(parquet), origin));
+        }
+        let line_end = if file.start().contains('\n') { b'\n' } else { b'\r' };
+        let mut input = file.into_reader()?;
+        for _ in 0..header.preamble {
+            input.skip_until(line_end).map_err(|error| unreadable(&error).within(&origin))?;
+        }
+        Ok(Self::Text(Chunks::new(Box::new(input), origin, header)))
+    }
+
+    /// The titles of the columns that cannot be read.
+    pub fn left_out(&self) -> &[String] {
+        if let Self::Parquet(file, _) = self { &file.nested } else { &[] }
+    }
+
+    /// About `size` bytes; `None` at the end.
+    pub fn next(&mut self, size: usize) -> Result<Option<Part>> {
+        Ok(match self {
+            Self::Text(chunks) => chunks.next(size)?.map(Part::Text),
+            Self::Parquet(file, origin) => {
+                file.next(size / ROW_BYTES).map_err(|cause| cause.within(origin))?.map(Part::Parquet)
+            }
+        })
+    }
+}
+
+impl Part {
+    /// An error gets the file, and the line or the row.
+    pub fn each_row(&self, header: &Header, origin: &str, visit: Visit) -> Result<()> {
+        match self {
+            Self::Text(chunk) => chunk.each_row(header, origin, visit),
+            Self::Parquet(block) => block
+                .each_row(&mut |cells, row| {
+                    visit(cells, row).map_err(|cause| cause.within(format_args!("row {row}")))
+                })
+                .map_err(|cause| cause.within(origin)),
+        }
+    }
+}
