@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from tracks import SECOND_PART
+
 Key = tuple[str, ...]
 
 
@@ -41,7 +43,7 @@ class Wayside:
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode:
             raise SystemExit(done.stderr)
-        rows: list[list[Any]] = json.loads(done.stdout)["rows"]
+        rows: list[list[Any]] = json.loads(done.stdout.replace(SECOND_PART, ""))["rows"]
         return rows
 
     def pattern(self, name: str, *flags: str) -> list[list[Any]]:

@@ -32,6 +32,10 @@ class Link:
     direction: str
     signal: tuple[str, int] | None
 
+    @property
+    def node(self) -> str:
+        return self.via.rsplit("_", 2)[0]
+
 
 class Network:
     def __init__(self, path: Path) -> None:

@@ -15,13 +15,18 @@ import scenes
 import staging
 from agreement import counts, lanes_matched, travel_times
 from events import Event, Score, Wayside, compare, runs
-from tracks import Tracks, degrade, write_fcd
+from tracks import Tracks, break_up, degrade, write_fcd
 from truth import Truth
 
 QUERIES = Path(__file__).resolve().parents[2] / "queries"
 # Events that start later may be cut off by the end of the recording.
 UNTIL = staging.SECONDS - 20
 Check = Callable[[Wayside], Score | str]
+QUALITIES: dict[str, Callable[[Tracks, random.Random], Tracks]] = {
+    "clean": lambda tracks, _: tracks,
+    "noisy": degrade,
+    "broken": break_up,
+}
 
 
 def against(true: list[Event], find: Callable[[Wayside], list[Event]], slack: float = 2) -> Check:
@@ -144,22 +149,22 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder that keeps the simulations for the next run")
     parser.add_argument("--errors", type=int, default=0, help="how many missed and false events to list")
     args = parser.parse_args()
-    print("| pattern | traffic | true events | clean | noisy |\n| --- | --- | --- | --- | --- |")
+    print("| pattern | traffic | true events | clean | noisy | broken |\n| --- | --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
         work = args.keep or Path(scratch)
         work.mkdir(exist_ok=True)
         for traffic, tracks, files, checks in trials(work, args):
             wanted = {name: check for name, check in checks.items() if name.startswith(tuple(args.only))}
             engines = []
-            for quality in ("clean", "noisy") if wanted else ():
-                write_fcd(tracks if quality == "clean" else degrade(tracks, random.Random(args.seed)), work / quality)
+            for quality, spoil in QUALITIES.items() if wanted else ():
+                write_fcd(spoil(tracks, random.Random(args.seed)), work / quality)
                 engines.append(Wayside(args.binary, [f"--data={f}" for f in (*files, work / quality)], str(QUERIES)))
             for name, check in wanted.items():
                 with ThreadPoolExecutor() as pool:
                     results = list(pool.map(check, engines))
                 scores = [result for result in results if isinstance(result, Score)]
                 true = scores[0].matched + len(scores[0].missed) if scores else ""
-                print(f"| {name} | {traffic} | {true} | {results[0]} | {results[1]} |", flush=True)
+                print(f"| {name} | {traffic} | {true} | {' | '.join(map(str, results))} |", flush=True)
                 for score in scores if args.errors else ():
                     for label, events in (("missed", score.missed), ("false", score.false)):
                         print(f"    {label}:", *(f"{'/'.join(k)}@{a:g}-{b:g}" for k, a, b in events[: args.errors]))

@@ -11,6 +11,10 @@ from xml.etree import ElementTree
 ERROR_METRES = 1.0
 ERROR_SECONDS = 30.0
 LOSS = 0.1
+# The share of the tracks that a tracker loses for a moment, and of those that it splits in two. Each goes on under
+# another id, which ends in SECOND_PART.
+BREAKS = 0.1
+SECOND_PART = "+again"
 
 
 class Sample(NamedTuple):
@@ -52,6 +56,26 @@ def degrade(tracks: Tracks, rng: random.Random) -> Tracks:
             if rng.random() >= LOSS:
                 degraded[name].append(sample._replace(x=sample.x + east, y=sample.y + north))
     return degraded
+
+
+def break_up(tracks: Tracks, rng: random.Random) -> Tracks:
+    """Ends and splits tracks as real trackers do, and flips the heading in the last second of a third of them."""
+    pieces: Tracks = {}
+    for name, samples in tracks.items():
+        cut, fate = rng.choice(samples).time, rng.random()
+        if fate < BREAKS:
+            pieces[name] = [s for s in samples if s.time <= cut]
+            pieces[name + SECOND_PART] = [s for s in samples if s.time > cut + 1]
+        elif fate < 2 * BREAKS:
+            pieces[name] = [s for s in samples if s.time <= cut + 2]
+            pieces[name + SECOND_PART] = [s._replace(x=s.x + 0.3) for s in samples if s.time > cut]
+        else:
+            pieces[name] = samples
+
+    def flipped(samples: list[Sample]) -> list[Sample]:
+        return [s._replace(heading=(s.heading + 180) % 360) if s.time > samples[-1].time - 1 else s for s in samples]
+
+    return {name: flipped(piece) if rng.random() < 1 / 3 else piece for name, piece in pieces.items() if piece}
 
 
 def write_fcd(tracks: Tracks, path: Path) -> None:

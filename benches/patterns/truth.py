@@ -79,7 +79,13 @@ class Truth:
         return {"s": "Straight", "l": "Left", "r": "Right", "t": "UTurn"}.get(link.direction, partial)
 
     def turns(self) -> list[Event]:
-        return [Event((v, self.direction(k), self.edge(k.source)), t, t) for v, k, _, t in self.junctions()]
+        """A node where no road leads to two others is no junction."""
+        exits: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for link in self.network.links:
+            exits[link.node, self.edge(link.source)].add(self.edge(link.target))
+        nodes = {node for (node, _), roads in exits.items() if len(roads) > 1}
+        passages = ((v, k, t) for v, k, _, t in self.junctions() if k.node in nodes)
+        return [Event((v, self.direction(k), self.edge(k.source)), t, t) for v, k, t in passages]
 
     def red_lights(self) -> list[Event]:
         return [

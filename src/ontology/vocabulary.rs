@@ -118,13 +118,16 @@ impl Vocabulary {
         }
     }
 
-    /// A stored IRI never changes. A stored word means the IRI of that name, if one has been loaded
-    /// since, so that the order of ingesting does not matter.
+    /// A stored word means the IRI of that name, if one has been loaded since, so that the order of ingesting does not
+    /// matter. A stored IRI never changes, but for a bundled class that yields to a later one of its name.
     pub fn stored_meaning(&self, text: &str, is_iri: bool, usage: Usage, names: &mut Names) -> Name {
-        if is_iri {
-            names.iri(text)
-        } else {
-            self.resolve(text, usage, names).unwrap_or_else(|_| names.word(text))
+        if !is_iri {
+            return self.resolve(text, usage, names).unwrap_or_else(|_| names.word(text));
+        }
+        let stored = names.iri(text);
+        match self.iris(names.local(stored), usage)[..] {
+            [only] if usage == Usage::Class && self.notes_on(stored).yields => only,
+            _ => stored,
         }
     }
 

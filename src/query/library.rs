@@ -19,6 +19,18 @@ const OPEN_FILES: [&str; 7] = [
     "lib/turns.cq",
 ];
 
+/// A pattern's released default that gives mostly false warnings: the file, the parameter, its default, and the value that
+/// `events` and the page start from.
+pub const NOISY_DEFAULT: [&str; 4] = ["red-light-risk.cq", "early", "true", "false"];
+
+/// The text of a bundled query as the page offers it.
+pub fn for_page(name: &str) -> Result<String> {
+    let [_, parameter, default, quiet] = NOISY_DEFAULT;
+    named(name).map(|text| {
+        text.replace(&format!("param {parameter} = {default}"), &format!("param {parameter} = {quiet}"))
+    })
+}
+
 /// Notes where the rules of a bundled file come from. Its heads are its own, but for the one that a pattern answers.
 pub fn mark_rules(file: &str, rules: &mut [Rule]) {
     let answered = rules.last().map(|rule| rule.name.clone()).filter(|_| !file.starts_with("lib/"));

@@ -174,7 +174,13 @@ impl Query {
             return Err(cause.hint("give a head a time, as in `fast(v) @ t : speed(v, kmh) @ t, kmh > 50`"));
         };
         self.goal = Some(last.name.clone());
-        Ok(())
+        let [file, name, _, quiet] = library::NOISY_DEFAULT;
+        let line = self.parameters.all().filter(|line| line.name == name).last();
+        if line.is_some_and(|line| line.scope.source.name.ends_with(file)) {
+            self.set(name, quiet)
+        } else {
+            Ok(())
+        }
     }
 
     /// The last rule of the goal.

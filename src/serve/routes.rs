@@ -241,7 +241,7 @@ async fn facts(State(service): Shared, body: Body) -> Reply {
 async fn vocabulary(State(service): Shared) -> Reply {
     let [classes, properties] = service.pulls.run(|kb, _| inspect::vocabulary(kb)).await?;
     let pattern =
-        |(name, summary)| json!({"name": name, "summary": summary, "text": library::named(name).ok()});
+        |(name, summary)| json!({"name": name, "summary": summary, "text": library::for_page(name).ok()});
     let patterns = library::entries().into_iter().map(pattern).collect_vec();
     let built_ins = crate::plan::builtin_names().collect_vec();
     Ok(as_json(

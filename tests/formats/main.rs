@@ -3,12 +3,16 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod audit;
+mod binary;
 mod damage;
 mod export;
+mod field;
 mod maps;
 mod messages;
 mod owl;
 mod samples;
+mod signals;
 mod tracks;
 mod v2x;
 

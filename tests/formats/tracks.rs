@@ -18,7 +18,10 @@ fn last(table: &str, flags: &str) -> Value {
 fn every_layout_gives_a_car_that_drives_north_at_36() {
     let tables = [
         ("Time,ID,Type,X,Y\n1,1,Car,0,10\n0,1,Car,0,0\n", ""),
-        ("track_id,frame_id,timestamp_ms,agent_type,x,y,vx,vy,psi_rad\n1,1,1000,car,0,10,0,10,1.57079\n", ""),
+        (
+            "track_id,frame_id,timestamp_ms,agent_type,x,y,vx,vy,psi_rad\n1,1,1000,car,0,7.75,0,10,1.57079\n",
+            "",
+        ),
         (
             "Vehicle_ID,Frame_ID,Global_Time,Local_X,Local_Y,v_Class,v_Vel\n1,1,0,0,0,2,32.81\n1,2,1000,0,32.81,2,32.81\n",
             "",
@@ -45,7 +48,7 @@ fn ind_takes_its_classes_and_frame_rate_from_the_files_beside_it() {
     let folder = Folder::new()
         .with(
             "d/00_tracks.csv",
-            "recordingId,trackId,frame,xCenter,yCenter,heading,xVelocity,yVelocity\n0,1,50,0,10,90,0,10\n",
+            "recordingId,trackId,frame,xCenter,yCenter,heading,xVelocity,yVelocity\n0,1,50,0,7.75,90,0,10\n",
         )
         .with("d/00_tracksMeta.csv", "recordingId,trackId,class\n0,1,car\n")
         .with("d/00_recordingMeta.csv", "recordingId,frameRate\n0,50\n");

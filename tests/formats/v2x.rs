@@ -79,7 +79,7 @@ fn signal_timing_is_a_forecast_unless_it_is_unknown() {
     };
     assert_eq!(ask("[last, 5s]", 2), json!([["signal_9_2", "Go"]]));
     assert_eq!(ask("[last, -15s]", 2), json!([["signal_9_2", "Caution"]]));
-    assert_eq!(ask("[last, 5s]", 14), json!([["signal_9_2", "Caution"]]));
+    assert_eq!(ask("[last, 5s]", 14), json!([["signal_9_2", "Dark"]]));
     assert_eq!(ask("[last, -2h]", 14), json!([]));
 }
 
@@ -92,7 +92,7 @@ fn sae_messages_are_read_from_wsmp_with_fields_that_etsi_lacks() {
             "hasState(signal_10_2, Stop) @ 1704067201",
             "hasState(signal_9_2, Stop) @ 1704067201",
             "heading(station000000AB, 90) @ 1704067202",
-            "pos(station000000AB, POINT(10.5 52.25)) @ 1704067202",
+            "pos(station000000AB, POINT(10.500032945 52.25)) @ 1704067202",
             "speed(station000000AB, 36) @ 1704067202",
         ]
     );

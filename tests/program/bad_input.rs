@@ -23,7 +23,7 @@ fn cases() -> Vec<(&'static str, Vec<u8>, &'static str)> {
         ("d.facts", b"Car(a)\nCar(M\xfcller)\n".into(), "d.facts:2: the text is not UTF-8"),
         ("d.gz", long[..long.len() / 2].into(), "the file is truncated"),
         ("t.csv", table("1,a,16,95,1"), "t.csv:3: latitude 95"),
-        ("t.csv", table("1,a,16,48,NaN"), "t.csv:3: column `speed`: `NaN` is not a finite number"),
+        ("t.csv", table("1,a,16,48,1e999"), "t.csv:3: column `speed`: `1e999` is not a finite number"),
         ("t.csv", table("1,a,16,,1"), "t.csv:3: column `lat`: the cell is empty"),
         ("t.csv", table("1,,16,48,1"), "t.csv:3: this row has no id"),
         ("t.csv", table("1,a,16"), "t.csv:3: the header has 5 columns, but this row has 3"),

@@ -79,11 +79,11 @@ impl Audit {
         let Reports { rows, source, .. } = &mut reports;
         let mut origin = Origin { file: self.file.number, recording: 0 };
         if let Some(key) = source.recording.as_ref().filter(|_| !self.is_live) {
-            let (number, is_moved) = self.recordings.place(key, rows);
+            let (number, is_moved) = self.recordings.place(key, source.is_of_one_site, rows);
             let moved = Finding::warning(
-                "the clock starts anew in {}, so each is moved to a whole minute after the one before",
+                "moved {} with the same times as another to after those before, by whole minutes",
             );
-            batch.findings.add(moved.counting(is_moved.into(), "recording").example(key));
+            batch.findings.add(moved.counting(is_moved.into(), "recording"));
             origin.recording = number;
         }
         if crs == Crs::Wgs84 && source.ids != Ids::Stated {

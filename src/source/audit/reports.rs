@@ -40,6 +40,8 @@ pub struct Source {
     pub ids: Ids,
     /// The recording within a data set, whose ids and clock may start anew.
     pub recording: Option<String>,
+    /// Whether its recordings are of one place, and so cannot be simultaneous.
+    pub is_of_one_site: bool,
     pub reference: Reference,
     /// Whether a row that lacks its speed gets a derived one, and likewise its heading.
     pub derives: [bool; 2],

@@ -86,6 +86,7 @@ fn source(header: &Header, columns: &Columns, options: &ReadOptions) -> Source {
     Source {
         ids: if columns.has_positions() && !columns.is_long() { columns.layout.ids } else { Ids::Stated },
         recording: None,
+        is_of_one_site: columns.layout.has_recordings,
         reference: options.reference.unwrap_or(if is_centre {
             Reference::Centre
         } else {

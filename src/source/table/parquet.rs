@@ -84,6 +84,8 @@ impl ParquetFile {
         for (index, leaf) in file.metadata().file_metadata().schema_descr().columns().iter().enumerate() {
             match leaf.path().parts() {
                 [_] if leaf.max_rep_level() == 0 => columns.push((index, meaning(leaf))),
+                // GeoParquet's index.
+                [title, _] if title == "bbox" => {}
                 path => nested.extend(path.first().filter(|title| nested.last() != Some(*title)).cloned()),
             }
         }

@@ -30,11 +30,14 @@ pub fn captured(link: u32, frame: &[u8]) -> Decoded {
 
 /// A packet that may start at any layer. Its first bytes can fit several, so each is tried, and the first tells the fault.
 pub fn bare(packet: &[u8]) -> Decoded {
-    let is_ethernet = matches!(bytes(packet, 12).map(u16::from_be_bytes), Ok(GEONETWORKING | WSMP | VLAN));
+    let has_network =
+        |at| matches!(bytes(packet, at).map(u16::from_be_bytes), Ok(GEONETWORKING | WSMP | VLAN));
+    let is_ethernet = has_network(12);
     let is_broadcast = packet.starts_with(&[0xff, 0xff]);
     type Layer = fn(&[u8]) -> Decoded;
-    let layers: [(bool, Layer); 11] = [
+    let layers: [(bool, Layer); 12] = [
         (is_ethernet && is_broadcast, |packet| captured(1, packet)),
+        (matches!(packet, [0, 0..=4, 0, ..]) && has_network(14), |packet| captured(113, packet)),
         (matches!(packet, [0, 0, ..]), |packet| captured(127, packet)),
         (matches!(packet, [0, ..]), j2735::decode),
         (matches!(packet, [1 | 2, 1..=31, ..]), etsi::decode),

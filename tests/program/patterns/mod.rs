@@ -3,6 +3,7 @@
 mod collisions;
 mod library;
 mod manoeuvres;
+mod real_faults;
 mod red_lights;
 mod statistics;
 mod stops;

@@ -30,7 +30,7 @@ fn an_announced_red_puts_the_car_at_risk_that_will_not_be_through() {
     finds(&folder, "red-light-risk", 3, &["late west2 Likely", "late west2 Possible"]);
     lists(
         &folder,
-        "red-light-risk",
+        "red-light-risk --set early=true",
         &["9 11.8 late west2 Possible 36 40", "12 12.8 late west2 Likely 36 10"],
     );
     assert_eq!(

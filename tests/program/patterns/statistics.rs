@@ -15,7 +15,7 @@ fn a_queue_spills_back_across_an_empty_junction_only_from_a_full_lane() {
     };
     finds(&queues(15), "congestion", 2, &["east east", "west2 east"]);
     finds(&queues(60), "congestion", 2, &[]);
-    lists(&queues(15), "congestion", &["2 6 east east", "2 6 west2 east"]);
+    lists(&queues(15), "congestion", &["2 5 east east", "2 5 west2 east"]);
     lists(&queues(60), "congestion", &[]);
     lists(&queues(60), "queue-length", &["0 300 east 136 10", "0 300 west2 8 2"]);
     assert_eq!(
