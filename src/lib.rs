@@ -34,6 +34,7 @@ mod source;
 mod spatial;
 mod standing;
 mod store;
+mod study;
 mod syntax;
 #[cfg(feature = "video")]
 mod video;

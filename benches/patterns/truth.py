@@ -78,13 +78,13 @@ class Truth:
         partial = "Straight" if abs(angle) < 45 else "Left" if angle > 0 else "Right"
         return {"s": "Straight", "l": "Left", "r": "Right", "t": "UTurn"}.get(link.direction, partial)
 
-    def turns(self) -> list[Event]:
-        """A node where no road leads to two others is no junction."""
+    def turns(self, anywhere: bool = False) -> list[Event]:
+        """A node where no road leads to two others is no junction, and counts only for `anywhere`."""
         exits: dict[tuple[str, str], set[str]] = defaultdict(set)
         for link in self.network.links:
             exits[link.node, self.edge(link.source)].add(self.edge(link.target))
         nodes = {node for (node, _), roads in exits.items() if len(roads) > 1}
-        passages = ((v, k, t) for v, k, _, t in self.junctions() if k.node in nodes)
+        passages = ((v, k, t) for v, k, _, t in self.junctions() if anywhere or k.node in nodes)
         return [Event((v, self.direction(k), self.edge(k.source)), t, t) for v, k, t in passages]
 
     def red_lights(self) -> list[Event]:

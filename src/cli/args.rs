@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use super::ask::QueryCommand;
 use super::cluster::ClusterOptions;
 use super::live::LiveOptions;
+use super::report::Report;
 use super::serve::{self, Serve};
 use super::watch::Watch;
 use crate::camera::CameraOptions;
@@ -50,6 +51,8 @@ pub enum Command {
         #[command(flatten)]
         range: TickRange,
     },
+    /// Write a traffic study: counts, turning movements, queues, conflicts, violations and signal performance
+    Report(Report),
     /// Answer interactively, or entry by entry from a pipe
     Repl {
         #[command(flatten)]

@@ -33,7 +33,9 @@ pub fn run(shared: &Shared) -> Result<()> {
   {program} query -e 'q(x, s) : Bus(x), speed(x, s)[max, 30s]' --data demo --at 30
   {program} explain papers/example-1 --data demo --at 29
   {program} patterns
-For your own traffic, give --data a trajectory CSV, a .facts file or a SUMO output folder."
+For your own traffic, give --data a trajectory CSV, a .facts file or a SUMO output folder.
+For a finished study of a recording, with its counts, conflicts and violations:
+  {program} report --data demo --period 1min --out study.html"
     ));
     Ok(())
 }

@@ -11,6 +11,7 @@ mod demo;
 mod interrupt;
 mod live;
 mod repl;
+mod report;
 mod serve;
 mod sinks;
 mod watch;
@@ -68,6 +69,7 @@ pub fn main() -> ExitCode {
 fn formats_of(command: &Command) -> (&'static [Format], &'static str) {
     match command {
         Command::Graph { .. } => (&[Format::Dot, Format::Json], "dot and json"),
+        Command::Report(_) => (&[], "chosen by the name of --out"),
         Command::Why(_) => (&[Format::Json, Format::Facts], "table, json and facts"),
         Command::WhyNot(_) | Command::Inspect { .. } => (&[Format::Json], "table and json"),
         Command::Export { .. } => (
@@ -97,6 +99,7 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
         Command::Replay { files, to, speed } => live::replay(files, &to, speed, shared),
         Command::Why(inquiry) => why::run(&inquiry, shared, explain::why),
         Command::WhyNot(inquiry) => why::run(&inquiry, shared, explain::why_not),
+        Command::Report(report) => report.run(shared),
         Command::Check => check(shared),
         Command::Ingest { files, live } => ingest(shared, files, &live),
         Command::Patterns { name } => patterns(name),

@@ -27,6 +27,7 @@ pub use self::stream_writer::{StreamWriter, WriteBatch};
 pub use self::view::{Findings, Stage, View};
 pub use self::wording::write_fact;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::model::Batch;
 use crate::source::Recording;
 use crate::store::Database;
 
@@ -46,6 +47,13 @@ pub struct KnowledgeBase {
 }
 
 impl KnowledgeBase {
+    /// Lays more facts over the files and the database, for as long as this is open.
+    pub fn add_over(&mut self, batch: Batch) -> Result<()> {
+        self.knowledge.add(batch)?;
+        self.knowledge.note_tables(&mut Vec::new());
+        Ok(())
+    }
+
     /// Reads the files, and connects to the database if there is one.
     pub fn open(sources: &Sources, progress: &ProgressBar) -> Result<Self> {
         let mut warnings = Vec::new();

@@ -14,6 +14,7 @@ use std::io::{self, Write};
 
 use jiff::tz::TimeZone;
 
+pub use self::csv::{as_text, write_records};
 pub use self::explanation::write as write_explanation;
 pub use self::export::facts::batch_text;
 pub use self::export::write as write_export;

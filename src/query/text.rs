@@ -139,6 +139,17 @@ impl Query {
         Ok(())
     }
 
+    /// The name and the value of each parameter that is declared, as they are written.
+    pub fn parameter_values(&self) -> Vec<(String, String)> {
+        let value = |name: &String| {
+            let line = self.parameters.all().filter(|line| line.name == *name).last()?;
+            let is_set = self.parameters.overrides().iter().any(|set| set.name == *name);
+            Some(if is_set { line.scope.source.text.split_once('=')?.1.into() } else { line.scope.place(line.value.span).quote() })
+        };
+        let names = self.parameters.declared().iter().map(|line| &line.name).unique();
+        names.filter_map(|name| Some((name.clone(), value(name)?))).collect()
+    }
+
     /// Refuses a `--set` for which there is no `param` line in any of the queries.
     pub fn check_overrides(all: &[&Self]) -> Result<()> {
         let declared = || {

@@ -210,6 +210,7 @@ impl Features {
                 .within(&batch.origin));
         }
         match code.filter(|code| !["CRS84", "4326"].contains(code)) {
+            Some("local") => batch.crs = Some((Crs::Local, 1)),
             Some(code) if options.crs != Some(Crs::Local) => intake
                 .place_file(Some(Placement::of_epsg(code).map_err(|cause| cause.within(&batch.origin))?)),
             _ if batch.crs.is_some()

@@ -35,6 +35,8 @@ impl FileKind {
         let name = match self {
             Self::Table(TableKind { content: Content::SignalLinks, .. }) => "signal links",
             Self::Table(TableKind { content: Content::Lights, .. }) => "signal states",
+            Self::Table(TableKind { content: Content::ControllerLog, .. }) => "signal controller log",
+            Self::Table(TableKind { content: Content::Detectors, .. }) => "detector table",
             Self::Table(TableKind { content: Content::Features, .. }) => "GeoParquet",
             Self::Table(TableKind { layout: "", .. }) => "table",
             Self::Table(TableKind { layout, .. }) => return format!("{layout} table"),

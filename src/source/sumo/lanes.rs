@@ -61,6 +61,7 @@ impl<'a> Writer<'a> {
             "crossing" => return edge.lanes.iter().try_for_each(|lane| self.strip("Crossing", lane)),
             _ => return Ok(()),
         }
+        edge.name.iter().for_each(|name| self.batch.link("name", &road, name));
         for lane in &edge.lanes {
             self.strip(if is_sidewalk(lane) { "Sidewalk" } else { "Lane" }, lane)?;
             self.batch.link("isPartOf", &lane.id, &road);

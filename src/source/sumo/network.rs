@@ -32,6 +32,8 @@ pub struct Edge {
     /// `normal`, `internal`, `crossing`, `walkingarea` or `connector`.
     pub function: String,
     pub to: Option<String>,
+    /// Of its street.
+    pub name: Option<String>,
     /// From the kerb outward.
     pub lanes: Vec<Lane>,
     pub is_left_hand: bool,
@@ -81,6 +83,7 @@ impl Network {
                         Edge {
                             function,
                             to: element.text("to").map(Into::into),
+                            name: element.text("name").filter(|name| !name.is_empty()).map(Into::into),
                             lanes: Vec::new(),
                             is_left_hand,
                         },

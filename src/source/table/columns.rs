@@ -77,7 +77,7 @@ impl ColumnChoice {
             .map(|(role, _)| *role)
     }
 
-    fn column(&self, header: &Header) -> Option<usize> {
+    pub fn column(&self, header: &Header) -> Option<usize> {
         let position = |is_it: &dyn Fn(&str) -> bool| header.titles.iter().position(|title| is_it(title));
         position(&|title| title == self.title)
             .or_else(|| position(&|title| plain(title) == plain(&self.title)))

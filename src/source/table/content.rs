@@ -1,6 +1,7 @@
 //! What kind of table a header announces.
 
 use super::columns::{ColumnChoice, lacking};
+use super::controller::{DetectorColumns, LogColumns};
 use super::header::Header;
 use super::signals::{LightColumns, LinkColumns};
 use crate::source::sumo::SumoPart;
@@ -12,6 +13,8 @@ pub enum Content {
     /// A time, and a column for each traffic light.
     Lights,
     SignalLinks,
+    ControllerLog,
+    Detectors,
     /// SUMO's own output, with a column `ELEMENT_ATTRIBUTE` for each attribute of its XML.
     Sumo(SumoPart),
     /// A geometry in each row, and no time.
@@ -26,9 +29,11 @@ impl Content {
                 Self::Sumo(SumoPart::Tracks)
             }
             () if has(&["tlsstatetime"]) && has(&["tlsstatestate"]) => Self::Sumo(SumoPart::SignalStates),
+            () if LogColumns::of(header).is_some() && !has(&["x", "lon", "longitude"]) && choices.iter().all(|choice| choice.column(header).is_none()) => Self::ControllerLog,
             () if header.titles.len() > 1 && lacking(header, choices).is_empty() => Self::Samples,
             () if LightColumns::of(header, choices).is_some() => Self::Lights,
             () if LinkColumns::of(header).is_some() => Self::SignalLinks,
+            () if DetectorColumns::of(header).is_some() => Self::Detectors,
             () if header.geometry.is_some() => Self::Features,
             () => return None,
         })

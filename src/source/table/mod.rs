@@ -6,6 +6,7 @@ mod clock;
 mod columns;
 mod companions;
 mod content;
+mod controller;
 mod features;
 mod format;
 mod header;
@@ -78,6 +79,8 @@ pub fn read(file: SourceFile, content: Content, intake: &mut Intake) -> Result<(
         .unwrap_or_default();
     match content {
         Content::SignalLinks => signals::read_links(file, &header, intake),
+        Content::ControllerLog => controller::read_log(file, &header, intake),
+        Content::Detectors => controller::read_detectors(file, &header, intake),
         Content::Features => features::read(file, &header, intake),
         _ => read_samples(file, header, intake),
     }

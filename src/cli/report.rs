@@ -1,0 +1,59 @@
+//! `wayside report`: a traffic study of a recording.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::args::{Shared, period};
+use super::console::{self, note, warned};
+use super::open_with_facts;
+use crate::diagnostic::{Diagnostic, Result, without_passwords};
+use crate::model::Duration;
+use crate::study::{Request, Study, Target};
+
+#[derive(Args)]
+pub struct Report {
+    /// A page for X.html, a workbook for X.xlsx, and else a folder of CSV files; repeats
+    #[arg(long, value_name = "X", required = true)]
+    out: Vec<PathBuf>,
+    /// The length of the periods that are counted, which start at the round times of --tz
+    #[arg(long, value_name = "TIME", value_parser = period, default_value = "15min")]
+    period: Duration,
+    /// The heading of the study
+    #[arg(long, value_name = "TEXT", default_value = "Traffic study")]
+    title: String,
+    /// A folder with changed patterns, which take the place of the bundled ones of their names
+    #[arg(long, value_name = "FOLDER")]
+    patterns: Option<PathBuf>,
+}
+
+impl Report {
+    pub fn run(self, shared: &Shared) -> Result<()> {
+        let mut sources = shared.sources();
+        (sources.may_swap, sources.options.skips_other_columns) = (true, self.patterns.is_none());
+        if let Some(folder) = self.patterns.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(Diagnostic::new("there is no such folder").within(folder.display()));
+        }
+        let files = [&sources.data[..], &sources.options.gates, &sources.ontologies].concat();
+        let targets = self.out.iter().map(|path| Target::new(path, &files)).collect::<Result<Vec<_>>>()?;
+        // A study is handed on, so it names the files without the folders of this machine.
+        let named = files.iter().map(|file| file.file_name().unwrap_or(file.as_os_str()).to_string_lossy().into_owned());
+        let request = Request {
+            query: shared.empty_query()?,
+            settings: shared.settings(),
+            period: self.period,
+            patterns: self.patterns,
+            title: self.title,
+            sources: named.chain(sources.database.clone().map(without_passwords)).collect(),
+            drives_left: sources.options.drives_left,
+            progress: console::progress("Studying", "{pos} of {len} parts"),
+        };
+        let study = warned(&mut open_with_facts(&sources)?, |kb| Study::compile(kb, request))?;
+        for (target, path) in targets.iter().zip(&self.out) {
+            let gates = target.write(&study)?;
+            note(format_args!("Wrote {}.", path.display()));
+            gates.into_iter().for_each(|gates| note(format_args!("The arms were found from the tracks. To move or rename them, edit {0} and add --gates {0}.", gates.display())));
+        }
+        Ok(())
+    }
+}
