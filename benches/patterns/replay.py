@@ -1,4 +1,4 @@
-"""Times `events` for each pattern over a recording, beside an earlier build that answers at each second.
+"""Times `events` over a recording, for each pattern of an earlier build that answers at each second.
 
 usage: python3 benches/patterns/replay.py BINARY BASELINE_BINARY RECORDING
 
@@ -7,13 +7,12 @@ and the least time that it takes to load the recording is subtracted.
 """
 
 import json
+import re
 import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
 
-QUERIES = Path(__file__).resolve().parents[2] / "queries"
 TRIVIAL = "q(x) : Intersection(x)"
 
 
@@ -42,7 +41,7 @@ def main(binary: str, baseline: str, recording: str) -> None:
     print("| pattern | events | `events`, s | each second, s | times as fast |\n| --- | --- | --- | --- | --- |")
     with subprocess.Popen([binary, "repl", *flags], stdin=pipe, stdout=pipe, text=True) as repl:
         ask(repl, TRIVIAL)
-        for pattern in sorted(path.stem for path in QUERIES.glob("*.cq")):
+        for pattern in re.findall(r"^[a-z-]+(?= )", subprocess.check_output([baseline, "patterns"], text=True), re.MULTILINE):
             rows, ours = ask(repl, f":events {pattern}")
             theirs = seconds(baseline, "query", pattern, "--every", "1s", "--events", *flags) - loading
             ratios.append(max(theirs, 0.01) / ours)

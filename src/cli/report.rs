@@ -37,7 +37,9 @@ impl Report {
         let files = [&sources.data[..], &sources.options.gates, &sources.ontologies].concat();
         let targets = self.out.iter().map(|path| Target::new(path, &files)).collect::<Result<Vec<_>>>()?;
         // A study is handed on, so it names the files without the folders of this machine.
-        let named = files.iter().map(|file| file.file_name().unwrap_or(file.as_os_str()).to_string_lossy().into_owned());
+        let named = files
+            .iter()
+            .map(|file| file.file_name().unwrap_or(file.as_os_str()).to_string_lossy().into_owned());
         let request = Request {
             query: shared.empty_query()?,
             settings: shared.settings(),

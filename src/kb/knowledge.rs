@@ -264,7 +264,7 @@ pub fn settle_crs<'b>(
             "mixed coordinate systems: {who} {other} coordinates, but {} {}",
             claims[0].1, claims[0].0
         );
-        return Err(Diagnostic::new(cause).hint("x,y columns and cameras without --calibration are local, and lon,lat are wgs84; --origin LON,LAT or --crs EPSG:n puts metres on the globe; SUMO tracks are placed on the globe by their network, so give it too"));
+        return Err(Diagnostic::new(cause).hint("x,y columns and cameras without --calibration are local, and lon,lat are wgs84; --crs local reads GeoJSON as metres; --origin LON,LAT or --crs EPSG:n puts metres on the globe; SUMO tracks are placed on the globe by their network, so give it too"));
     }
     let crs = claims
         .first()

@@ -42,7 +42,7 @@ fn read(
     let mut loading = Loading { inputs: Some(inputs), knowledge: Knowledge::default(), claims: Vec::new() };
     let mut take = |batches| {
         loading.take(batches)?;
-        if sources.may_swap { loading.knowledge.store.swap_out() } else { Ok(()) }
+        if sources.may_swap { loading.knowledge.store.swap_out(false) } else { Ok(()) }
     };
     let data = files.read(
         progress,
@@ -54,8 +54,11 @@ fn read(
     knowledge.note_findings(data.findings, warnings);
     knowledge.set_crs(settle_crs(sources.options.crs, None, claims.iter())?);
     knowledge.store.settle(&knowledge.names);
-    knowledge.store.summarise();
     knowledge.note_tables(warnings);
+    if sources.may_swap {
+        knowledge.store.swap_out(true)?;
+    }
+    knowledge.store.summarise();
     Ok((knowledge, data.recordings))
 }
 

@@ -49,6 +49,8 @@ pub struct KnowledgeBase {
 impl KnowledgeBase {
     /// Lays more facts over the files and the database, for as long as this is open.
     pub fn add_over(&mut self, batch: Batch) -> Result<()> {
+        self.knowledge.store.rewind();
+        self.remote.iter_mut().for_each(|remote| remote.inputs.batches.push(batch.clone()));
         self.knowledge.add(batch)?;
         self.knowledge.note_tables(&mut Vec::new());
         Ok(())

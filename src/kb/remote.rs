@@ -6,7 +6,7 @@ use super::KnowledgeBase;
 use super::inputs::Inputs;
 use super::knowledge::Knowledge;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Duration, Predicate, Time};
+use crate::model::{Batch, Duration, Predicate, Time, Validity};
 use crate::snapshot::Need;
 use crate::store::{Cache, Catalog, Database, Kept, OwnCommits};
 
@@ -47,6 +47,9 @@ impl KnowledgeBase {
         let (knowledge, is_watched) = (&mut self.knowledge, self.is_watched);
         knowledge.settle();
         let Some(Remote { database, cache, inputs, own, follows }) = &mut self.remote else {
+            if !is_watched {
+                knowledge.store.rewind();
+            }
             let (prepared, needs) = prepare(knowledge, None)?;
             return knowledge.store.swap_in(&needs, &knowledge.names).map(|()| prepared);
         };
@@ -97,11 +100,12 @@ impl KnowledgeBase {
         self.remote.is_some() || self.knowledge.store.is_swapped()
     }
 
-    /// Whether a database has every stream that is in memory.
+    /// Whether a database has all that `evict` drops. Files that are laid over it could not be read again.
     pub fn can_fetch_again(&self) -> bool {
-        self.remote
-            .as_ref()
-            .is_some_and(|remote| remote.inputs.batches.iter().all(|batch| batch.streams.is_empty()))
+        let is_static = |batch: &Batch| {
+            batch.streams.is_empty() && batch.facts.iter().all(|fact| fact.validity == Validity::Always)
+        };
+        self.remote.as_ref().is_some_and(|remote| remote.inputs.batches.iter().all(is_static))
     }
 
     /// Drops from memory the part of each table's past that is not `kept`.

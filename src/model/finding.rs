@@ -40,6 +40,16 @@ impl Finding {
         Self { example: Some(excerpt(name)), ..self }
     }
 
+    /// For a study, which is handed on.
+    pub fn without_folders(&self) -> Self {
+        let name = |origin: &String| {
+            std::path::Path::new(origin)
+                .file_name()
+                .map_or(origin.clone(), |name| name.to_string_lossy().into())
+        };
+        Self { origins: self.origins.iter().map(name).collect(), ..self.clone() }
+    }
+
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }

@@ -7,7 +7,7 @@ use super::Watchdog;
 use super::replay::MAX_TICKS;
 use crate::diagnostic::Result;
 use crate::eval::{Context, Evaluator, Guard, PlanCache, SharedCache, Timeline};
-use crate::kb::{KnowledgeBase, Remote};
+use crate::kb::KnowledgeBase;
 use crate::model::{Duration, Interval, Time};
 use crate::plan::{Plan, Source};
 use crate::store::Kept;
@@ -15,6 +15,9 @@ use crate::store::Kept;
 /// From a database or a swap file a slice is short, since its facts are what fills memory.
 const STORED_SLICE: Duration = Duration::of_seconds(120);
 const LOADED_SLICE: Duration = Duration::of_seconds(600);
+/// A sparse recording, such as a controller's log, has slices of about this many items, up to the longest.
+const SLICE_ITEMS: f64 = 100_000.0;
+const LONGEST_SLICE: Duration = Duration::of_seconds(6 * 3600);
 /// A recording of years has longer slices instead.
 const MAX_SLICES: i64 = 10_000;
 
@@ -29,10 +32,7 @@ pub fn work_out(
     // The plan and the items have the names of this state of the knowledge base, so it must not be read afresh.
     let was_watched = std::mem::replace(&mut kb.is_watched, true);
     let followed = kb.remote.as_mut().map(|remote| std::mem::replace(&mut remote.follows, false));
-    // Files that are laid over the database could not be fetched again.
-    let has_no_files =
-        |remote: &Remote| remote.inputs.batches.is_empty() && remote.inputs.documents.is_empty();
-    let may_evict = !was_watched && kb.is_partial() && kb.remote.as_ref().is_none_or(has_no_files);
+    let may_evict = !was_watched && (kb.knowledge.store.is_swapped() || kb.can_fetch_again());
     let outcome = go_through(kb, plan, asked, watchdog, may_evict);
     kb.is_watched = was_watched;
     kb.remote.iter_mut().zip(followed).for_each(|(remote, follows)| remote.follows = follows);
@@ -51,7 +51,7 @@ fn go_through(
     let (mut cache, mut shared) = (PlanCache::new(plan, snapshot, false), SharedCache::new([]));
     cache.timeline = Timeline::for_answers(plan, asked);
     let wanted = cache.timeline.missing_streams(plan, asked).map(|(_, ends)| ends).reduce(Interval::hull);
-    let length = if kb.is_partial() { STORED_SLICE } else { LOADED_SLICE };
+    let length = slice_length(kb);
     let filled = wanted.zip(snapshot.extent).map(|(wanted, extent)| wanted.clipped(extent));
     filled.into_iter().try_for_each(|filled| check_pulses(plan, filled))?;
     let ends = slice_ends(filled, length);
@@ -82,6 +82,13 @@ fn go_through(
     }
     let rest = cache.timeline.reads(plan, asked, Duration::FOREVER).needs;
     kb.provide(&|| watchdog.check(), |_, _| Ok((cache.timeline, rest)))
+}
+
+fn slice_length(kb: &KnowledgeBase) -> Duration {
+    let (store, shortest) = (&kb.knowledge.store, if kb.is_partial() { STORED_SLICE } else { LOADED_SLICE });
+    let Some(extent) = store.snapshot().extent.filter(|_| kb.remote.is_none()) else { return shortest };
+    let enough = (extent.end - extent.start).seconds() * SLICE_ITEMS / store.item_count().max(1) as f64;
+    Duration(shortest.0 * (enough.min(LONGEST_SLICE.seconds()) / shortest.seconds()).max(1.0) as i64)
 }
 
 /// An open atom on a rule without a time answers that rule at every pulse, even where nothing was recorded. So one

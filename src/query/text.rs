@@ -144,7 +144,11 @@ impl Query {
         let value = |name: &String| {
             let line = self.parameters.all().filter(|line| line.name == *name).last()?;
             let is_set = self.parameters.overrides().iter().any(|set| set.name == *name);
-            Some(if is_set { line.scope.source.text.split_once('=')?.1.into() } else { line.scope.place(line.value.span).quote() })
+            Some(if is_set {
+                line.scope.source.text.split_once('=')?.1.into()
+            } else {
+                line.scope.place(line.value.span).quote()
+            })
         };
         let names = self.parameters.declared().iter().map(|line| &line.name).unique();
         names.filter_map(|name| Some((name.clone(), value(name)?))).collect()

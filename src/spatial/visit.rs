@@ -1,7 +1,8 @@
 //! When a track is in a geometry.
 
+use geo::Intersects;
 use geo::line_intersection::{LineIntersection, line_intersection};
-use geo_types::{Coord, Line};
+use geo_types::{Coord, Line, Rect};
 use itertools::Itertools;
 
 use super::SpatialIndex;
@@ -26,21 +27,33 @@ pub fn visits(
         .flat_map(|track| (0..track.len()).step_by(STEPS_A_SEARCH).map(move |first| (track, first)))
     {
         let points = track[first..].iter().take(STEPS_A_SEARCH + 1).map(|(_, point)| Bounds::at(*point));
+        let swept = points.fold(Bounds::NOWHERE, Bounds::join);
         near.clear();
-        index.search(points.fold(Bounds::NOWHERE, Bounds::join), |place| near.push(place));
-        let near = near.iter().filter_map(|&place| Some((place, places[place].bounds()?)));
-        for ((place, bounds), position) in
-            near.cartesian_product(first..track.len().min(first + STEPS_A_SEARCH))
-        {
-            let (start, from) = track[position];
-            let next = track.get(position + 1).filter(|(time, _)| *time - start <= MAX_GAP);
-            let (end, to) = next.copied().unwrap_or((start, from));
-            if bounds.meets(&Bounds::between(from, to)) {
-                let time_at = |part: f64| start + Duration(((end - start).0 as f64 * part).round() as i64);
-                let parts = parts_inside(Line::new(from, to), &places[place]).into_iter();
-                stays.extend(
-                    parts.map(|(enter, leave)| (place, Interval::new(time_at(enter), time_at(leave)))),
-                );
+        index.search(swept, |place| near.push(place));
+        for &place in &near {
+            // Steps that are clear of the outline are all inside, or all outside.
+            let is_clear = !outline_in(&places[place], swept)
+                .any(|edge| Rect::new(swept.min, swept.max).intersects(&edge));
+            if is_clear && !intersects(&Value::Point(track[first].1), &places[place]) {
+                continue;
+            }
+            for position in first..track.len().min(first + STEPS_A_SEARCH) {
+                let (start, from) = track[position];
+                let next = track.get(position + 1).filter(|(time, _)| *time - start <= MAX_GAP);
+                let (end, to) = next.copied().unwrap_or((start, from));
+                if is_clear {
+                    stays.push((place, Interval::new(start, end)));
+                } else if places[place]
+                    .bounds()
+                    .is_some_and(|bounds| bounds.meets(&Bounds::between(from, to)))
+                {
+                    let time_at =
+                        |part: f64| start + Duration(((end - start).0 as f64 * part).round() as i64);
+                    let parts = parts_inside(Line::new(from, to), &places[place]).into_iter();
+                    stays.extend(
+                        parts.map(|(enter, leave)| (place, Interval::new(time_at(enter), time_at(leave)))),
+                    );
+                }
             }
         }
     }
@@ -51,6 +64,12 @@ pub fn visits(
     stays.into_iter().coalesce(join).collect()
 }
 
+/// The edges of `place` whose boxes meet `area`.
+fn outline_in(place: &Value, area: Bounds) -> impl Iterator<Item = Line> {
+    let all = pieces_in(place, area).flat_map(|(_, piece)| edges(piece));
+    all.filter(move |edge| Bounds::between(edge.start, edge.end).meets(&area))
+}
+
 /// The parts of `step` that lie in `place`, as fractions of it.
 pub(super) fn parts_inside(step: Line, place: &Value) -> Vec<(f64, f64)> {
     let holds = |point: Coord| intersects(&Value::Point(point), place);
@@ -58,8 +77,7 @@ pub(super) fn parts_inside(step: Line, place: &Value) -> Vec<(f64, f64)> {
         return Vec::from_iter(holds(step.start).then_some((0.0, 1.0)));
     }
     let fraction = |point| nearest_fraction(point, step.start, step.end);
-    let outline = pieces_in(place, Bounds::between(step.start, step.end)).flat_map(|(_, piece)| edges(piece));
-    let mut parts: Vec<(f64, f64)> = outline
+    let mut parts: Vec<(f64, f64)> = outline_in(place, Bounds::between(step.start, step.end))
         .filter_map(|edge| line_intersection(step, edge))
         .map(|contact| match contact {
             LineIntersection::SinglePoint { intersection, .. } => {

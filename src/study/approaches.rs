@@ -5,11 +5,17 @@ use super::{Block, Context, Section};
 use crate::diagnostic::Result;
 
 const TITLE: &str = "Approaches";
-const TABLES: [(&str, &str, &str); 2] = [("approach-delay", "approaches", "Delay, stops and speed of motor vehicles"), ("approach-queues", "queues", "Longest queues")];
+const TABLES: [(&str, &str, &str); 2] = [
+    ("approach-delay", "approaches", "Delay, stops and speed of motor vehicles"),
+    ("approach-queues", "queues", "Longest queues"),
+];
 
 pub fn section(Context { asker, site, coverage, zone, .. }: &mut Context) -> Result<Section> {
     if !site.is_mapped {
-        return Ok(Section::lacking(TITLE, "tracks, and a map with the lanes of their junctions; for arrivals on green, signal states too"));
+        return Ok(Section::lacking(
+            TITLE,
+            "tracks, and a map with the lanes of their junctions; for arrivals on green, signal states too",
+        ));
     }
     let mut section = Section::new(TITLE);
     section.say("Delay and queues are measured only as far back as the tracks reach.");
@@ -18,7 +24,10 @@ pub fn section(Context { asker, site, coverage, zone, .. }: &mut Context) -> Res
         let [junction, approach] = table.places(["junction", "approach"])?;
         table.columns.insert(approach, "arm".into());
         for row in &mut table.rows {
-            row.insert(approach, Field::Text(site.junctions.arm_name(&row[junction].text(), &row[approach].text())));
+            row.insert(
+                approach,
+                Field::Text(site.junctions.arm_name(&row[junction].text(), &row[approach].text())),
+            );
         }
         section.blocks.push(Block::Table(coverage.labelled(table.clone(), zone)));
         section.tables.push(table);

@@ -58,12 +58,16 @@ impl<'a> Asker<'a> {
     }
 
     fn own_file(&self, name: &str) -> Option<std::path::PathBuf> {
-        self.request.patterns.as_ref().map(|folder| folder.join(format!("{name}.cq"))).filter(|file| file.is_file())
+        self.request
+            .patterns
+            .as_ref()
+            .map(|folder| folder.join(format!("{name}.cq")))
+            .filter(|file| file.is_file())
     }
 
     fn read(&self, name: &str) -> Result<Query> {
         let mut empty = self.request.query.clone();
-        empty.set("period", &self.request.period.to_string())?;
+        empty.set("period", &super::page::length_in_words(self.request.period).replace(' ', ""))?;
         self.own_file(name).map_or_else(|| empty.with_pattern(name), |file| empty.with_file(&file))
     }
 
@@ -86,7 +90,11 @@ impl<'a> Asker<'a> {
     /// For what a study draws, or needs to know of its data. A word that neither it nor the ontology has gives no rows.
     pub fn look(&mut self, words: &[&str], text: &str, starts: Interval) -> Result<Table> {
         let knowledge = &self.kb.knowledge;
-        let is_known = |word: &&str| [Usage::Class, Usage::Property].into_iter().any(|usage| !knowledge.ontology.vocabulary.meanings(word, usage, &knowledge.names).is_empty());
+        let is_known = |word: &&str| {
+            [Usage::Class, Usage::Property].into_iter().any(|usage| {
+                !knowledge.ontology.vocabulary.meanings(word, usage, &knowledge.names).is_empty()
+            })
+        };
         if !words.iter().all(is_known) {
             return Ok(Table::new("", &[]));
         }
@@ -98,7 +106,10 @@ impl<'a> Asker<'a> {
 
     pub fn has_facts(&self, property: &str) -> bool {
         let (vocabulary, names) = (&self.kb.knowledge.ontology.vocabulary, &self.kb.knowledge.names);
-        vocabulary.meanings(property, Usage::Property, names).iter().any(|name| vocabulary.notes_on(*name).has_facts)
+        vocabulary
+            .meanings(property, Usage::Property, names)
+            .iter()
+            .any(|name| vocabulary.notes_on(*name).has_facts)
     }
 
     pub fn crs(&self) -> Crs {
@@ -120,7 +131,12 @@ impl<'a> Asker<'a> {
             let text = file.as_deref().map_or_else(|| library::named(name).map(str::to_owned), read_text)?;
             let comment = text.lines().map_while(|line| line.strip_prefix('#')).map(str::trim).collect_vec();
             let text = comment.split(|line| line.is_empty()).map(|lines| lines.join(" ")).collect();
-            self.definitions.push(Definition { name, text, parameters: query.parameter_values(), changed_in: file.map(|file| file.display().to_string()) });
+            self.definitions.push(Definition {
+                name,
+                text,
+                parameters: query.parameter_values(),
+                changed_in: file.map(|file| file.display().to_string()),
+            });
         }
         Ok(())
     }

@@ -16,24 +16,44 @@ pub struct Coverage {
     pub span: Interval,
     /// Each period that was recorded at all, with the time that was.
     pub periods: Vec<(Interval, Duration)>,
+    /// The seconds within those in which nothing was heard.
+    quiet: f64,
 }
 
 impl Coverage {
     pub fn of(asker: &mut Asker, length: Duration, zone: &TimeZone) -> Result<Self> {
-        let stretches = asker.events("coverage")?.rows.iter().map(|row| Interval::new(row[0].time(), row[1].time())).collect_vec();
+        let table = asker.events("coverage")?;
+        let quiet = table.total(table.places(["quiet_seconds"])?[0]);
+        let stretches =
+            table.rows.iter().map(|row| Interval::new(row[0].time(), row[1].time())).collect_vec();
         let span = stretches.iter().copied().reduce(Interval::hull).ok_or_else(|| {
-            Diagnostic::new("there is nothing to study: the data has no positions, signal states or detector events").hint("give a recording with --data; `wayside inspect` says what a file holds")
+            Diagnostic::new(
+                "there is nothing to study: the data has no positions, signal states or detector events",
+            )
+            .hint("give a recording with --data; `wayside inspect` says what a file holds")
         })?;
         let mut parts = Vec::new();
         for stretch in stretches {
-            let periods = std::iter::successors(Some(period_of(stretch.start, length, zone)), |last| (last.end <= stretch.end).then(|| period_of(last.end, length, zone)));
-            parts.extend(periods.take(MAX_PERIODS + 1).map(|period| (period, period.end.min(stretch.end) - period.start.max(stretch.start))));
+            let periods = std::iter::successors(Some(period_of(stretch.start, length, zone)), |last| {
+                (last.end <= stretch.end).then(|| period_of(last.end, length, zone))
+            });
+            parts.extend(
+                periods
+                    .take(MAX_PERIODS + 1)
+                    .map(|period| (period, period.end.min(stretch.end) - period.start.max(stretch.start))),
+            );
             if parts.len() > MAX_PERIODS {
-                return Err(Diagnostic::new(format!("the recording has more than {MAX_PERIODS} periods, which is the limit")).hint("give a longer --period"));
+                return Err(Diagnostic::new(format!(
+                    "the recording has more than {MAX_PERIODS} periods, which is the limit"
+                ))
+                .hint("give a longer --period"));
             }
         }
-        let periods = parts.into_iter().coalesce(|a, b| if a.0 == b.0 { Ok((a.0, Duration(a.1.0 + b.1.0))) } else { Err((a, b)) }).collect();
-        Ok(Self { span, periods })
+        let periods = parts
+            .into_iter()
+            .coalesce(|a, b| if a.0 == b.0 { Ok((a.0, Duration(a.1.0 + b.1.0))) } else { Err((a, b)) })
+            .collect();
+        Ok(Self { span, periods, quiet })
     }
 
     pub fn is_whole((period, recorded): (Interval, Duration)) -> bool {
@@ -46,29 +66,66 @@ impl Coverage {
         let is_partial = found.is_ok_and(|index| !Self::is_whole(self.periods[index]));
         let is_one_day = clock(self.span.start, zone, "%F") == clock(self.span.end, zone, "%F");
         let has_seconds = self.periods.iter().take(2).any(|(period, _)| period.start.0 % 60_000_000 != 0);
-        clock(start, zone, &[if is_one_day { "" } else { "%F " }, if has_seconds { "%T" } else { "%R" }, if is_partial { " *" } else { "" }].concat())
+        clock(
+            start,
+            zone,
+            &[
+                if is_one_day { "" } else { "%F " },
+                if has_seconds { "%T" } else { "%R" },
+                if is_partial { " *" } else { "" },
+            ]
+            .concat(),
+        )
     }
 
     /// For the page: the first column, which has the starts of periods, as labels.
     pub fn labelled(&self, mut table: Table, zone: &TimeZone) -> Table {
-        for first in table.rows.iter_mut().map(|row| &mut row[0]).filter(|first| matches!(first, Field::Time(_))) {
+        for first in
+            table.rows.iter_mut().map(|row| &mut row[0]).filter(|first| matches!(first, Field::Time(_)))
+        {
             *first = Field::Text(self.label(first.time(), zone));
         }
         table
     }
 
     pub fn table(&self) -> Table {
-        let rows = self.periods.iter().map(|(period, recorded)| vec![Field::Time(period.start), Field::Number(recorded.seconds())]).collect();
+        let rows = self
+            .periods
+            .iter()
+            .map(|(period, recorded)| vec![Field::Time(period.start), Field::Number(recorded.seconds())])
+            .collect();
         Table { rows, ..Table::new("coverage", &["period", "seconds"]) }
     }
 
     pub fn remark(&self, zone: &TimeZone) -> String {
         let partial = self.periods.iter().filter(|period| !Self::is_whole(**period)).collect_vec();
-        let listed = partial.iter().take(6).map(|(period, recorded)| format!("{} with {:.0} s", self.label(period.start, zone).trim_end_matches(" *"), recorded.seconds())).join(", ");
+        let listed = partial
+            .iter()
+            .take(6)
+            .map(|(period, recorded)| {
+                format!(
+                    "{} with {:.0} s",
+                    self.label(period.start, zone).trim_end_matches(" *"),
+                    recorded.seconds()
+                )
+            })
+            .join(", ");
         let rest = match partial.len() {
             0 => String::new(),
-            count => format!(" A star marks the {} only partly recorded, whose counts are not scaled up: {listed}{}.", if count == 1 { "one that is".into() } else { format!("{count} that are") }, if count > 6 { " and others" } else { "" }),
+            count => format!(
+                " A star marks the {} only partly recorded, whose counts are not scaled up: {listed}{}.",
+                if count == 1 { "one that is".into() } else { format!("{count} that are") },
+                if count > 6 { " and others" } else { "" }
+            ),
         };
-        format!("The recording covers {}.{rest}", counted(self.periods.len(), "period"))
+        let quiet = if self.quiet < 1.0 {
+            String::new()
+        } else {
+            format!(
+                " For {:.0} minutes in all nothing was seen: the road was empty, or the recording paused.",
+                self.quiet / 60.0
+            )
+        };
+        format!("The recording covers {}.{rest}{quiet}", counted(self.periods.len(), "period"))
     }
 }

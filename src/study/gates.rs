@@ -9,21 +9,49 @@ const TITLE: &str = "Gates";
 
 pub fn section(Context { asker, site, coverage, zone, .. }: &mut Context) -> Result<Section> {
     if site.gates.is_empty() || !site.has_tracks {
-        return Ok(Section::lacking(TITLE, "tracks, and lines to count at: draw them in a GIS or in Google Earth, and give the file with --gates"));
+        return Ok(Section::lacking(
+            TITLE,
+            "tracks, and lines to count at: draw them in a GIS or in Google Earth, and give the file with --gates",
+        ));
     }
-    let (mut section, counts) = (Section::new(TITLE), asker.events("gate-counts")?.by_period().called("gates", ""));
-    section.say(if site.are_gates_found { "Forward is into the junction, and Backward out of it." } else { "Forward is the way that a gate's arrow points in the plan." });
-    section.blocks.push(Block::Table(counts.select(["gate", "direction", "class", "count"])?.pivoted().called("", "Crossings by class")));
+    let (mut section, counts) =
+        (Section::new(TITLE), asker.events("gate-counts")?.by_period().called("gates", ""));
+    section.say(if site.are_gates_found {
+        "Forward is into the junction, and Backward out of it."
+    } else {
+        "Forward is the way that a gate's arrow points in the plan."
+    });
+    section.blocks.push(Block::Table(
+        counts.select(["gate", "direction", "class", "count"])?.pivoted().called("", "Crossings by class"),
+    ));
     if coverage.periods.len() > 1 {
         let mut long = counts.select(["period", "gate", "count"])?;
-        long.rows.extend(coverage.periods.iter().map(|(period, _)| vec![Field::Time(period.start), site.gates[0].0.as_str().into(), Field::Number(0.0)]));
-        section.blocks.push(Block::Table(coverage.labelled(long.pivoted(), zone).called("", "Crossings by period, in both directions")));
+        long.rows.extend(coverage.periods.iter().map(|(period, _)| {
+            vec![Field::Time(period.start), site.gates[0].0.as_str().into(), Field::Number(0.0)]
+        }));
+        section.blocks.push(Block::Table(
+            coverage.labelled(long.pivoted(), zone).called("", "Crossings by period, in both directions"),
+        ));
     }
-    section.headlines.extend((!site.are_gates_found).then(|| counts.places(["count"]).map(|[count]| (counts.total(count).to_string(), "gate crossings".into()))).transpose()?);
+    section.headlines.extend(
+        (!site.are_gates_found)
+            .then(|| {
+                counts
+                    .places(["count"])
+                    .map(|[count]| (counts.total(count).to_string(), "gate crossings".into()))
+            })
+            .transpose()?,
+    );
     section.tables.push(counts);
-    section.add(asker.head("gate-speeds", "gateSpeeds", Interval::ALL)?.called("speeds", "Spot speeds of motor vehicles"));
+    section.add(
+        asker
+            .head("gate-speeds", "gateSpeeds", Interval::ALL)?
+            .called("speeds", "Spot speeds of motor vehicles"),
+    );
     let trips = asker.events("gate-travel-times")?.by_period().called("travel_times", "From gate to gate");
-    section.blocks.extend((!trips.rows.is_empty()).then(|| Block::Table(coverage.labelled(trips.clone(), zone))));
+    section
+        .blocks
+        .extend((!trips.rows.is_empty()).then(|| Block::Table(coverage.labelled(trips.clone(), zone))));
     section.tables.push(trips);
     Ok(section)
 }

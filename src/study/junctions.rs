@@ -28,14 +28,23 @@ pub struct Arm {
 
 impl Junctions {
     pub fn of_map(asker: &mut Asker) -> Result<Self> {
-        let streets = asker.look(&["Road", "name"], "q(road, street) : Road(road), name(road, street)", Interval::ALL)?;
+        let streets = asker.look(
+            &["Road", "name"],
+            "q(road, street) : Road(road), name(road, street)",
+            Interval::ALL,
+        )?;
         let streets: HashMap<_, _> = streets.rows.iter().map(|row| (row[0].text(), row[1].text())).collect();
         let mut all: BTreeMap<String, Vec<Arm>> = BTreeMap::new();
         for row in asker.head("movements", "arm", Interval::ALL)?.rows {
-            let (arms, road, bearing) = (all.entry(row[0].text()).or_default(), row[1].text(), row[2].number());
-            match arms.iter_mut().find(|arm| arm.members.contains(&road) || closeness(arm.bearing, bearing) > SAME_ARM.to_radians().cos()) {
+            let (arms, road, bearing) =
+                (all.entry(row[0].text()).or_default(), row[1].text(), row[2].number());
+            match arms.iter_mut().find(|arm| {
+                arm.members.contains(&road) || closeness(arm.bearing, bearing) > SAME_ARM.to_radians().cos()
+            }) {
                 Some(arm) => {
-                    arm.bearing = bearing_of(direction_of(arm.bearing) * arm.members.len() as f64 + direction_of(bearing));
+                    arm.bearing = bearing_of(
+                        direction_of(arm.bearing) * arm.members.len() as f64 + direction_of(bearing),
+                    );
                     arm.members.push(road);
                 }
                 None => arms.push(Arm { name: String::new(), bearing, members: vec![road] }),
@@ -43,32 +52,44 @@ impl Junctions {
         }
         for arms in all.values_mut() {
             sort(arms);
-            for (point, arm) in compass_names(&arms.iter().map(|arm| arm.bearing).collect_vec()).into_iter().zip(arms) {
-                arm.name = arm.members.iter().find_map(|road| streets.get(road)).map_or(point.clone(), |street| format!("{street} ({point})"));
+            for (point, arm) in
+                compass_names(&arms.iter().map(|arm| arm.bearing).collect_vec()).into_iter().zip(arms)
+            {
+                arm.name = arm
+                    .members
+                    .iter()
+                    .find_map(|road| streets.get(road))
+                    .map_or(point.clone(), |street| format!("{street} ({point})"));
             }
         }
         Ok(Self(all))
     }
 
     pub fn of_gates(asker: &mut Asker) -> Result<Self> {
-        let arm = |row: &Vec<super::table::Field>| Arm { name: row[0].text(), bearing: row[3].number(), members: vec![row[0].text()] };
-        let mut arms = asker.head("gate-movements", "arm", Interval::ALL)?.rows.iter().map(arm).collect_vec();
+        let arm = |row: &Vec<super::table::Field>| Arm {
+            name: row[0].text(),
+            bearing: row[3].number(),
+            members: vec![row[0].text()],
+        };
+        let mut arms =
+            asker.head("gate-movements", "gateArm", Interval::ALL)?.rows.iter().map(arm).collect_vec();
         sort(&mut arms);
         Ok(Self((arms.len() > 1).then(|| (GATED.into(), arms)).into_iter().collect()))
     }
 
-    /// The name of the arm that a pattern means by a road, a gate or a point of the compass.
+    /// The name of the arm that a pattern means by a road or a gate.
     pub fn arm_name(&self, junction: &str, member: &str) -> String {
-        let arms = self.0.get(junction).map_or(&[][..], Vec::as_slice);
-        let point = ["North", "East", "South", "West"].iter().position(|point| *point == member).map(|quarter| 90.0 * quarter as f64);
-        let nearest = || arms.iter().max_by(|a, b| closeness(a.bearing, point.unwrap_or(0.0)).total_cmp(&closeness(b.bearing, point.unwrap_or(0.0)))).filter(|_| point.is_some());
-        arms.iter().find(|arm| arm.members.iter().any(|own| own == member)).or_else(nearest).map_or(member.into(), |arm| arm.name.clone())
+        let mut arms = self.0.get(junction).into_iter().flatten();
+        arms.find(|arm| arm.members.iter().any(|own| own == member))
+            .map_or(member.into(), |arm| arm.name.clone())
     }
 }
 
 /// Clockwise from the north-west.
 fn sort(arms: &mut [Arm]) {
-    arms.sort_by(|a, b| (a.bearing + 45.0).rem_euclid(360.0).total_cmp(&(b.bearing + 45.0).rem_euclid(360.0)));
+    arms.sort_by(|a, b| {
+        (a.bearing + 45.0).rem_euclid(360.0).total_cmp(&(b.bearing + 45.0).rem_euclid(360.0))
+    });
 }
 
 /// The cosine of the angle between two bearings.

@@ -93,7 +93,15 @@ struct Context<'c> {
 }
 
 type Compile = fn(&mut Context) -> Result<Section>;
-const SECTIONS: [Compile; 7] = [site::section, movements::section, gates::section, approaches::section, conflicts::section, violations::section, controller::section];
+const SECTIONS: [Compile; 7] = [
+    site::section,
+    movements::section,
+    gates::section,
+    approaches::section,
+    conflicts::section,
+    violations::section,
+    controller::section,
+];
 
 impl Section {
     fn new(title: &'static str) -> Self {
@@ -119,7 +127,8 @@ impl Study {
     pub fn compile(kb: &mut KnowledgeBase, request: Request) -> Result<Self> {
         let Request { progress, period, .. } = &request;
         let zone = request.query.zone.clone().unwrap_or(TimeZone::UTC);
-        let audit = kb.knowledge.findings.iter().map(ToString::to_string).collect();
+        let audit =
+            kb.knowledge.findings.iter().map(|finding| finding.without_folders().to_string()).collect();
         let mut asker = Asker::new(kb, &request)?;
         progress.set_length(SECTIONS.len() as u64 + 1);
         let coverage = Coverage::of(&mut asker, *period, &zone)?;
@@ -133,7 +142,17 @@ impl Study {
         progress.finish_and_clear();
         let Context { asker, site, coverage, zone, .. } = context;
         let (definitions, found_gates) = (asker.into_definitions(), site.found_gates());
-        Ok(Self { title: request.title.clone(), zone, period: *period, span: coverage.span, sources: request.sources.clone(), audit, sections, definitions, found_gates })
+        Ok(Self {
+            title: request.title.clone(),
+            zone,
+            period: *period,
+            span: coverage.span,
+            sources: request.sources.clone(),
+            audit,
+            sections,
+            definitions,
+            found_gates,
+        })
     }
 
     fn tables(&self) -> impl Iterator<Item = &Table> {

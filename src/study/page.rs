@@ -7,7 +7,7 @@ use minijinja::{Environment, Value, context};
 use super::table::{Field, Table, clock};
 use super::{Block, Section, Study};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::number_text;
+use crate::model::{Duration, Time, number_text};
 
 const TEMPLATES: [(&str, &str); 4] = [
     ("page.html", include_str!("templates/page.html")),
@@ -56,7 +56,9 @@ pub fn render(template: &str, values: Value) -> Result<String> {
     let mut environment = Environment::new();
     environment.add_filter("words", |word: &str| in_words(word));
     let outcome = TEMPLATES.iter().try_for_each(|(name, text)| environment.add_template(name, text));
-    outcome.and_then(|()| environment.get_template(template)?.render(values)).map_err(|error| Diagnostic::new(format!("the page cannot be laid out: {error}")))
+    outcome
+        .and_then(|()| environment.get_template(template)?.render(values))
+        .map_err(|error| Diagnostic::new(format!("the page cannot be laid out: {error}")))
 }
 
 pub fn write(study: &Study) -> Result<String> {
@@ -67,15 +69,19 @@ pub fn write(study: &Study) -> Result<String> {
         Block::Heading(text) => context! { heading => text },
         Block::Text(text) => context! { text },
         Block::Figure(svg, caption) => context! { svg => Value::from_safe_string(svg.clone()), caption },
-        Block::Table(table) => context! { table => shown(table, |time| clock(time, zone, if is_one_day { "%T%.1f" } else { "%F %T" })) },
+        Block::Table(table) => {
+            context! { table => shown(&table.without_empty_columns(), |time| clock(time, zone, if is_one_day { "%T%.1f" } else { "%F %T" })) }
+        }
     };
     let section = |section: &Section| context! { title => section.title, needs => section.needs, blocks => section.blocks.iter().map(block).collect_vec() };
-    let dated = |time, with_date: bool| clock(time, zone, if with_date && has_dates { "%A, %-d %B %Y, %T" } else { "%T" });
+    let dated = |time, with_date: bool| {
+        clock(time, zone, if with_date && has_dates { "%A, %-d %B %Y, %T" } else { "%T" })
+    };
     let values = context! {
         title => study.title.clone(),
         when => format!("{} to {}", dated(study.span.start, true), dated(study.span.end, !is_one_day)),
         zone => has_dates.then(|| zone.iana_name().map_or_else(|| clock(study.span.start, zone, "UTC%:z"), str::to_owned)),
-        period => study.period.to_string(),
+        period => length_in_words(study.period),
         headlines => study.sections.iter().flat_map(|section| &section.headlines).cloned().collect_vec(),
         sections => study.sections.iter().map(section).collect_vec(),
         sources => study.sources.clone(),
@@ -87,19 +93,45 @@ pub fn write(study: &Study) -> Result<String> {
     render("page.html", values)
 }
 
+pub fn length_in_words(length: Duration) -> String {
+    let unit = [(86_400, "d"), (3600, "h"), (60, "min")]
+        .into_iter()
+        .find(|(seconds, _)| length.0 % Duration::of_seconds(*seconds).0 == 0);
+    let (seconds, symbol) = unit.unwrap_or((1, "s"));
+    format!("{} {symbol}", number_text(length.seconds() / seconds as f64))
+}
+
 fn in_words(word: &str) -> String {
     WORDS.iter().find(|(known, _)| *known == word).map_or(word, |(_, words)| words).into()
 }
 
-fn shown(table: &Table, time: impl Fn(crate::model::Time) -> String) -> Value {
-    let numbers = |column: usize| table.rows.iter().filter_map(move |row| if let Field::Number(number) = row[column] { Some(number) } else { None });
+fn shown(table: &Table, time: impl Fn(Time) -> String) -> Value {
+    let numbers = |column: usize| {
+        table
+            .rows
+            .iter()
+            .filter_map(move |row| if let Field::Number(number) = row[column] { Some(number) } else { None })
+    };
     // As many decimals as the column needs, which is fewer for large numbers.
-    let decimals = |column: usize| if numbers(column).all(|number| number.fract() == 0.0) { 0 } else if numbers(column).all(|number| number.abs() < 10.0) { 2 } else { 1 };
-    let formats = (0..table.columns.len()).map(|column| numbers(column).next().map(|_| decimals(column))).collect_vec();
+    let decimals = |column: usize| {
+        if numbers(column).all(|number| number.fract() == 0.0) {
+            0
+        } else if numbers(column).all(|number| number.abs() < 10.0) {
+            2
+        } else {
+            1
+        }
+    };
+    let formats =
+        (0..table.columns.len()).map(|column| numbers(column).next().map(|_| decimals(column))).collect_vec();
     let cell = |(field, decimals): (&Field, &Option<usize>)| match field {
         Field::Number(number) => format!("{number:.*}", decimals.unwrap_or(0)),
         Field::Time(instant) => time(*instant),
-        Field::Shape(shape) => shape.vertices().first().map(|at| format!("{}, {}", number_text(at.x), number_text(at.y))).unwrap_or_default(),
+        Field::Shape(shape) => shape
+            .vertices()
+            .first()
+            .map(|at| format!("{}, {}", number_text(at.x), number_text(at.y)))
+            .unwrap_or_default(),
         other => in_words(&other.text()),
     };
     let (body, total) = table.rows.split_at(table.rows.len() - usize::from(table.has_total));

@@ -44,13 +44,28 @@ impl Site {
         let (crs, has_tracks) = (asker.crs(), asker.has_facts("pos"));
         let tracks = if has_tracks { sample(asker, span)?.rows } else { Vec::new() };
         let lanes = asker.look(&["Lane"], "q(shape) : Lane(lane), hasGeo(lane, shape)", Interval::ALL)?.rows;
-        let gates = asker.look(&["Gate"], "q(gate, line) : Gate(gate), hasGeo(gate, line)", Interval::ALL)?.rows;
-        let first = tracks.iter().chain(&gates).chain(&lanes).flatten().find_map(|field| field.vertices().first());
+        let gates =
+            asker.look(&["Gate"], "q(gate, line) : Gate(gate), hasGeo(gate, line)", Interval::ALL)?.rows;
+        let first =
+            tracks.iter().chain(&gates).chain(&lanes).flatten().find_map(|field| field.vertices().first());
         let frame = Frame::at(crs, first.copied().unwrap_or_default());
-        let placed = |field: &Field| field.vertices().iter().map(|vertex| frame.project(*vertex)).collect::<LineString>().simplify(TOLERANCE).0;
-        let junctions = if has_tracks && !lanes.is_empty() { Junctions::of_map(asker)? } else { Junctions::default() };
+        let placed = |field: &Field| {
+            field
+                .vertices()
+                .iter()
+                .map(|vertex| frame.project(*vertex))
+                .collect::<LineString>()
+                .simplify(TOLERANCE)
+                .0
+        };
+        let junctions =
+            if has_tracks && !lanes.is_empty() { Junctions::of_map(asker)? } else { Junctions::default() };
         let mut site = Self {
-            tracks: tracks.iter().step_by(tracks.len() / DRAWN + 1).map(|row| (row[3].text(), placed(&row[4]))).collect(),
+            tracks: tracks
+                .iter()
+                .step_by(tracks.len() / DRAWN + 1)
+                .map(|row| (row[3].text(), placed(&row[4])))
+                .collect(),
             lanes: lanes.iter().map(|row| placed(&row[0])).collect(),
             gates: gates.iter().map(|row| (row[0].text(), placed(&row[1]))).collect(),
             is_mapped: !junctions.0.is_empty(),
@@ -70,7 +85,9 @@ impl Site {
     }
 
     fn find_gates(&mut self, asker: &mut Asker) -> Result<()> {
-        let paths_of = |is_wanted: fn(&str) -> bool| self.tracks.iter().filter(|(class, _)| is_wanted(class)).map(|(_, path)| &path[..]).collect_vec();
+        let paths_of = |is_wanted: fn(&str) -> bool| {
+            self.tracks.iter().filter(|(class, _)| is_wanted(class)).map(|(_, path)| &path[..]).collect_vec()
+        };
         let driven = Some(paths_of(|class| !plan::is_vulnerable(class))).filter(|paths| !paths.is_empty());
         let arms = arms::find(&driven.unwrap_or_else(|| paths_of(|_| true)));
         let names = compass_names(&arms.iter().map(|arm| arm.bearing).collect_vec());
@@ -91,7 +108,8 @@ impl Site {
     /// As GeoJSON that `--gates` reads.
     pub fn found_gates(&self) -> Option<String> {
         let feature = |(name, line): &(String, Vec<Coord>)| json!({"type": "Feature", "properties": {"name": name}, "geometry": geojson::Geometry::from(&self.unplaced(line))});
-        let mut collection = json!({"type": "FeatureCollection", "features": self.gates.iter().map(feature).collect_vec()});
+        let mut collection =
+            json!({"type": "FeatureCollection", "features": self.gates.iter().map(feature).collect_vec()});
         if self.crs == Crs::Local {
             collection["crs"] = json!({"type": "name", "properties": {"name": "local"}});
         }
@@ -120,7 +138,10 @@ pub fn section(Context { site, coverage, zone, .. }: &mut Context) -> Result<Sec
         section.say(format!("Neither a map of the junction nor gates were given, so {} were found from the tracks: {names}. Check them in the plan.", counted(site.gates.len(), "arm")));
     }
     if site.has_tracks {
-        let caption = format!("Plan of the site, with the paths of {} from the start of the recording.", counted(site.tracks.len(), "road user"));
+        let caption = format!(
+            "Plan of the site, with the paths of {} from the start of the recording.",
+            counted(site.tracks.len(), "road user")
+        );
         section.blocks.push(Block::Figure(plan::draw(site, &[])?, caption));
     }
     Ok(section)

@@ -74,12 +74,23 @@ impl From<&str> for Field {
 
 /// A time on the clock of a zone, in the notation of `strftime`.
 pub fn clock(time: Time, zone: &TimeZone, format: &str) -> String {
-    jiff::Timestamp::from_microsecond(time.0).unwrap_or_default().to_zoned_datetime(zone.clone()).strftime(format).to_string()
+    jiff::Timestamp::from_microsecond(time.0)
+        .unwrap_or_default()
+        .to_zoned_datetime(zone.clone())
+        .strftime(format)
+        .to_string()
 }
 
 impl Table {
     pub fn new(name: &'static str, columns: &[&str]) -> Self {
-        Self { name, caption: String::new(), columns: columns.iter().map(|title| (*title).into()).collect(), rows: Vec::new(), groups: Vec::new(), has_total: false }
+        Self {
+            name,
+            caption: String::new(),
+            columns: columns.iter().map(|title| (*title).into()).collect(),
+            rows: Vec::new(),
+            groups: Vec::new(),
+            has_total: false,
+        }
     }
 
     pub fn of_answer(name: &'static str, answer: &Answer) -> Self {
@@ -92,7 +103,11 @@ impl Table {
             Value::Interval(interval) => Field::Time(interval.start),
             shape => Field::Shape(shape.clone()),
         };
-        Self { columns: answer.columns().into(), rows: answer.values().map(|row| row.iter().map(field).collect()).collect(), ..Self::new(name, &[]) }
+        Self {
+            columns: answer.columns().into(),
+            rows: answer.values().map(|row| row.iter().map(field).collect()).collect(),
+            ..Self::new(name, &[])
+        }
     }
 
     pub fn called(self, name: &'static str, caption: &str) -> Self {
@@ -108,8 +123,16 @@ impl Table {
 
     /// The places of these columns. A pattern that a user has changed may lack one.
     pub fn places<const N: usize>(&self, titles: [&str; N]) -> Result<[usize; N]> {
-        let lacks = |title: &str| Diagnostic::new(format!("the study needs the column `{title}` of `{}`, which has {}", self.name, self.columns.join(", ")));
-        titles.iter().try_for_each(|title| if self.columns.iter().any(|own| own == title) { Ok(()) } else { Err(lacks(title)) })?;
+        let lacks = |title: &str| {
+            Diagnostic::new(format!(
+                "the study needs the column `{title}` of `{}`, which has {}",
+                self.name,
+                self.columns.join(", ")
+            ))
+        };
+        titles.iter().try_for_each(|title| {
+            if self.columns.iter().any(|own| own == title) { Ok(()) } else { Err(lacks(title)) }
+        })?;
         Ok(titles.map(|title| self.columns.iter().position(|own| own == title).unwrap_or_default()))
     }
 
@@ -120,14 +143,37 @@ impl Table {
         Ok(Self { rows, caption: self.caption.clone(), ..Self::new(self.name, &titles) })
     }
 
+    pub fn without_empty_columns(&self) -> Self {
+        let is_kept =
+            |column: &usize| self.rows.is_empty() || self.rows.iter().any(|row| row[*column] != Field::Empty);
+        let kept = (0..self.columns.len()).filter(is_kept).collect_vec();
+        let rows =
+            self.rows.iter().map(|row| kept.iter().map(|column| row[*column].clone()).collect()).collect();
+        Self {
+            rows,
+            columns: kept.iter().map(|column| self.columns[*column].clone()).collect(),
+            ..self.clone()
+        }
+    }
+
     /// One row for each value of the first `keys` columns, with the sums of the others, in order.
     pub fn summed(mut self, keys: usize) -> Self {
-        self.rows.sort_by(|a, b| a[..keys].iter().zip(b).map(|(a, b)| a.order(b)).find(|order| order.is_ne()).unwrap_or(Ordering::Equal));
+        self.rows.sort_by(|a, b| {
+            a[..keys]
+                .iter()
+                .zip(b)
+                .map(|(a, b)| a.order(b))
+                .find(|order| order.is_ne())
+                .unwrap_or(Ordering::Equal)
+        });
         let add = |mut sums: Vec<Field>, row: Vec<Field>| {
             if sums[..keys] != row[..keys] {
                 return Err((sums, row));
             }
-            sums.iter_mut().zip(&row).skip(keys).for_each(|(sum, more)| *sum = Field::Number(sum.number() + more.number()));
+            sums.iter_mut()
+                .zip(&row)
+                .skip(keys)
+                .for_each(|(sum, more)| *sum = Field::Number(sum.number() + more.number()));
             Ok(sums)
         };
         Self { rows: self.rows.into_iter().coalesce(add).collect(), ..self }
@@ -137,13 +183,37 @@ impl Table {
     pub fn pivoted(self) -> Self {
         let keys = self.columns.len() - 2;
         let long = self.summed(keys + 1);
-        let heads = long.rows.iter().map(|row| &row[keys]).sorted_by(|a, b| a.order(b)).dedup().cloned().collect_vec();
+        let heads = long
+            .rows
+            .iter()
+            .map(|row| &row[keys])
+            .sorted_by(|a, b| a.order(b))
+            .dedup()
+            .cloned()
+            .collect_vec();
         let spread = |group: &[Vec<Field>]| {
-            let cells = heads.iter().map(|head| group.iter().filter(|row| row[keys] == *head).fold(0.0, |sum, row| sum + row[keys + 1].number())).collect_vec();
-            group[0][..keys].iter().cloned().chain(cells.iter().copied().chain([cells.iter().sum()]).map(Field::Number)).collect()
+            let cells = heads
+                .iter()
+                .map(|head| {
+                    group
+                        .iter()
+                        .filter(|row| row[keys] == *head)
+                        .fold(0.0, |sum, row| sum + row[keys + 1].number())
+                })
+                .collect_vec();
+            group[0][..keys]
+                .iter()
+                .cloned()
+                .chain(cells.iter().copied().chain([cells.iter().sum()]).map(Field::Number))
+                .collect()
         };
         let rows = long.rows.chunk_by(|a, b| a[..keys] == b[..keys]).map(spread).collect();
-        let columns = long.columns[..keys].iter().cloned().chain(heads.iter().map(Field::text)).chain(["total".into()]).collect();
+        let columns = long.columns[..keys]
+            .iter()
+            .cloned()
+            .chain(heads.iter().map(Field::text))
+            .chain(["total".into()])
+            .collect();
         Self { rows, columns, ..long }.with_total(keys)
     }
 

@@ -14,10 +14,16 @@ const KINDS: [(&str, &str, &str, &str); 3] = [
 
 pub fn section(Context { asker, site, .. }: &mut Context) -> Result<Section> {
     if !site.has_tracks || asker.look(&["Lane"], "q() : Lane(_)", Interval::ALL)?.rows.is_empty() {
-        return Ok(Section::lacking(TITLE, "tracks, and a map with lanes; for red lights, also signal states and which lanes they govern"));
+        return Ok(Section::lacking(
+            TITLE,
+            "tracks, and a map with lanes; for red lights, also signal states and which lanes they govern",
+        ));
     }
     let mut section = Section::new(TITLE);
-    let has_signals = !asker.look(&["isManaged", "hasState"], "q() : isManaged(_, signal), hasState(signal, _)", Interval::ALL)?.rows.is_empty();
+    let has_signals = !asker
+        .look(&["isManaged", "hasState"], "q() : isManaged(_, signal), hasState(signal, _)", Interval::ALL)?
+        .rows
+        .is_empty();
     for (pattern, name, heading, noun) in KINDS {
         section.blocks.push(Block::Heading(heading.into()));
         if name == "red_light" && !has_signals {
@@ -27,7 +33,12 @@ pub fn section(Context { asker, site, .. }: &mut Context) -> Result<Section> {
         let table = asker.events(pattern)?.called(name, "");
         let found = counted(table.rows.len(), noun);
         section.say(format!("The recording has {found}."));
-        section.headlines.extend(found.split_once(' ').filter(|_| name == "red_light").map(|(count, noun)| (count.into(), noun.into())));
+        section.headlines.extend(
+            found
+                .split_once(' ')
+                .filter(|_| name == "red_light")
+                .map(|(count, noun)| (count.into(), noun.into())),
+        );
         let mut shown = table.clone();
         if shown.rows.iter().all(|row| row[0] == row[1]) {
             shown = shown.by_period();

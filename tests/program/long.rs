@@ -97,3 +97,15 @@ fn a_long_file_waits_on_disk_and_gives_the_same_events() {
     Outcome::of(command("events").env("TMPDIR", "missing"))
         .fails_with(&["temporary file in missing", "TMPDIR"]);
 }
+
+#[test]
+fn each_part_of_a_study_finds_the_whole_of_a_long_file_again() {
+    let gates = r#"{"type": "Feature", "properties": {"name": "g"}, "geometry": {"type": "LineString", "coordinates": [[100.5, 20], [100.5, -9]]}}"#;
+    let folder = Folder::new().with("tracks.csv", table(3600, 12)).with("gates.geojson", gates);
+    // With --patterns every column is read, which makes the file long enough.
+    let study =
+        "report --data tracks.csv --crs local --gates gates.geojson --patterns . --out study --timeout 10min";
+    folder.run(study).succeeded();
+    let speeds = std::fs::read_to_string(folder.path().join("study/speeds.csv")).unwrap();
+    assert_eq!(speeds.lines().skip(1).collect::<Vec<_>>(), ["g,Forward,10,36,36"]);
+}

@@ -80,7 +80,7 @@ fn the_demo_catches_the_runner_and_its_suggestions_run() {
     assert!(demo.stdout.contains("runner"));
     let suggestions: Vec<&str> =
         demo.stderr.lines().filter_map(|line| line.strip_prefix("  wayside ")).collect();
-    assert_eq!(suggestions.len(), 6);
+    assert_eq!(suggestions.len(), 7);
     // That one never ends. The browser tests run it.
     for suggestion in suggestions.into_iter().filter(|suggestion| *suggestion != "demo --serve") {
         let quoted_or_split = suggestion.split('\'').enumerate().flat_map(|(index, part)| {

@@ -90,7 +90,14 @@ impl<'w> StoredWindow<'w> {
                 return true;
             }
         }
-        let runs: SmallVec<[Run; 4]> = table.runs_of(Side::Subject, subject, visible).collect();
+        let all = table.runs_of(Side::Subject, subject, visible);
+        let runs: SmallVec<[Run; 4]> = match window.summary {
+            // These read only the two ends of a window, however long it is.
+            Summary::Aggregate(Aggregate::First | Aggregate::Last) => {
+                all.take(1).chain(table.last_in(Side::Subject, subject, visible)).collect()
+            }
+            _ => all.collect(),
+        };
         if !runs.is_empty() {
             emit(read, &[key], &Bag::Runs(&runs, None), self.context, out);
         }

@@ -16,7 +16,8 @@ use crate::spatial::Topology;
 use crate::syntax::{self, Comparison, Constant, ExprKind, Literal, Spelling, Symbol};
 
 /// Words that an ontology of one's own need not have for the bundled rules, which then find no facts under them.
-const OPTIONAL_WORDS: [&str; 8] = ["TurnOnRed", "contraflowFor", "Gate", "Van", "Motorcycle", "Taxi", "EmergencyVehicle", "detectorState"];
+const OPTIONAL_WORDS: [&str; 8] =
+    ["TurnOnRed", "contraflowFor", "Gate", "Van", "Motorcycle", "Taxi", "EmergencyVehicle", "detectorState"];
 
 impl RuleResolver<'_, '_> {
     pub(super) fn literal(&mut self, literal: &Literal) -> Result<()> {

@@ -45,6 +45,7 @@ impl<'a> Heads<'a> {
         self.last(word, |rule| rule.bundled_in == user.bundled_in)
             .or_else(|| self.last(word, is_in_lib))
             .or_else(shared)
+            .or_else(|| self.named(word).filter(|_| !is_known))
     }
 
     fn last(&self, word: &str, fits: impl Fn(&Rule) -> bool) -> Option<HeadKey<'a>> {

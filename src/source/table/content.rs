@@ -29,7 +29,12 @@ impl Content {
                 Self::Sumo(SumoPart::Tracks)
             }
             () if has(&["tlsstatetime"]) && has(&["tlsstatestate"]) => Self::Sumo(SumoPart::SignalStates),
-            () if LogColumns::of(header).is_some() && !has(&["x", "lon", "longitude"]) && choices.iter().all(|choice| choice.column(header).is_none()) => Self::ControllerLog,
+            () if LogColumns::of(header).is_some()
+                && !has(&["x", "lon", "longitude"])
+                && choices.iter().all(|choice| choice.column(header).is_none()) =>
+            {
+                Self::ControllerLog
+            }
             () if header.titles.len() > 1 && lacking(header, choices).is_empty() => Self::Samples,
             () if LightColumns::of(header, choices).is_some() => Self::Lights,
             () if LinkColumns::of(header).is_some() => Self::SignalLinks,

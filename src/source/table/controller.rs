@@ -11,7 +11,16 @@ use crate::model::{Batch, HashMap, Name, Time, Validity, Value};
 use crate::source::file::SourceFile;
 use crate::source::intake::Intake;
 
-const CONTROLLER: [&str; 8] = ["deviceid", "signalid", "controllerid", "controller", "locationidentifier", "locationid", "intersectionid", "intersection"];
+const CONTROLLER: [&str; 8] = [
+    "deviceid",
+    "signalid",
+    "controllerid",
+    "controller",
+    "locationidentifier",
+    "locationid",
+    "intersectionid",
+    "intersection",
+];
 const PARAMETER: [&str; 4] = ["parameter", "eventparam", "eventparameter", "param"];
 
 /// Each code that gives a fact, with its property and its value.
@@ -59,15 +68,31 @@ struct Devices {
 
 impl LogColumns {
     pub fn of(header: &Header) -> Option<Self> {
-        let (time, event) = (header.column(&["timestamp", "time", "datetime", "eventtime"])?, header.column(&["eventid", "eventcode", "eventtype", "eventtypeid", "event"])?);
-        Some(Self { time, controller: header.column(&CONTROLLER), event, parameter: header.column(&PARAMETER)? })
+        let (time, event) = (
+            header.column(&["timestamp", "time", "datetime", "eventtime"])?,
+            header.column(&["eventid", "eventcode", "eventtype", "eventtypeid", "event"])?,
+        );
+        Some(Self {
+            time,
+            controller: header.column(&CONTROLLER),
+            event,
+            parameter: header.column(&PARAMETER)?,
+        })
     }
 }
 
 impl DetectorColumns {
     pub fn of(header: &Header) -> Option<Self> {
-        let (phase, function) = (header.column(&["phase", "phasenumber"])?, header.column(&["function", "detectorfunction", "detectiontype"])?);
-        let detector = header.column(&PARAMETER).or(header.column(&["detector", "channel", "detectorchannel", "detchannel"]))?;
+        let (phase, function) = (
+            header.column(&["phase", "phasenumber"])?,
+            header.column(&["function", "detectorfunction", "detectiontype"])?,
+        );
+        let detector = header.column(&PARAMETER).or(header.column(&[
+            "detector",
+            "channel",
+            "detectorchannel",
+            "detchannel",
+        ]))?;
         Some(Self { controller: header.column(&CONTROLLER), phase, detector, function })
     }
 }
@@ -75,12 +100,26 @@ impl DetectorColumns {
 pub fn read_log(file: SourceFile, header: &Header, intake: &mut Intake) -> Result<()> {
     let (origin, Some(columns)) = (file.name.clone(), LogColumns::of(header)) else { return Ok(()) };
     let mut devices = Devices::new(&origin);
-    let events = EVENTS.map(|(code, property, value)| (code, devices.batch.stream(property), value.parse().map_or_else(|_| Value::Name(devices.batch.names.word(value)), Value::Bool)));
+    let events = EVENTS.map(|(code, property, value)| {
+        (
+            code,
+            devices.batch.stream(property),
+            value.parse().map_or_else(|_| Value::Name(devices.batch.names.word(value)), Value::Bool),
+        )
+    });
     let has_no_zone = header.examples(columns.time).next().is_some_and(|cell| Time::parse(cell).is_err());
     if has_no_zone && intake.options.zone.is_none() {
-        intake.warnings.push(Diagnostic::new("its times have no zone, and are read as UTC").hint("give --tz to line them up with other data").within(&origin));
+        intake.warnings.push(
+            Diagnostic::new("its times have no zone, and are read as UTC")
+                .hint("give --tz to line them up with other data")
+                .within(&origin),
+        );
     }
-    let clock = Clock::new(Some(intake.options.zone.clone().unwrap_or(jiff::tz::TimeZone::UTC)), None, &header.sample);
+    let clock = Clock::new(
+        Some(intake.options.zone.clone().unwrap_or(jiff::tz::TimeZone::UTC)),
+        None,
+        &header.sample,
+    );
     let (mut parts, mut others) = (Parts::open(file, header, |_| true)?, 0);
     while let Some(part) = parts.next(4 << 20)? {
         part.each_row(header, &origin, &mut |cells, _| {
@@ -93,7 +132,10 @@ pub fn read_log(file: SourceFile, header: &Header, intake: &mut Intake) -> Resul
                 return Ok(());
             };
             let number = whole(cells, columns.parameter, header)?;
-            let device = devices.name(columns.controller.map(|column| cells[column]), if matches!(code, 81 | 82) { Device::Detector(number) } else { Device::Phase(number) });
+            let device = devices.name(
+                columns.controller.map(|column| cells[column]),
+                if matches!(code, 81 | 82) { Device::Detector(number) } else { Device::Phase(number) },
+            );
             let time = match cells[columns.time] {
                 Cell::Instant(time) => time,
                 Cell::Clock(time) => clock.in_zone(time)?,
@@ -109,7 +151,9 @@ pub fn read_log(file: SourceFile, header: &Header, intake: &mut Intake) -> Resul
 }
 
 pub fn read_detectors(file: SourceFile, header: &Header, intake: &mut Intake) -> Result<()> {
-    let (mut devices, Some(columns)) = (Devices::new(&file.name), DetectorColumns::of(header)) else { return Ok(()) };
+    let (mut devices, Some(columns)) = (Devices::new(&file.name), DetectorColumns::of(header)) else {
+        return Ok(());
+    };
     each_row(file, header, &mut |cells, _| {
         if is_padding(cells, header, columns.phase)? {
             return Ok(());
@@ -117,9 +161,12 @@ pub fn read_detectors(file: SourceFile, header: &Header, intake: &mut Intake) ->
         let controller = columns.controller.map(|column| cells[column]);
         let detector = devices.name(controller, Device::Detector(whole(cells, columns.detector, header)?));
         let phase = devices.name(controller, Device::Phase(whole(cells, columns.phase, header)?));
-        let (name, function) = (devices.batch.names.text(detector).to_owned(), cells[columns.function].text());
+        let (name, function) =
+            (devices.batch.names.text(detector).to_owned(), cells[columns.function].text());
         devices.batch.property("servesPhase", &name, Value::Name(phase), Validity::Always);
-        let known = ["Advance", "Presence"].into_iter().find(|known| plain(&function).contains(&known.to_lowercase()));
+        let known = ["Advance", "Presence"]
+            .into_iter()
+            .find(|known| plain(&function).contains(&known.to_lowercase()));
         devices.batch.link("detectorFunction", &name, known.unwrap_or(&function));
         Ok(())
     })?;
@@ -140,7 +187,13 @@ fn whole(cells: &[Cell], column: usize, header: &Header) -> Result<i64> {
     }
     let text = cells[column].text();
     let number = crate::source::cells::number(&text).ok().filter(|number| number.fract() == 0.0);
-    number.map(|number| number as i64).ok_or_else(|| Diagnostic::new(format!("column `{}`: `{}` is not a whole number", header.titles[column], excerpt(&text))))
+    number.map(|number| number as i64).ok_or_else(|| {
+        Diagnostic::new(format!(
+            "column `{}`: `{}` is not a whole number",
+            header.titles[column],
+            excerpt(&text)
+        ))
+    })
 }
 
 impl Devices {
@@ -158,10 +211,18 @@ impl Devices {
         *self.known.entry((id, device)).or_insert_with(|| {
             let (text, batch) = (controller.map_or("0".into(), Cell::text), &mut self.batch);
             let (name, class, property, number) = match device {
-                Device::Phase(number) => (format!("signal_{text}_{number}"), "SignalGroup", "phaseNumber", number),
-                Device::Detector(number) => (format!("detector_{text}_{number}"), "Sensor", "detectorNumber", number),
+                Device::Phase(number) => {
+                    (format!("signal_{text}_{number}"), "SignalGroup", "phaseNumber", number)
+                }
+                Device::Detector(number) => {
+                    (format!("detector_{text}_{number}"), "Sensor", "detectorNumber", number)
+                }
             };
-            let own = text.parse::<u32>().ok().filter(|number| number.to_string() == text).map_or_else(|| Value::Name(batch.names.word(&text)), |number| Value::Number(number.into()));
+            let own = text
+                .parse::<u32>()
+                .ok()
+                .filter(|number| number.to_string() == text)
+                .map_or_else(|| Value::Name(batch.names.word(&text)), |number| Value::Number(number.into()));
             batch.class(class, &name);
             batch.property("controllerNumber", &name, own, Validity::Always);
             batch.property(property, &name, Value::Number(number as f64), Validity::Always);
