@@ -48,7 +48,9 @@ def of_sumo(folder: Path) -> tuple[Least, Least]:
 
 def of_wayside(binary: str, folder: Path) -> Least:
     files = [f"--data={folder / name}" for name in ("net.xml", "types.xml", "fcd.xml")]
-    answer = json.loads(subprocess.check_output([binary, "events", "conflicts", "--format", "json", "--timeout", "10min", *files]))
+    answer = json.loads(
+        subprocess.check_output([binary, "events", "conflicts", "--format", "json", "--timeout", "10min", *files])
+    )
     least: Least = {"TTC": {}, "PET": {}}
     for row in (dict(zip(answer["columns"], row, strict=True)) for row in answer["rows"]):
         for measure, seconds in {"TTC": row["min_ttc"], "PET": row["pet"]}.items():
@@ -63,18 +65,33 @@ def main(binary: str, seed: int, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         routes, flags = grid(folder, 3, 150, random.Random(seed))
         device = {"probability": "1", "measures": "TTC PET", "thresholds": "3 4", "file": "ssm.xml"}
-        simulate(folder, routes, [*flags, *(f"--device.ssm.{name}={value}" for name, value in device.items())], seed, crashes=True)
+        simulate(
+            folder,
+            routes,
+            [*flags, *(f"--device.ssm.{name}={value}" for name, value in device.items())],
+            seed,
+            crashes=True,
+        )
     collisions = ElementTree.parse(folder / "collision.xml").iter("collision")
     crashed = {ordered(collision.attrib["collider"], collision.attrib["victim"]) for collision in collisions}
     found = of_wayside(binary, folder)
     for reference, true in zip(("either device", "both devices"), of_sumo(folder), strict=True):
-        below = [{(*pair, measure) for measure, limit in THRESHOLDS.items() for pair, seconds in side[measure].items() if 0 < seconds < limit and pair not in crashed} for side in (true, found)]
+        below = [
+            {
+                (*pair, measure)
+                for measure, limit in THRESHOLDS.items()
+                for pair, seconds in side[measure].items()
+                if 0 < seconds < limit and pair not in crashed
+            }
+            for side in (true, found)
+        ]
         for measures in (["TTC"], ["PET"], ["TTC", "PET"]):
             theirs, ours = ({entry for entry in side if entry[2] in measures} for side in below)
             both = theirs & ours
             off = statistics.median(abs(true[measure][v, w] - found[measure][v, w]) for v, w, measure in both)
             score = f"F-score {2 * len(both) / (len(theirs) + len(ours)):.3f}, median difference {off:.2f} s"
-            print(f"{' and '.join(measures)} by {reference}: {len(theirs)} in SUMO, {len(ours)} here, {len(both)} in both; {score}")
+            counts = f"{len(theirs)} in SUMO, {len(ours)} here, {len(both)} in both"
+            print(f"{' and '.join(measures)} by {reference}: {counts}; {score}")
 
 
 if __name__ == "__main__":

@@ -41,7 +41,9 @@ def main(binary: str, baseline: str, recording: str) -> None:
     print("| pattern | events | `events`, s | each second, s | times as fast |\n| --- | --- | --- | --- | --- |")
     with subprocess.Popen([binary, "repl", *flags], stdin=pipe, stdout=pipe, text=True) as repl:
         ask(repl, TRIVIAL)
-        for pattern in re.findall(r"^[a-z-]+(?= )", subprocess.check_output([baseline, "patterns"], text=True), re.MULTILINE):
+        for pattern in re.findall(
+            r"^[a-z-]+(?= )", subprocess.check_output([baseline, "patterns"], text=True), re.MULTILINE
+        ):
             rows, ours = ask(repl, f":events {pattern}")
             theirs = seconds(baseline, "query", pattern, "--every", "1s", "--events", *flags) - loading
             ratios.append(max(theirs, 0.01) / ours)

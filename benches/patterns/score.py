@@ -69,7 +69,9 @@ def traffic_checks(truth: Truth) -> dict[str, Check]:
     return {
         "speed-change": against(truth.speed_changes(), lambda w: w.events("speed-change", "user", "change")),
         "turn": against(having(turns, 1, "Left", "Right", "Straight"), turning),
-        "u-turn": against(first_column(having(truth.turns(anywhere=True), 1, "UTurn")), lambda w: w.events("u-turn", "vehicle")),
+        "u-turn": against(
+            first_column(having(truth.turns(anywhere=True), 1, "UTurn")), lambda w: w.events("u-turn", "vehicle")
+        ),
         "stop": against(truth.standstills(), lambda w: w.events("stop", "vehicle")),
         "stop, Unload": against(truth.planned_stops("Unload", 12), stopping("Unload")),
         "stop, Park": against(truth.planned_stops("Park", 120), stopping("Park")),

@@ -32,7 +32,9 @@ def braunschweig(binary: str, real: Path, dlr: Path) -> dict[str, bool]:
     patterns = (f":events {name}" for name in ("red-light-violation", "red-light-risk", "turn", "accident"))
     violations, risks, turns, accidents, from_line = ask(binary, files, *patterns, FROM_THE_LINE)
     found = Counter((row[4].rpartition("_")[0], row[3]) for row in turns if [row[2]] in from_line)
-    expected = ((edge, *pair) for edge, row in TURNS.items() for pair in zip(("Left", "Straight", "Right"), row, strict=True))
+    expected = (
+        (edge, *pair) for edge, row in TURNS.items() for pair in zip(("Left", "Straight", "Right"), row, strict=True)
+    )
     return {
         "Braunschweig has its four runners and no others": [round(row[0] - NOON, 1) for row in violations] == RUNNERS,
         "each was warned of": {row[2] for row in violations} <= {row[2] for row in risks},

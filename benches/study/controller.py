@@ -34,7 +34,11 @@ FOR_PEDESTRIANS: dict[str, dict[str, Any]] = {
 MEASURES = {
     "actuations": (["detector"], ["count"], "Detector, Total FROM actuations"),
     "terminations": (["phase", "reason"], ["count"], "Phase, PerformanceMeasure, Total FROM terminations"),
-    "arrivals": (["phase"], ["count", "on_green"], "Phase, Total_Actuations, round(Total_Actuations * Percent_AOG) FROM arrival_on_green"),
+    "arrivals": (
+        ["phase"],
+        ["count", "on_green"],
+        "Phase, Total_Actuations, round(Total_Actuations * Percent_AOG) FROM arrival_on_green",
+    ),
     "split_failures": (
         ["phase"],
         ["failures", "green_occupancy", "red_occupancy"],
@@ -46,7 +50,9 @@ MEASURES = {
 
 def aggregate(log: Path, detectors: Path, aggregations: dict[str, dict[str, Any]]) -> Any:
     listed = [{"name": name, "params": params} for name, params in aggregations.items()]
-    processor = SignalDataProcessor(raw_data=str(log), detector_config=str(detectors), bin_size=15, verbose=0, aggregations=listed)
+    processor = SignalDataProcessor(
+        raw_data=str(log), detector_config=str(detectors), bin_size=15, verbose=0, aggregations=listed
+    )
     processor.load()
     processor.aggregate()
     return processor
@@ -57,7 +63,9 @@ def compare(binary: str, log: Path, detectors: Path, scratch: Path) -> dict[str,
     processor, checks = aggregate(log, detectors, AGGREGATIONS | FOR_PEDESTRIANS), {}
     for name, (keys, figures, source) in MEASURES.items():
         keys = ["period", "controller", *keys]
-        ours: Rows = {tuple(row[key] for key in keys): tuple(float(row[key]) for key in figures) for row in table(scratch, name)}
+        ours: Rows = {
+            tuple(row[key] for key in keys): tuple(float(row[key]) for key in figures) for row in table(scratch, name)
+        }
         rows = processor.conn.sql(f"SELECT epoch(TimeStamp)::BIGINT, DeviceId, {source}").fetchall()
         theirs: Rows = {tuple(map(str, row[: len(keys)])): row[len(keys) :] for row in rows}
         if name == "arrivals":
@@ -74,20 +82,27 @@ def compare(binary: str, log: Path, detectors: Path, scratch: Path) -> dict[str,
     return checks
 
 
+def repeat(source: Path, copies: int, change: str, target: Path) -> Path:
+    """In the order of the first column, which in a log is the time."""
+    rows = f"SELECT own.* REPLACE ({change}) FROM '{source}' own, range({copies}) copies(copy)"
+    duckdb.execute(f"COPY ({rows} ORDER BY ALL) TO '{target}'")
+    return target
+
+
 def race(binary: str, log: Path, detectors: Path, scratch: Path, millions: float) -> None:
-    [(events, hours)] = duckdb.sql(f"SELECT count(*), ceil(epoch(max(TimeStamp) - min(TimeStamp)) / 3600)::INT FROM '{log}'").fetchall()
-    copies, repeated, all_detectors = round(millions * 1e6 / events), scratch / "log.parquet", scratch / "detectors.parquet"
-    renumbered = "DeviceId + copy AS DeviceId"
-    for shape, change in {"one controller": f"TimeStamp + to_hours(copy * {hours}) AS TimeStamp", f"{copies} controllers": renumbered}.items():
-        duckdb.sql(f"COPY (SELECT log.* REPLACE ({change}) FROM '{log}' log, range({copies}) copies(copy) ORDER BY TimeStamp, EventId) TO '{repeated}'")
-        devices = copies if change == renumbered else 1
-        duckdb.sql(f"COPY (SELECT own.* REPLACE ({renumbered}) FROM '{detectors}' own, range({devices}) copies(copy)) TO '{all_detectors}'")
-        ours = report(binary, [repeated, all_detectors], scratch / "repeated", "--tz", "UTC")
+    length = "ceil(epoch(max(TimeStamp) - min(TimeStamp)) / 3600)::INT"
+    [(events, hours)] = duckdb.execute(f"SELECT count(*), {length} FROM '{log}'").fetchall()
+    copies = round(millions * 1e6 / events)
+    later, renumbered = f"TimeStamp + to_hours(copy * {hours}) AS TimeStamp", "DeviceId + copy AS DeviceId"
+    for controllers, change in ((1, later), (copies, renumbered)):
+        all_events = repeat(log, copies, change, scratch / "log.parquet")
+        all_detectors = repeat(detectors, controllers, renumbered, scratch / "detectors.parquet")
+        ours = report(binary, [all_events, all_detectors], scratch / "repeated", "--tz", "UTC").seconds
         start = time.perf_counter()
-        aggregate(repeated, all_detectors, AGGREGATIONS)
+        aggregate(all_events, all_detectors, AGGREGATIONS)
         theirs = time.perf_counter() - start
-        print(f"{copies * events} events of {shape}: the study {ours.seconds:.1f} s in {ours.megabytes:.0f} MB, atspm {theirs:.1f} s")
-        print(f"The study is {theirs / ours.seconds:.2f} times as fast.")
+        print(f"{copies * events} events, {controllers} controllers: the study {ours:.1f} s, atspm {theirs:.1f} s")
+        print(f"The study is {theirs / ours:.2f} times as fast.")
 
 
 def main(binary: str, log: str, detectors: str, millions: str = "0") -> None:

@@ -22,10 +22,20 @@ def main(binary: str, trajectories: str, folder: str) -> None:
         moved = "timestamp + to_minutes(15 * copy) AS timestamp, id + 900000000 * copy AS id"
         rows = f"SELECT quarter.* REPLACE ({moved}) FROM '{trajectories}' quarter, range(96) copies(copy)"
         # A process of its own, since one that is started later would seem to have had this one's memory.
-        measured(sys.executable, "-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", f"COPY ({rows} ORDER BY timestamp, id) TO '{day}'")
+        measured(
+            sys.executable,
+            "-c",
+            "import duckdb, sys; duckdb.sql(sys.argv[1])",
+            f"COPY ({rows} ORDER BY timestamp, id) TO '{day}'",
+        )
     theirs = measured(sys.executable, "-c", SORT, day)
     ours = report(binary, [day], out, "--out", f"{out}.html", "--out", f"{out}.xlsx")
-    print(sum(int(row["count"]) for row in table(out, "movements")), "movements,", len(table(out, "conflicts")), "conflicts")
+    print(
+        sum(int(row["count"]) for row in table(out, "movements")),
+        "movements,",
+        len(table(out, "conflicts")),
+        "conflicts",
+    )
     for name, cost in {"DuckDB": theirs, "The study": ours}.items():
         print(f"{name}: {cost.seconds:.1f} s in {cost.megabytes:.0f} MB")
     print(f"The study takes {ours.seconds / theirs.seconds:.2f} times as long.")

@@ -1,4 +1,4 @@
-"""Counts the turning movements at Braunschweig without Wayside, and compares the study's counts, with and without a map.
+"""Counts Braunschweig's turning movements without Wayside, and compares the study, with and without a map.
 
 usage: python3 benches/study/movements.py BINARY TRAJECTORIES MAP
 """

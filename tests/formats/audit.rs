@@ -201,3 +201,9 @@ fn a_feed_is_audited_too() {
     );
     assert!(!outcome.says(&["placeholder"]).succeeded().stdout.contains("-1"));
 }
+
+#[test]
+fn a_row_without_a_time_is_not_put_at_zero() {
+    let folder = Folder::new().with("t.csv", "id,time,x,y\na,100,1,2\na,,3,4\n");
+    folder.run("export --data t.csv").fails_with(&["t.csv:3", "no time"]);
+}

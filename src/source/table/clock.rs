@@ -34,6 +34,7 @@ impl Clock {
     pub fn read(&self, text: &str, date: &str) -> Result<Time> {
         let complaint = match Time::parse(text) {
             Ok(time) => return Ok(time),
+            Err(_) if text.is_empty() => return Err(Diagnostic::new("this row has no time")),
             Err(cause) => cause,
         };
         let (date, clock) = match text.split_once([' ', 'T']).filter(|(first, _)| !first.contains(':')) {

@@ -5,7 +5,7 @@ use super::clock::Clock;
 use super::columns::plain;
 use super::header::Header;
 use super::parts::{Parts, each_row};
-use super::rows::is_blank;
+use super::rows::{is_blank, is_total};
 use crate::diagnostic::{Diagnostic, Result, excerpt};
 use crate::model::{Batch, HashMap, Name, Time, Validity, Value};
 use crate::source::file::SourceFile;
@@ -173,11 +173,13 @@ pub fn read_detectors(file: SourceFile, header: &Header, intake: &mut Intake) ->
     intake.accept(devices.batch)
 }
 
-/// An empty row, or the header again.
+/// An empty row, one of totals, or the header again.
 #[inline]
 fn is_padding(cells: &[Cell], header: &Header, filled: usize) -> Result<bool> {
     let is_odd = cells.len() != header.titles.len() || cells[filled].is_empty();
-    Ok(is_odd && is_blank(cells, &header.titles)? || cells[filled] == Cell::Text(&header.titles[filled]))
+    Ok(is_odd && is_blank(cells, &header.titles)?
+        || is_total(cells[0])
+        || cells[filled] == Cell::Text(&header.titles[filled]))
 }
 
 #[inline]
@@ -204,12 +206,17 @@ impl Devices {
     /// A log without a column for it is of the controller 0.
     #[inline]
     fn name(&mut self, controller: Option<Cell>, device: Device) -> Name {
-        let id = match controller.unwrap_or(Cell::Whole(0)) {
+        // A spreadsheet may have written 7 as 7.0.
+        let controller = match controller.unwrap_or(Cell::Whole(0)) {
+            Cell::Text(text) => Cell::Text(text.strip_suffix(".0").unwrap_or(text)),
+            other => other,
+        };
+        let id = match controller {
             Cell::Whole(number) => number,
             other => -1 - self.batch.names.word(&other.text()).index() as i64,
         };
         *self.known.entry((id, device)).or_insert_with(|| {
-            let (text, batch) = (controller.map_or("0".into(), Cell::text), &mut self.batch);
+            let (text, batch) = (controller.text(), &mut self.batch);
             let (name, class, property, number) = match device {
                 Device::Phase(number) => {
                     (format!("signal_{text}_{number}"), "SignalGroup", "phaseNumber", number)

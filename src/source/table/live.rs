@@ -13,6 +13,9 @@ use crate::model::Batch;
 use crate::source::ReadOptions;
 use crate::source::audit::Reports;
 
+/// The index of a row, and why it gives no facts.
+type Fault = (usize, Diagnostic);
+
 pub struct LiveTable {
     pub header: String,
     format: Format,
@@ -37,8 +40,8 @@ impl LiveTable {
         separators + 1 >= self.format.header.titles.len() && line.matches('"').count().is_multiple_of(2)
     }
 
-    /// The facts of these rows, and the index and the fault of each that gives none.
-    pub fn read(&self, lines: &[&str]) -> ((Batch, Vec<Reports>), Vec<(usize, Diagnostic)>) {
+    /// The facts of these rows, and the fault of each that gives none.
+    pub fn read(&self, lines: &[&str]) -> ((Batch, Vec<Reports>), Vec<Fault>) {
         let (text, mut rows, mut faults) = (lines.iter().join("\n"), Rows::new("", &self.format), Vec::new());
         for record in reader(text.as_bytes(), self.format.header.separator, false).records().flatten() {
             let line = record.position().map_or(1, csv::Position::line);

@@ -308,7 +308,7 @@ impl Rows {
 }
 
 #[inline]
-fn is_total(cell: Cell) -> bool {
+pub fn is_total(cell: Cell) -> bool {
     matches!(cell, Cell::Text(text) if text.as_bytes()[0].is_ascii_alphabetic() && TOTALS.iter().any(|word| text.eq_ignore_ascii_case(word)))
 }
 

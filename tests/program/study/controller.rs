@@ -29,7 +29,7 @@ const EVENTS: [(u32, u32, u32); 23] = [
     (54, 10, 2),
     (59, 82, 5),
 ];
-const DETECTORS: &str = "DeviceId,Phase,Parameter,Function\n7,2,5,Advance\n7,2,6,Presence\n";
+const DETECTORS: &str = "DeviceId,Phase,Parameter,Function\n7,2,5,Advance\n7,2,6,Presence\nTotal,4,11,\n";
 /// 8:00 in New York.
 const PERIOD: &str = "1713182400";
 
@@ -41,7 +41,8 @@ fn log() -> String {
 
 #[test]
 fn a_log_gives_its_five_measures_and_a_coordination_diagram() {
-    let folder = Folder::new().with("log.csv", log()).with("detectors.csv", DETECTORS);
+    let folder =
+        Folder::new().with("log.csv", log().replace(",7,", ",7.0,")).with("detectors.csv", DETECTORS);
     study(&folder, "--data log.csv --data detectors.csv --tz America/New_York --out page.html");
     assert_eq!(
         table(&folder, "arrivals", "period controller phase count on_green"),
