@@ -98,4 +98,4 @@ if __name__ == "__main__":
     if len(sys.argv) not in (2, 3, 4):
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
-        main(sys.argv[1], int([*sys.argv, "1"][2]), Path([*sys.argv[3:], scratch][0]))
+        main(sys.argv[1], int([*sys.argv, "3"][2]), Path([*sys.argv[3:], scratch][0]))

@@ -1,6 +1,7 @@
 //! Finds the arms of a junction from the paths of its traffic, and draws a gate across each. All is in metres on a plane.
 
-use geo_types::Coord;
+use geo::Intersects;
+use geo_types::{Coord, Line};
 use itertools::Itertools;
 use nalgebra::{Matrix2, Vector2};
 
@@ -22,6 +23,9 @@ const CLEARANCE: f64 = 3.0;
 const CORNER: f64 = 14.0;
 /// Metres by which a gate is drawn out to meet its neighbour, and so to take in a cycle path.
 const VERGE: f64 = 30.0;
+/// The share of the crossings of gates that may be more than so many degrees off their arm's direction.
+const ASKEW_SHARE: f64 = 0.1;
+const ASKEW: f64 = 45.0;
 
 pub struct Arm {
     /// Degrees clockwise from north, away from the junction.
@@ -83,7 +87,19 @@ pub fn find(paths: &[&[Coord]]) -> Vec<Arm> {
             (arms[own].gate[0], arms[next].gate[1]) = (corner, corner);
         }
     }
-    arms
+    if are_crossed_squarely(&arms, &paths) { arms } else { Vec::new() }
+}
+
+/// Where only the inside of a junction was seen, the gates cut through its traffic, and their counts would be wrong.
+fn are_crossed_squarely(arms: &[Arm], paths: &[&&[Coord]]) -> bool {
+    let steps =
+        paths.iter().flat_map(|path| path.iter().tuple_windows().map(|(from, to)| Line::new(*from, *to)));
+    let crossings = steps
+        .cartesian_product(arms)
+        .filter(|(step, arm)| step.intersects(&Line::new(arm.gate[0], arm.gate[1])));
+    let cosines =
+        crossings.map(|(step, arm)| dot(step.delta(), direction_of(arm.bearing)).abs() / norm(step.delta()));
+    percentile(cosines, ASKEW_SHARE) >= ASKEW.to_radians().cos()
 }
 
 /// Where a gate meets the next one clockwise, if that is near the ends of both.

@@ -35,7 +35,7 @@ impl Coverage {
         let mut parts = Vec::new();
         for stretch in stretches {
             let periods = std::iter::successors(Some(period_of(stretch.start, length, zone)), |last| {
-                (last.end <= stretch.end).then(|| period_of(last.end, length, zone))
+                (last.end < stretch.end).then(|| period_of(last.end, length, zone))
             });
             parts.extend(
                 periods

@@ -28,7 +28,7 @@ pub fn section(context: &mut Context) -> Result<Section> {
     if context.site.junctions.0.is_empty() {
         return Ok(Section::lacking(
             TITLE,
-            "tracks through one junction; or tracks with a map of their junctions, or with a gate across each arm",
+            "tracks that reach out along the arms of one junction; or tracks with a map of their junctions, or with a gate across each arm",
         ));
     }
     let (pattern, missed) = if context.site.is_mapped {
@@ -203,7 +203,9 @@ fn show(
             "All movements by period. A pale bar is only partly recorded.".into(),
         ));
     }
-    let periods = coverage.periods.iter().map(|(period, _)| Field::Time(period.start));
+    // A movement at the recording's last instant may be all that its period has.
+    let starts = coverage.periods.iter().map(|(period, _)| period.start).chain(counts.keys().copied());
+    let periods = starts.sorted().dedup().map(Field::Time);
     section.blocks.push(Block::Table(
         coverage
             .labelled(by_arm(own, 0, periods.collect(), arms), zone)

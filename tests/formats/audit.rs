@@ -207,3 +207,15 @@ fn a_row_without_a_time_is_not_put_at_zero() {
     let folder = Folder::new().with("t.csv", "id,time,x,y\na,100,1,2\na,,3,4\n");
     folder.run("export --data t.csv").fails_with(&["t.csv:3", "no time"]);
 }
+
+#[test]
+fn ids_that_never_repeat_are_doubted_only_once_they_should_have() {
+    for (step, is_doubted) in [(0.01, false), (0.5, true)] {
+        let rows: Vec<String> = (0..50).map(|n| format!("{n},{},{n},0\n", f64::from(n) * step)).collect();
+        let folder = Folder::new().with("t.csv", format!("id,time,x,y\n{}", rows.concat()));
+        assert_eq!(
+            folder.run("export --data t.csv").succeeded().stderr.contains("number the rows"),
+            is_doubted
+        );
+    }
+}

@@ -123,6 +123,17 @@ impl Step<'_, '_> {
         let segments = stored.flat_map(|(table, _)| table.segments_in(span));
         let rows = match (&driver.source, window.sampling()) {
             (Source::Timed(id), None) => self.streams.get(id).map_or(0, |items| items.touching(span).count()),
+            // Files that lie years apart have very many pulses between them, at which nothing is in force.
+            (Source::Timed(id), _)
+                if self.streams.get(id).is_none_or(|items| {
+                    items
+                        .touching(span.widened(window.force().unwrap_or_default(), Duration::ZERO))
+                        .next()
+                        .is_none()
+                }) =>
+            {
+                0
+            }
             (Source::Timed(_) | Source::Derived(_), _) => {
                 span.pulse_count(window.rule_pulse()).saturating_mul(ROWS_A_PULSE) as usize
             }

@@ -130,8 +130,10 @@ fn milliseconds(steps: &[Step], source: &Source) -> Option<Finding> {
 
 fn row_numbers(rows: &[&Report], ids: usize, source: &Source) -> Option<Finding> {
     let (title, other) = (source.titles.id.as_ref()?, source.titles.other_id.as_deref());
-    let is_recording =
-        rows.iter().map(|row| row.time).unique().count() >= if other.is_some() { 2 } else { 20 };
+    let times = rows.iter().map(|row| row.time).sorted_unstable().dedup().collect_vec();
+    // In a feed's first second, each of many road users may have reported once.
+    let is_long = times.len() >= 20 && (times[times.len() - 1] - times[0]).seconds() > 1.5;
+    let is_recording = is_long || other.is_some() && times.len() >= 2;
     (ids == rows.len() && is_recording).then(|| {
         let doubt = Finding::warning(format!(
             "`{title}` differs in every row, so it may number the rows and not the road users"

@@ -27,6 +27,24 @@ fn a_track_that_starts_inside_counts_if_its_arm_can_be_told() {
 }
 
 #[test]
+fn no_arms_are_made_up_where_traffic_runs_all_ways() {
+    let across = |scene: Scene, n: i32| {
+        let (start, (x, y)) = (f64::from(10 * n), f64::from(n * 7).to_radians().sin_cos());
+        let aside = f64::from(n % 5 - 2) * 5.0;
+        scene.car(
+            &format!("c{n}"),
+            &[
+                (start, aside * y - 9.0 * x, -aside * x - 9.0 * y),
+                (start + 3.0, aside * y + 9.0 * x, 9.0 * y - aside * x),
+            ],
+        )
+    };
+    let folder = (0..50).fold(Scene::without_map(), across).folder();
+    study(&folder, &format!("{SCENE} --out page.html"));
+    assert!(text(&folder, "page.html").contains("<b>Turning movements</b> would need"));
+}
+
+#[test]
 fn the_peak_hour_is_of_whole_periods() {
     let starts = [0, 1000, 1100, 1900, 2800, 2900, 3000, 3700, 3800, 4500, 4530, 4560, 4590, 4620];
     let scene = starts
