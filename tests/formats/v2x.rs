@@ -80,7 +80,7 @@ fn signal_timing_is_a_forecast_unless_it_is_unknown() {
     assert_eq!(ask("[last, 5s]", 2), json!([["signal_9_2", "Go"]]));
     assert_eq!(ask("[last, -11.5s]", 2), json!([["signal_9_2", "Caution"]]));
     assert_eq!(ask("[last, 5s]", 14), json!([["signal_9_2", "Dark"]]));
-    assert_eq!(ask("[last, -2h]", 14), json!([]));
+    assert_eq!(ask("[last, -1ms, -2h]", 14), json!([]));
 }
 
 #[test]

@@ -197,7 +197,7 @@ fn processes_that_differ_refuse_to_join() {
         ("--data", "--ontology own.ttl --ontology builtin --data", "different ontologies"),
         ("1s", "2s", "different --every"),
         ("1s", "1s --limit 1", "different --limit"),
-        ("1s", "1s --columns speed=v", "different --origin, --crs, --columns or --tz for the same files"),
+        ("1s", "1s --columns speed=v", "different --origin, --crs, --columns, --position"),
         ("d.facts", "missing.facts", "missing.facts: there is no such file"),
     ];
     for (usual, other, message) in differences {

@@ -138,9 +138,11 @@ fn items_are_listed_and_reach_a_subscriber_once() {
     let changes = lines.filter_map(|line| serde_json::from_str::<Json>(line.strip_prefix("data: ")?).ok());
     (10..25).for_each(|second| server.report(second, if matches!(second, 11..=13 | 18) { 60 } else { 20 }));
     let (first, second) = (json!([11, 13, "car0"]), json!([18, 18, "car0"]));
-    let changes = changes.map(|change| json!([change["added"], change["removed"]]));
-    let changes: Json = changes.filter(|change| *change != json!([[], []])).take(2).collect();
-    assert_eq!(changes, json!([[[first], []], [[second], []]]));
+    // One change may cover several ticks.
+    let changes = changes.inspect(|change| assert_eq!(change["removed"], json!([])));
+    let added: Json =
+        changes.flat_map(|change| change["added"].as_array().unwrap().clone()).take(2).collect();
+    assert_eq!(added, json!([first, second]));
 
     let lately = format!("{spell} . lately(v) : spell(v)[2s]");
     let rows = |path, body: &str| server.post(path, body).1["rows"].take();
