@@ -17,7 +17,7 @@ RUNNERS = [95.2, 96.7, 175.3, 687.9]
 # Left, straight and right, of the motor vehicles that go from the stop line to an exit, by the approach's edge.
 TURNS = {"-3.22": (11, 54, 11), "-5.5": (50, 55, 10), "-2.10": (53, 36, 33), "-1.23": (11, 67, 39)}
 FROM_THE_LINE = 'use "lib/events.cq" q(v) : crossedLine(v, lane)[all], isManaged(lane, _), Vehicle(v)'
-EXITS = 'use "lib/events.cq" q(v, t) : passedStopLine(v, lane)[all] @ t, isManaged(lane, _)'
+EXITS = 'use "lib/flows.cq" q(v, t) : countedOut(v, lane)[all] @ t, isManaged(lane, _)'
 
 
 def ask(binary: str, files: list[Path], *entries: str) -> list[list[list[Any]]]:
