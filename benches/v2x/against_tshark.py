@@ -15,7 +15,8 @@ from typing import Any
 Fact = tuple[int, str, str, str]
 # ITS time starts in 2004, and is five leap seconds ahead of UTC.
 ITS_OFFSET_MS = (1_072_915_200 - 5) * 1000
-STATES = {2: "Caution", 3: "Stop", 4: "Stop", 5: "Go", 6: "Go", 7: "Caution", 8: "Caution", 9: "Caution"}
+# By the number of `eventState`.
+STATES = ["Dark", "Dark", "Caution", "Stop", "Stop", "Go", "Go", "Caution", "Caution", "Caution"]
 ROADSIDE_UNIT = 15
 
 
@@ -55,8 +56,7 @@ def signal_facts(junction: Any, received_ms: int) -> Iterator[Fact]:
     time = int(new_year.timestamp()) * 1000 + number(junction, "moy") * 60_000 + number(junction, "timeStamp")
     name = "_".join([*find(junction["dsrc.id_element"], "region"), *find(junction["dsrc.id_element"], "id")])
     for group in find(junction, "MovementState_element"):
-        if state := STATES.get(number(group, "eventState")):
-            yield time, f"signal_{name}_{number(group, 'signalGroup')}", "hasState", state
+        yield time, f"signal_{name}_{number(group, 'signalGroup')}", "hasState", STATES[number(group, "eventState")]
 
 
 def from_tshark(capture: str) -> Iterator[Fact]:
