@@ -1,5 +1,7 @@
 //! Finds the arms of a junction from the paths of its traffic, and draws a gate across each. All is in metres on a plane.
 
+use std::cmp::Ordering;
+
 use geo::Intersects;
 use geo_types::{Coord, Line};
 use itertools::Itertools;
@@ -76,12 +78,8 @@ pub fn find(paths: &[&[Coord]]) -> Vec<Arm> {
         let at = |side: f64| middle + *outward * distance + Coord { x: -outward.y, y: outward.x } * side;
         Arm { bearing: bearing_of(*outward), gate: [at(right - CLEARANCE), at(left + CLEARANCE)] }
     };
-    let mut arms = clusters
-        .iter()
-        .zip(&sides)
-        .map(arm)
-        .sorted_by(|a, b| ((a.bearing + 45.0) % 360.0).total_cmp(&((b.bearing + 45.0) % 360.0)))
-        .collect_vec();
+    let mut arms =
+        clusters.iter().zip(&sides).map(arm).sorted_by(|a, b| clockwise(a.bearing, b.bearing)).collect_vec();
     for (own, next) in (0..arms.len()).circular_tuple_windows() {
         if let Some(corner) = corner(arms[own].gate, arms[next].gate) {
             (arms[own].gate[0], arms[next].gate[1]) = (corner, corner);
@@ -181,6 +179,11 @@ fn sides((outward, ends): &Cluster, middle: Coord, paths: &[&&[Coord]]) -> [f64;
 fn percentile(numbers: impl Iterator<Item = f64>, share: f64) -> f64 {
     let sorted = numbers.sorted_by(f64::total_cmp).collect_vec();
     sorted.get((sorted.len().saturating_sub(1) as f64 * share).round() as usize).copied().unwrap_or(0.0)
+}
+
+/// The order of a junction's arms, by their bearings: clockwise from the north-west.
+pub fn clockwise(a: f64, b: f64) -> Ordering {
+    (a + 45.0).rem_euclid(360.0).total_cmp(&(b + 45.0).rem_euclid(360.0))
 }
 
 /// The points of the compass for the arms of one junction: four if they tell the arms apart, else eight, else with degrees.

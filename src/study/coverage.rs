@@ -4,7 +4,7 @@ use itertools::Itertools;
 use jiff::tz::TimeZone;
 
 use super::asker::Asker;
-use super::table::{Field, Table, clock};
+use super::table::{Field, Table, clock, is_one_day};
 use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::model::{Duration, Interval, Time, period_of};
 
@@ -64,13 +64,12 @@ impl Coverage {
     pub fn label(&self, start: Time, zone: &TimeZone) -> String {
         let found = self.periods.binary_search_by_key(&start, |(period, _)| period.start);
         let is_partial = found.is_ok_and(|index| !Self::is_whole(self.periods[index]));
-        let is_one_day = clock(self.span.start, zone, "%F") == clock(self.span.end, zone, "%F");
         let has_seconds = self.periods.iter().take(2).any(|(period, _)| period.start.0 % 60_000_000 != 0);
         clock(
             start,
             zone,
             &[
-                if is_one_day { "" } else { "%F " },
+                if is_one_day(self.span, zone) { "" } else { "%F " },
                 if has_seconds { "%T" } else { "%R" },
                 if is_partial { " *" } else { "" },
             ]

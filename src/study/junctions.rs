@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::arms::compass_names;
+use super::arms::{clockwise, compass_names};
 use super::asker::Asker;
 use crate::diagnostic::Result;
 use crate::model::{HashMap, Interval};
@@ -51,7 +51,7 @@ impl Junctions {
             }
         }
         for arms in all.values_mut() {
-            sort(arms);
+            arms.sort_by(|a, b| clockwise(a.bearing, b.bearing));
             for (point, arm) in
                 compass_names(&arms.iter().map(|arm| arm.bearing).collect_vec()).into_iter().zip(arms)
             {
@@ -73,7 +73,7 @@ impl Junctions {
         };
         let mut arms =
             asker.head("gate-movements", "gateArm", Interval::ALL)?.rows.iter().map(arm).collect_vec();
-        sort(&mut arms);
+        arms.sort_by(|a, b| clockwise(a.bearing, b.bearing));
         Ok(Self((arms.len() > 1).then(|| (GATED.into(), arms)).into_iter().collect()))
     }
 
@@ -83,13 +83,6 @@ impl Junctions {
         arms.find(|arm| arm.members.iter().any(|own| own == member))
             .map_or(member.into(), |arm| arm.name.clone())
     }
-}
-
-/// Clockwise from the north-west.
-fn sort(arms: &mut [Arm]) {
-    arms.sort_by(|a, b| {
-        (a.bearing + 45.0).rem_euclid(360.0).total_cmp(&(b.bearing + 45.0).rem_euclid(360.0))
-    });
 }
 
 /// The cosine of the angle between two bearings.

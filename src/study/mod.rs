@@ -28,7 +28,7 @@ use self::asker::{Asker, Definition};
 use self::coverage::Coverage;
 pub use self::files::Target;
 use self::site::Site;
-use self::table::Table;
+use self::table::{Table, clock};
 use crate::diagnostic::Result;
 use crate::kb::KnowledgeBase;
 use crate::model::{Duration, Interval};
@@ -153,6 +153,11 @@ impl Study {
             definitions,
             found_gates,
         })
+    }
+
+    /// Or its offset at the start, if it has no name.
+    fn zone_name(&self) -> String {
+        self.zone.iana_name().map_or_else(|| clock(self.span.start, &self.zone, "UTC%:z"), str::to_owned)
     }
 
     fn tables(&self) -> impl Iterator<Item = &Table> {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use minijinja::value::Serde;
 use minijinja::{Environment, Value, context};
 
-use super::table::{Field, Table, clock};
+use super::table::{Field, Table, clock, is_one_day};
 use super::{Block, Section, Study};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Duration, Time, number_text};
@@ -63,7 +63,7 @@ pub fn render(template: &str, values: Value) -> Result<String> {
 
 pub fn write(study: &Study) -> Result<String> {
     let zone = &study.zone;
-    let is_one_day = clock(study.span.start, zone, "%F") == clock(study.span.end, zone, "%F");
+    let is_one_day = is_one_day(study.span, zone);
     let has_dates = clock(study.span.start, zone, "%Y").as_str() > "1970";
     let block = |block: &Block| match block {
         Block::Heading(text) => context! { heading => text },
@@ -80,7 +80,7 @@ pub fn write(study: &Study) -> Result<String> {
     let values = context! {
         title => study.title.clone(),
         when => format!("{} to {}", dated(study.span.start, true), dated(study.span.end, !is_one_day)),
-        zone => has_dates.then(|| zone.iana_name().map_or_else(|| clock(study.span.start, zone, "UTC%:z"), str::to_owned)),
+        zone => has_dates.then(|| study.zone_name()),
         period => length_in_words(study.period),
         headlines => study.sections.iter().flat_map(|section| &section.headlines).cloned().collect_vec(),
         sections => study.sections.iter().map(section).collect_vec(),

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::tz::TimeZone;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Time, Value, number_text};
+use crate::model::{Interval, Time, Value, number_text};
 use crate::query::Answer;
 
 #[derive(Clone, PartialEq)]
@@ -79,6 +79,10 @@ pub fn clock(time: Time, zone: &TimeZone, format: &str) -> String {
         .to_zoned_datetime(zone.clone())
         .strftime(format)
         .to_string()
+}
+
+pub fn is_one_day(span: Interval, zone: &TimeZone) -> bool {
+    clock(span.start, zone, "%F") == clock(span.end, zone, "%F")
 }
 
 impl Table {

@@ -32,15 +32,11 @@ pub fn write(study: &Study) -> Result<Vec<u8>> {
 }
 
 fn about(study: &Study) -> Table {
-    let zone = study
-        .zone
-        .iana_name()
-        .map_or_else(|| super::table::clock(study.span.start, &study.zone, "UTC%:z"), str::to_owned);
     let mut rows = vec![
         ("title", study.title.as_str().into()),
         ("start", Field::Time(study.span.start)),
         ("end", Field::Time(study.span.end)),
-        ("time zone", Field::Text(zone)),
+        ("time zone", Field::Text(study.zone_name())),
         ("period", Field::Text(super::page::length_in_words(study.period))),
     ];
     rows.extend(study.sources.iter().map(|source| ("source", source.as_str().into())));
