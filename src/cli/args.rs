@@ -18,7 +18,7 @@ use crate::model::{Crs, Duration, Interval, Time};
 use crate::output::{Format, Printer};
 use crate::plan::FRAME_PERIOD;
 use crate::query::{Arrangement, Query, Settings};
-use crate::source::{ColumnChoice, Placement, ReadOptions, Reference};
+use crate::source::{ColumnChoice, Placement, ReadOptions, Reference, parse_system, parse_zone};
 use crate::syntax::parse_duration;
 
 /// Answers questions about traffic that mix an ontology, time windows and geometry.
@@ -165,6 +165,9 @@ pub struct Inquiry {
         allow_hyphen_values = true
     )]
     pub row: String,
+    /// The row is one that `wayside events` lists
+    #[arg(long)]
+    pub events: bool,
 }
 
 #[derive(Args)]
@@ -196,7 +199,7 @@ pub struct Shared {
     )]
     db: Option<String>,
     /// The coordinate system, where no file declares it; EPSG:n puts that system's x and y on the globe [default: wgs84]
-    #[arg(long, global = true, value_name = "wgs84|local|EPSG:n", value_parser = system, help_heading = "Sources")]
+    #[arg(long, global = true, value_name = "wgs84|local|EPSG:n", value_parser = parse_system, help_heading = "Sources")]
     crs: Option<(Crs, Option<Placement>)>,
     /// Put metres east and north of this point on the globe
     #[arg(long, global = true, value_name = "LON,LAT", value_parser = Placement::parse_origin, allow_hyphen_values = true, conflicts_with = "crs", help_heading = "Sources")]
@@ -210,7 +213,7 @@ pub struct Shared {
     /// The side that traffic keeps to, where an OpenStreetMap file does not say [default: right]
     #[arg(long, global = true, value_name = "SIDE", value_parser = ["left", "right"], help_heading = "Sources")]
     driving_side: Option<String>,
-    /// A GeoJSON or KML file whose lines are gates to count at; repeats
+    /// A GeoJSON or KML file whose lines are gates to count at, and whose polygons are zones; repeats
     #[arg(long, global = true, value_name = "FILE", help_heading = "Sources")]
     gates: Vec<PathBuf>,
     /// Stop at a damaged packet instead of skipping it
@@ -253,7 +256,7 @@ pub struct Shared {
     #[arg(long, global = true, value_name = "N", help_heading = "Output")]
     limit: Option<usize>,
     /// The zone of clock times in tables and of periods [default: UTC], and in data that names none; such as Europe/Rome or +01:00
-    #[arg(long, global = true, value_name = "ZONE", value_parser = zone, allow_hyphen_values = true, help_heading = "Output")]
+    #[arg(long, global = true, value_name = "ZONE", value_parser = parse_zone, allow_hyphen_values = true, help_heading = "Output")]
     tz: Option<TimeZone>,
     #[command(flatten)]
     cameras: CameraOptions,
@@ -280,11 +283,10 @@ impl Shared {
                 zone: self.tz.clone(),
                 reference: self.position,
                 drives_left: self.driving_side.as_deref() == Some("left"),
-                skips_other_columns: false,
                 gates: self.gates.clone(),
                 strict: self.strict,
                 cameras: self.cameras.clone(),
-                subjects: None,
+                ..ReadOptions::default()
             },
         }
     }
@@ -384,22 +386,8 @@ fn speed(text: &str) -> Result<f64> {
         .ok_or_else(|| Diagnostic::new("it must be a number above zero, or `max`"))
 }
 
-fn system(text: &str) -> Result<(Crs, Option<Placement>)> {
-    match &*text.to_lowercase() {
-        "wgs84" => Ok((Crs::Wgs84, None)),
-        "local" => Ok((Crs::Local, None)),
-        other if let Some(code) = other.strip_prefix("epsg:") => {
-            Ok((Crs::Wgs84, Some(Placement::of_epsg(code)?)))
-        }
-        _ => Err(Diagnostic::new("the possible values are wgs84, local and EPSG:n")),
-    }
-}
-
 fn assignment(text: &str) -> Result<(String, String)> {
     let (name, value) = text.split_once('=').ok_or_else(|| Diagnostic::new("write it as name=value"))?;
     Ok((name.trim().trim_start_matches('$').into(), value.into()))
 }
 
-fn zone(text: &str) -> Result<TimeZone, jiff::Error> {
-    jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text)
-}

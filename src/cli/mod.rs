@@ -53,8 +53,12 @@ pub fn main() -> ExitCode {
     if format != Format::Table && !formats.contains(&format) {
         wrong_usage(ErrorKind::InvalidValue, &format!("the formats of this command are {listed}"));
     }
-    if format == Format::Parquet && std::io::stdout().is_terminal() {
-        wrong_usage(ErrorKind::InvalidValue, "Parquet is no text: send it to a file, as in > answer.parquet");
+    if std::io::stdout().is_terminal() {
+        match format {
+            Format::Parquet => wrong_usage(ErrorKind::InvalidValue, "Parquet is no text: send it to a file, as in > answer.parquet"),
+            Format::Xlsx => wrong_usage(ErrorKind::InvalidValue, "a workbook is no text: send it to a file, as in > answer.xlsx"),
+            _ => {}
+        }
     }
     match run(command, &shared) {
         Ok(()) => ExitCode::SUCCESS,
@@ -77,8 +81,8 @@ fn formats_of(command: &Command) -> (&'static [Format], &'static str) {
             "facts, csv, geojson, turtle and parquet",
         ),
         Command::Query(_) | Command::Events { .. } => (
-            &[Format::Csv, Format::Json, Format::Geojson, Format::Parquet],
-            "table, csv, json, geojson and parquet",
+            &[Format::Csv, Format::Json, Format::Geojson, Format::Parquet, Format::Xlsx],
+            "table, csv, json, geojson, parquet and xlsx",
         ),
         _ => (&[Format::Csv, Format::Json, Format::Geojson], "table, csv, json and geojson"),
     }

@@ -7,7 +7,7 @@ use clap::Args;
 use super::args::{Shared, period};
 use super::console::{self, note, warned};
 use super::open_with_facts;
-use crate::diagnostic::{Diagnostic, Result, without_passwords};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::model::Duration;
 use crate::study::{Request, Study, Target};
 
@@ -20,7 +20,7 @@ pub struct Report {
     #[arg(long, value_name = "TIME", value_parser = period, default_value = "15min")]
     period: Duration,
     /// The heading of the study
-    #[arg(long, value_name = "TEXT", default_value = "Traffic study")]
+    #[arg(long, value_name = "TEXT", default_value = Request::TITLE)]
     title: String,
     /// A folder with changed patterns, which take the place of the bundled ones of their names
     #[arg(long, value_name = "FOLDER")]
@@ -36,19 +36,13 @@ impl Report {
         }
         let files = [&sources.data[..], &sources.options.gates, &sources.ontologies].concat();
         let targets = self.out.iter().map(|path| Target::new(path, &files)).collect::<Result<Vec<_>>>()?;
-        // A study is handed on, so it names the files without the folders of this machine.
-        let named = files
-            .iter()
-            .map(|file| file.file_name().unwrap_or(file.as_os_str()).to_string_lossy().into_owned());
         let request = Request {
-            query: shared.empty_query()?,
             settings: shared.settings(),
             period: self.period,
             patterns: self.patterns,
             title: self.title,
-            sources: named.chain(sources.database.clone().map(without_passwords)).collect(),
-            drives_left: sources.options.drives_left,
             progress: console::progress("Studying", "{pos} of {len} parts"),
+            ..Request::new(shared.empty_query()?, &sources)
         };
         let study = warned(&mut open_with_facts(&sources)?, |kb| Study::compile(kb, request))?;
         for (target, path) in targets.iter().zip(&self.out) {

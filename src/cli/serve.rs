@@ -30,7 +30,7 @@ pub struct Serve {
     /// A name that clients reach this server by; repeats
     #[arg(long, value_name = "NAME")]
     host: Vec<String>,
-    /// Take no facts over HTTP
+    /// Take no facts and no files over HTTP
     #[arg(long)]
     read_only: bool,
     #[command(flatten)]
@@ -43,6 +43,7 @@ impl Serve {
         let token = self.token.clone().filter(|token| !token.is_empty());
         let access = Access { token, hosts: self.host.clone(), is_local: self.listen.ip().is_loopback() };
         let (listener, mut feeds) = (serve::bind(self.listen, &access)?, Feeds::of(shared.sources())?);
+        let has_feeds = !feeds.live.is_empty();
         feeds.live.extend((!self.read_only).then_some(Endpoint::Posted));
         let (queries, mut sinks) = (self.watch.queries(shared, &feeds)?, self.watch.sinks(shared, &feeds)?);
         let mut process = self.watch.open(&feeds, shared, true)?;
@@ -60,7 +61,9 @@ impl Serve {
             pulls,
             counts: session.metrics.counts.clone(),
             intake,
+            has_feeds,
             subscriptions: Default::default(),
+            datasets: Default::default(),
         };
         let address = listener.local_addr()?;
         let _server = Server::start(listener, access, service)?;

@@ -10,7 +10,8 @@ use crate::output::write_explanation;
 const SHOWN: usize = 4;
 
 pub fn run(inquiry: &Inquiry, shared: &Shared, inquire: Explain) -> Result<()> {
-    let (query, pattern) = (inquiry.query.read(shared)?, RowPattern::parse(&inquiry.row)?);
+    let query = if inquiry.events { inquiry.query.read_events(shared) } else { inquiry.query.read(shared) }?;
+    let pattern = RowPattern::parse(&inquiry.row)?;
     let mut kb = super::open_with_facts(&shared.sources())?;
     show(&warned(&mut kb, |kb| inquire(kb, &query, &shared.settings(), &pattern))?, shared)
 }

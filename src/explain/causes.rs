@@ -49,12 +49,11 @@ impl Explainer<'_> {
         match (self.snapshot.extent.filter(|_| is_timed), span) {
             (Some(data), Some(span)) if span.overlap(data).is_none() => {
                 return Ok(format!(
-                    "its window, {} to {}, is outside the data, which runs from {} to {}",
-                    span.start, span.end, data.start, data.end
+                    "its window, {}, is outside the data, which runs from {}", self.stretch(span), self.stretch(data)
                 ));
             }
             (Some(data), None) if moment.now < data.start => {
-                return Ok(format!("now is before the data, which runs from {} to {}", data.start, data.end));
+                return Ok(format!("now is before the data, which runs from {}", self.stretch(data)));
             }
             _ => {}
         }
@@ -72,8 +71,7 @@ impl Explainer<'_> {
         Ok(match (subject.map(|name| (name, self.text(&Value::Name(name)))), seen, span) {
             (Some((_, subject)), Some(seen), Some(span)) if seen.overlap(span).is_none() => {
                 format!(
-                    "its window is {} to {}, and {subject} has such facts from {} to {}",
-                    span.start, span.end, seen.start, seen.end
+                    "its window is {}, and {subject} has such facts from {}", self.stretch(span), self.stretch(seen)
                 )
             }
             (Some((subject, text)), ..)
@@ -83,15 +81,15 @@ impl Explainer<'_> {
                 format!("{text} is known only as {classes}")
             }
             (Some((_, subject)), _, Some(span)) => {
-                format!("{subject} has nothing that gives it from {} to {}", span.start, span.end)
+                format!("{subject} has nothing that gives it from {}", self.stretch(span))
             }
             (Some((_, subject)), ..) => format!("no fact about {subject} gives it"),
             _ if self.rows_alone(atom, prefix)? => {
                 "it holds for none of those that the atoms before it leave".into()
             }
-            (.., Some(span)) => format!("nothing gives it from {} to {}", span.start, span.end),
+            (.., Some(span)) => format!("nothing gives it from {}", self.stretch(span)),
             _ => match self.first_fact(tables).filter(|first| *first > moment.past()) {
-                Some(first) => format!("its first fact comes at {first}"),
+                Some(first) => format!("its first fact comes at {}", self.time(first)),
                 None => "nothing gives it".into(),
             },
         })

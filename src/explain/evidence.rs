@@ -6,7 +6,7 @@ use super::Reason;
 use super::explainer::Explainer;
 use crate::diagnostic::counted;
 use crate::eval::Moment;
-use crate::kb::write_fact;
+use crate::kb::write_fact_with;
 use crate::model::{Fact, Interval, Kind, Name, Predicate, Side, Time, Value};
 use crate::ontology::{Concept, Role};
 use crate::plan::{
@@ -38,7 +38,7 @@ impl<'a> Explainer<'a> {
                     });
                 }
                 reason.text +=
-                    &format!(", from {} in [{}, {}]", counted(found.len(), "fact"), span.start, span.end);
+                    &format!(", from {} in {}", counted(found.len(), "fact"), self.text(&Value::Interval(span)));
                 reason.axioms = found
                     .iter()
                     .map(|(fact, side)| (fact.predicate, *side))
@@ -109,7 +109,7 @@ impl<'a> Explainer<'a> {
             // A database says when a name was first seen, and that fact itself is not fetched.
             reason.axioms.extend(self.chain(table, &atom.source));
             reason.text +=
-                &format!(", from its first fact of {} at {}", self.words.predicate(table.0), seen.start);
+                &format!(", from its first fact of {} at {}", self.words.predicate(table.0), self.time(seen.start));
         }
     }
 
@@ -168,7 +168,7 @@ impl<'a> Explainer<'a> {
             .flat_map(|&predicate| self.in_table((predicate, Side::Subject), None, Interval::instant(start)));
         let facts =
             self.lines(Vec::from_iter(first.find(|(fact, _)| fact.validity.recorded_start() == Some(start))));
-        reason.steps.push(Reason { facts, ..Reason::new(format!("the recording starts at {start}")) });
+        reason.steps.push(Reason { facts, ..Reason::new(format!("the recording starts at {}", self.time(start))) });
     }
 
     pub fn tables<'t>(
@@ -236,7 +236,7 @@ impl<'a> Explainer<'a> {
         let line = |(fact, _): Found| {
             let mut text = Vec::new();
             // Writing to memory cannot fail.
-            let _ = write_fact(&fact, &label, &mut text);
+            let _ = write_fact_with(&fact, &label, |time| self.time(time), &mut text);
             (fact.validity.span().start, String::from_utf8_lossy(&text).trim_end().to_owned())
         };
         found.into_iter().map(line).sorted().dedup().map(|(_, line)| line).collect()

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::diagnostic::{Result, excerpt};
 use crate::eval::{Evaluator, Moment, Rows};
 use crate::kb::Knowledge;
-use crate::model::{Interval, Value, rounded};
+use crate::model::{Interval, Time, Value, rounded};
 use crate::ontology::Usage;
 use crate::plan::{
     Atom, Condition, ConditionKind, Output, RelationId, Rule, Source, Term, Variable, Variables, Wording,
@@ -178,6 +178,14 @@ impl Explainer<'_> {
             .map(|(_, span)| span)
     }
 
+    pub fn time(&self, time: Time) -> String {
+        self.settings.time_text(time, Some(&self.words.plan.zone))
+    }
+
+    pub fn stretch(&self, Interval { start, end }: Interval) -> String {
+        format!("{} to {}", self.time(start), self.time(end))
+    }
+
     pub fn text(&self, value: &Value) -> String {
         match value {
             Value::Name(name) => {
@@ -185,8 +193,8 @@ impl Explainer<'_> {
             }
             Value::Number(number) => rounded(*number),
             Value::Bool(flag) => flag.to_string(),
-            Value::Instant(time) => time.to_string(),
-            Value::Interval(interval) => format!("[{}, {}]", interval.start, interval.end),
+            Value::Instant(time) => self.time(*time),
+            Value::Interval(interval) => format!("[{}, {}]", self.time(interval.start), self.time(interval.end)),
             Value::Point(_) | Value::Shape(_) => excerpt(&value.wkt().unwrap_or_default()),
         }
     }

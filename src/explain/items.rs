@@ -59,7 +59,7 @@ impl Explainer<'_> {
         items.drain(..if is_one_item { items.len() } else { earlier }.saturating_sub(1));
         if !is_one_item {
             reason.text +=
-                &format!(", over {} from {} to {}", counted(items.len(), "item"), span.start, span.end);
+                &format!(", over {} from {}", counted(items.len(), "item"), self.stretch(span));
         }
         for item in items.iter().take(MAX_PROVED) {
             reason.steps.extend(self.prove(id, item, moment)?);
@@ -157,7 +157,7 @@ impl Explainer<'_> {
             Some(recording) if !span.start.is_finite() || !span.end.is_finite() => span.clipped(recording),
             _ => span,
         };
-        let lead = format!("`{text}` fails: it has no item from {} to {}", shown.start, shown.end);
+        let lead = format!("`{text}` fails: it has no item from {}", self.stretch(shown));
         let failures =
             self.item_failures(id, &row, self.words.plan.stream_read(id, window, span).ends, moment)?;
         let line = (!failures.is_empty()).then(|| furthest(&failures));
@@ -204,6 +204,7 @@ impl Explainer<'_> {
         })?;
         if let Some(now) = nearest {
             let mut failure = self.failure(id, rule, row, moment.of_item(now))?;
+            let now = self.time(now);
             failure.reason.text = format!("at {now}, {}", failure.reason.text);
             // The line is about the innermost cause, which may have named its own instant.
             if !failure.line.starts_with("at ") {

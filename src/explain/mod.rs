@@ -7,6 +7,7 @@ mod failure;
 mod items;
 mod pattern;
 mod proof;
+mod sentence;
 
 use itertools::Itertools;
 
@@ -38,6 +39,8 @@ pub struct Explanation {
 #[derive(Default)]
 pub struct Reason {
     pub text: String,
+    /// What the step's rule says, if it has a sentence.
+    pub sentence: Option<String>,
     pub axioms: Vec<String>,
     /// The facts that the step rests on, as lines of `.facts`.
     pub facts: Vec<String>,
@@ -51,6 +54,11 @@ pub struct Reason {
 impl Reason {
     fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+
+    /// The sentences of this step and of all below it, each once.
+    pub fn sentences(&self) -> Vec<&str> {
+        self.all().into_iter().filter_map(|step| step.sentence.as_deref()).unique().collect()
     }
 
     /// This step and all steps below it, depth first.
@@ -70,7 +78,7 @@ pub fn why(
     let explanation = explain(kb, query, settings, |explainer, moment| {
         let rows = explainer.fitting(pattern, moment)?;
         let Some(row) = rows.first() else {
-            let cause = Diagnostic::new(format!("the answer at {} has no such row", moment.now));
+            let cause = Diagnostic::new(format!("the answer at {} has no such row", explainer.time(moment.now)));
             return Err(cause.hint("why-not says what keeps it out"));
         };
         fitting = rows.len();
@@ -92,7 +100,7 @@ pub fn why_not(
         let goal = explainer.words.plan.goal;
         if let Some(row) = explainer.fitting(pattern, moment)?.first() {
             let row = explainer.row_text(goal, row.iter().map(Some));
-            return Ok(Reason::new(format!("{row} is in the answer at {}; why shows its proof", moment.now)));
+            return Ok(Reason::new(format!("{row} is in the answer at {}; why shows its proof", explainer.time(moment.now))));
         }
         let wanted = match pattern.names(explainer)? {
             Ok(wanted) => wanted,
@@ -102,7 +110,7 @@ pub fn why_not(
         let row = explainer.row_text(goal, wanted.iter().map(Option::as_ref));
         Ok(Reason {
             steps: failures.collect(),
-            ..Reason::new(format!("{row} is not in the answer at {}", moment.now))
+            ..Reason::new(format!("{row} is not in the answer at {}", explainer.time(moment.now)))
         })
     })
 }
@@ -128,7 +136,7 @@ pub fn why_empty(kb: &mut KnowledgeBase, query: &Query, settings: &Settings, at:
     );
     // These warnings were already given with the answer.
     kb.warnings.clear();
-    let lead = if query.is_timed() { "No items".into() } else { format!("No rows at {at}") };
+    let lead = if query.is_timed() { "No items".into() } else { format!("No rows at {}", settings.time_text(at, query.zone.as_ref())) };
     match found {
         Ok(found) => format!("{lead}: {}.", printable(&found.reason.text)),
         Err(_) => format!("{lead}, for no reason that is quick to find; why-not looks for longer."),

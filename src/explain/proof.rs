@@ -25,7 +25,7 @@ impl Explainer<'_> {
         Ok(if plan.is_timed(plan.goal) {
             proof
         } else {
-            Reason { text: format!("At {}, {}", moment.now, proof.text), ..proof }
+            Reason { text: format!("At {}, {}", self.time(moment.now), proof.text), ..proof }
         })
     }
 
@@ -77,7 +77,7 @@ impl Explainer<'_> {
         row: &[Value],
         moment: Moment,
     ) -> Result<Option<Reason>> {
-        let (times, row) = row.split_at(row.len() - rule.head.len());
+        let (whole, (times, row)) = (row, row.split_at(row.len() - rule.head.len()));
         let Some(fixed) = unify(rule, row.iter().map(Some)) else { return Ok(None) };
         let literals = Literal::all_of(rule, &Binding::new());
         let (body, variables) = (
@@ -90,10 +90,12 @@ impl Explainer<'_> {
         let bindings = self.bindings(&body, &variables, moment)?;
         if !rule.is_aggregating() {
             let mut tries = self.earliest_first(id, rule, bindings, moment)?.into_iter();
-            let steps = tries
-                .find_map(|binding| self.steps(rule, &literals, &binding, moment).transpose())
-                .transpose()?;
-            return Ok(steps.map(|steps| Reason { steps, ..Reason::default() }));
+            let proof = tries.find_map(|binding| {
+                let steps = self.steps(rule, &literals, &binding, moment).transpose()?;
+                let sentence = self.sentence(rule, whole, &binding, moment.now);
+                Some(steps.map(|steps| Reason { steps, sentence, ..Reason::default() }))
+            });
+            return proof.transpose();
         }
         let (outputs, mut cases) = (rule.outputs(), Vec::new());
         let own = |binding: &Binding| {
@@ -110,6 +112,7 @@ impl Explainer<'_> {
         let text = format!("{} is over {}", flat(&rule.place.quote()), counted(cases.len(), "binding"));
         Ok(Some(Reason {
             steps: vec![Reason { steps: cases, has_cases: true, ..Reason::new(text) }],
+            sentence: self.sentence(rule, whole, &fixed, moment.now),
             ..Reason::default()
         }))
     }
@@ -261,7 +264,7 @@ impl Explainer<'_> {
             for row in rows.iter().filter(|row| row.starts_with(key)).sorted_by(|a, b| self.order(a, b)) {
                 let proof = self.prove(id, row, moment.pulse(pulse))?;
                 reason.steps.extend(
-                    proof.map(|proof| Reason { text: format!("at {pulse}, {}", proof.text), ..proof }),
+                    proof.map(|proof| Reason { text: format!("at {}, {}", self.time(pulse), proof.text), ..proof }),
                 );
             }
             if is_one_item && !reason.steps.is_empty() {
@@ -270,10 +273,7 @@ impl Explainer<'_> {
         }
         if !is_one_item {
             reason.text += &format!(
-                ", over {} from {} to {}",
-                counted(reason.steps.len(), "item"),
-                span.start,
-                span.end
+                ", over {} from {}", counted(reason.steps.len(), "item"), self.stretch(span)
             );
         }
         reason.has_cases = true;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use indicatif::ProgressBar;
 use itertools::Itertools;
 
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Result, without_passwords};
 use crate::model::{Batch, Crs, Duration, Findings, Partition};
 use crate::ontology::{BUNDLED, BUNDLED_IRI, Document, Syntax, Usage};
 use crate::source::{self, Data, DataFiles, ReadOptions, Recording};
@@ -54,9 +54,16 @@ impl Sources {
         self
     }
 
+    /// The files and the database, without the folders of this machine or a password, since a study is handed on.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let files = self.data.iter().chain(&self.options.gates).chain(&self.ontologies);
+        let named = files.map(|file| file.file_name().unwrap_or(file.as_os_str()).to_string_lossy().into_owned());
+        named.chain(self.database.clone().map(without_passwords)).collect()
+    }
+
     /// Whether all data can be read a second time. Pipes and cameras cannot.
     pub(crate) fn can_be_read_again(&self) -> bool {
-        self.data.iter().all(|path| path.is_file() || path.is_dir())
+        self.data.iter().all(|path| path.is_file() || path.is_dir() || self.options.memory.get(path).is_some())
     }
 }
 

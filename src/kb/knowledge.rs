@@ -87,7 +87,7 @@ impl Knowledge {
             store: MemoryStore::of(self.store.snapshot().clone()),
             owners: Owners::default(),
             replaced_names: None,
-            findings: Findings::default(),
+            findings: self.findings.clone(),
             ..*self
         }
     }

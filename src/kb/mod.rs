@@ -15,6 +15,8 @@ mod stream_writer;
 mod view;
 mod wording;
 
+use std::path::PathBuf;
+
 use indicatif::ProgressBar;
 
 pub use self::consistency::consistency;
@@ -25,10 +27,10 @@ pub use self::remote::{Remote, stored_catalog};
 pub use self::resolve::Resolved;
 pub use self::stream_writer::{StreamWriter, WriteBatch};
 pub use self::view::{Findings, Stage, View};
-pub use self::wording::write_fact;
+pub use self::wording::{write_fact, write_fact_with};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::Batch;
-use crate::source::Recording;
+use crate::source::{DataFiles, ReadOptions, Recording};
 use crate::store::Database;
 
 /// Ontologies and facts, in memory and perhaps in PostGIS.
@@ -44,16 +46,33 @@ pub struct KnowledgeBase {
     pub recordings: Vec<Recording>,
     /// Whether standing queries hold names of `knowledge`.
     pub is_watched: bool,
+    /// Whether facts have been laid over those that it was opened with.
+    pub has_overlay: bool,
 }
 
 impl KnowledgeBase {
     /// Lays more facts over the files and the database, for as long as this is open.
     pub fn add_over(&mut self, batch: Batch) -> Result<()> {
+        self.has_overlay = true;
         self.knowledge.store.rewind();
         self.remote.iter_mut().for_each(|remote| remote.inputs.batches.push(batch.clone()));
         self.knowledge.add(batch)?;
         self.knowledge.note_tables(&mut Vec::new());
         Ok(())
+    }
+
+    /// Reads more files, and lays their facts over the others. Nothing is added if one cannot be read.
+    pub fn read_over(&mut self, paths: &[PathBuf], options: &ReadOptions) -> Result<()> {
+        let (options, progress) = (ReadOptions { crs: options.crs.or(self.crs()), ..options.clone() }, ProgressBar::hidden());
+        let (files, documents) = DataFiles::open(paths, options.clone(), &progress, &mut self.warnings)?;
+        if let Some(document) = documents.first() {
+            return Err(Diagnostic::new("RDF can only be given at the start").within(&document.origin));
+        }
+        let data = files.read(&progress, &mut self.warnings, None)?;
+        self.knowledge.set_crs(settle_crs(options.crs, self.crs(), data.batches.iter())?);
+        self.knowledge.findings.append(data.findings);
+        data.batches.iter().for_each(|batch| self.knowledge.declare_iris(batch));
+        data.batches.into_iter().try_for_each(|batch| self.add_over(batch))
     }
 
     /// Reads the files, and connects to the database if there is one.
@@ -69,7 +88,7 @@ impl KnowledgeBase {
         let recordings = std::mem::take(&mut inputs.recordings);
         let (knowledge, cache) = Knowledge::over_database(inputs.clone(), &catalog, &mut warnings)?;
         let remote = Some(Remote::new(database, cache, inputs));
-        Ok(Self { knowledge, remote, warnings, recordings, is_watched: false })
+        Ok(Self { knowledge, remote, warnings, recordings, ..Self::default() })
     }
 
     /// Copies what is in memory now. The copy shares all facts with the original, and neither sees

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::Knowledge;
-use crate::model::{Fact, Interval, Kind, Name, Predicate, Validity, Value, number_text};
+use crate::model::{Fact, Interval, Kind, Name, Predicate, Time, Validity, Value, number_text};
 use crate::ontology::Usage;
 use crate::syntax::spelt;
 
@@ -58,6 +58,11 @@ impl Knowledge {
 
 /// Writes one line of a `.facts` file.
 pub fn write_fact(fact: &Fact, label: Label, out: &mut impl Write) -> io::Result<()> {
+    write_fact_with(fact, label, |time| time, out)
+}
+
+/// As `write_fact`, with each time as `shown` gives it.
+pub fn write_fact_with<T: std::fmt::Display>(fact: &Fact, label: Label, shown: impl Fn(Time) -> T, out: &mut impl Write) -> io::Result<()> {
     let name = |name: Name, usage| match label(name, usage) {
         (iri, true) => format!("<{iri}>"),
         (word, false) => spelt(word),
@@ -78,9 +83,9 @@ pub fn write_fact(fact: &Fact, label: Label, out: &mut impl Write) -> io::Result
     }
     match fact.validity {
         Validity::Always => writeln!(out, ")"),
-        Validity::Since(start) => writeln!(out, ") @ since {start}"),
-        Validity::At(time) => writeln!(out, ") @ {time}"),
-        Validity::During(Interval { start, end }) => writeln!(out, ") @ [{start}, {end}]"),
-        Validity::Forecast { issued, at } => writeln!(out, ") @ {at} issued {issued}"),
+        Validity::Since(start) => writeln!(out, ") @ since {}", shown(start)),
+        Validity::At(time) => writeln!(out, ") @ {}", shown(time)),
+        Validity::During(Interval { start, end }) => writeln!(out, ") @ [{}, {}]", shown(start), shown(end)),
+        Validity::Forecast { issued, at } => writeln!(out, ") @ {} issued {}", shown(at), shown(issued)),
     }
 }

@@ -29,6 +29,8 @@ pub struct Counts {
     pub ticks: usize,
     /// The event time up to which ticks may fire.
     pub watermark: Option<Time>,
+    /// When facts last came, from a source or through the database.
+    pub heard: Option<Instant>,
     /// How many of each kind of thing were left out, as in `Batch::skipped`.
     pub skipped: BTreeMap<String, usize>,
 }

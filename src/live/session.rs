@@ -235,6 +235,9 @@ impl Session {
                 if let Some((reached, stored)) =
                     reached.zip(process.kb.extent()).filter(|_| !self.has_sources)
                 {
+                    if Some(reached) > self.timestamp_filter.clock.agreed() {
+                        self.metrics.count(|counts| counts.heard = Some(Instant::now()));
+                    }
                     match self.timestamp_filter.clock.agreed() {
                         None => self.start = Some(stored.start.max(reached - LEAD_IN)),
                         Some(known) => self.gap = process.kb.gap_after(known, LONGEST_GAP).or(self.gap),
@@ -251,6 +254,7 @@ impl Session {
     fn hand_on(&mut self, Passed { mut accepted, aside, receipts, jumps }: Passed) -> Result<()> {
         let time = self.timestamp_filter.clock.agreed();
         self.metrics.count(|counts| {
+            counts.heard = (accepted.len() > 0).then(Instant::now).or(counts.heard);
             (counts.facts, counts.ahead) = (
                 counts.facts + accepted.len(),
                 counts.ahead + aside.iter().map(|batch| batch.len()).sum::<usize>(),

@@ -1,5 +1,6 @@
 //! Instants, durations and intervals, in microseconds.
 
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::ops::{Add, Neg, Sub};
@@ -57,6 +58,13 @@ impl Time {
     #[inline]
     pub fn seconds(self) -> f64 {
         self.0 as f64 / MICROS
+    }
+
+    /// As the clocks of a zone show it. Simulations start at the epoch, so its first day has no date.
+    pub fn clock(self, zone: &TimeZone) -> String {
+        let Ok(stamp) = jiff::Timestamp::from_microsecond(self.0) else { return self.to_string() };
+        let is_first_day = self.floor(Duration::of_seconds(86_400)) == Self(0);
+        zone.to_datetime(stamp).strftime(if is_first_day { "%H:%M:%S%.f" } else { "%Y-%m-%d %H:%M:%S%.f" }).to_string()
     }
 
     /// False for the ends of time, also once they have been shifted.

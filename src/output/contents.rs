@@ -6,7 +6,6 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::table::clock;
 use super::{Format, Printer};
 use crate::diagnostic::printable;
 use crate::inspect::Contents;
@@ -37,8 +36,8 @@ impl Printer {
                 span.map(|span| {
                     format!(
                         "{} to {} ({})",
-                        clock(span.start, &self.zone),
-                        clock(span.end, &self.zone),
+                        span.start.clock(&self.zone),
+                        span.end.clock(&self.zone),
                         span.end - span.start
                     )
                 }),

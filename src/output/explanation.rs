@@ -22,7 +22,8 @@ pub fn write(
     let Explanation { query, at, crs, reason } = explanation;
     match format {
         Format::Json => {
-            writeln!(out, "{{\"query\": {}, \"at\": {at}, \"reason\": {}}}", json!(query), as_json(reason))
+            let (query, sentences, reason) = (json!(query), json!(reason.sentences()), as_json(reason));
+            writeln!(out, "{{\"query\": {query}, \"at\": {at}, \"sentences\": {sentences}, \"reason\": {reason}}}")
         }
         Format::Facts => {
             writeln!(out, "crs {crs}")?;
@@ -33,7 +34,7 @@ pub fn write(
                 .unique()
                 .try_for_each(|fact| writeln!(out, "{fact}"))
         }
-        _ => write_tree(reason, 0, shown, out),
+        _ => write_sentences(&reason.sentences(), shown, out).and_then(|()| write_tree(reason, 0, shown, out)),
     }?;
     out.flush()
 }
@@ -42,6 +43,17 @@ fn as_json(Reason { text, axioms, facts, geometries, steps, .. }: &Reason) -> Js
     let geometries = geometries.iter().filter_map(|geometry| geometry.wkt()).collect_vec();
     let steps = steps.iter().map(as_json).collect_vec();
     json!({"text": text, "axioms": axioms, "facts": facts, "geometries": geometries, "steps": steps})
+}
+
+/// The first is the claim, and up to `shown` others support it.
+fn write_sentences(sentences: &[&str], shown: usize, out: &mut impl Write) -> io::Result<()> {
+    let Some((claim, support)) = sentences.split_first() else { return Ok(()) };
+    writeln!(out, "{}", printable(claim))?;
+    support.iter().take(shown).try_for_each(|sentence| writeln!(out, "  {}", printable(sentence)))?;
+    if support.len() > shown {
+        writeln!(out, "  … {} more", support.len() - shown)?;
+    }
+    writeln!(out)
 }
 
 fn write_tree(reason: &Reason, depth: usize, shown: usize, out: &mut impl Write) -> io::Result<()> {

@@ -8,11 +8,16 @@ use itertools::Itertools;
 
 use super::json::{write_list, write_value};
 use super::{Side, texts_of};
-use crate::model::Texts;
+use crate::model::{Texts, Value};
 use crate::query::Answer;
 
 pub fn write(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
-    write_collection(answer, features(None, answer)?.iter(), out)
+    write_placed(answer, &[], out)
+}
+
+/// `places` has a geometry for each row, which a row gets if it has none of its own.
+pub fn write_placed(answer: &Answer, places: &[Option<Value>], out: &mut impl Write) -> io::Result<()> {
+    write_collection(answer, features(None, answer, places)?.iter(), out)
 }
 
 pub fn write_collection<'f>(
@@ -41,13 +46,14 @@ pub fn wound(geometry: &Geometry) -> geojson::Geometry {
 }
 
 /// Those of a change have a member `change`.
-pub(super) fn features(side: Option<Side>, answer: &Answer) -> io::Result<Texts> {
-    texts_of(answer.values(), |row, out| {
+pub(super) fn features(side: Option<Side>, answer: &Answer, places: &[Option<Value>]) -> io::Result<Texts> {
+    texts_of(answer.values().enumerate(), |(index, row), out| {
         out.write_all(b"{\"type\": \"Feature\", ")?;
         if let Some(side) = side {
             write!(out, "\"change\": \"{}\", ", side.word())?;
         }
         let shape = row.iter().enumerate().find_map(|(column, value)| Some((column, value.geometry()?)));
+        let shape = shape.or_else(|| Some((row.len(), places.get(index)?.as_ref()?.geometry()?)));
         out.write_all(b"\"geometry\": ")?;
         serde_json::to_writer(&mut *out, &shape.as_ref().map(|(_, geometry)| wound(geometry)))?;
         out.write_all(b", \"properties\": {")?;

@@ -1,5 +1,6 @@
-//! Answers as tables, CSV, JSON, GeoJSON and Parquet.
+//! Answers as tables, CSV, JSON, GeoJSON, Parquet and workbooks.
 
+mod columns;
 mod contents;
 mod csv;
 mod explanation;
@@ -9,18 +10,22 @@ mod graph;
 mod json;
 mod parquet;
 mod table;
+mod xlsx;
 
 use std::io::{self, Write};
 
 use jiff::tz::TimeZone;
 
+pub use self::columns::{Field, Kind, kinds};
+pub use self::geojson::write_placed as write_placed_geojson;
+pub use self::xlsx::{Sheet, workbook};
 pub use self::csv::{as_text, write_records};
 pub use self::explanation::write as write_explanation;
 pub use self::export::facts::batch_text;
 pub use self::export::write as write_export;
 pub use self::graph::{write_dot, write_graph_json};
 pub use self::json::{
-    rows as json_rows, write as write_json, write_change as write_json_change, write_error,
+    rows as json_rows, write_change as write_json_change, write_error,
 };
 use crate::model::Texts;
 use crate::query::Answer;
@@ -36,6 +41,8 @@ pub enum Format {
     /// Only for `query`, `events` and `export`; GeoParquet where there are geometries
     #[value(alias = "geoparquet")]
     Parquet,
+    /// Only for `query` and `events`
+    Xlsx,
     /// Only for `graph`
     Dot,
     /// Only for `export` and `why`
@@ -60,6 +67,7 @@ impl Printer {
             }
             Format::Csv => csv::write(answer, out),
             Format::Parquet => parquet::write(answer, out),
+            Format::Xlsx => xlsx::write(answer, &self.zone, out),
             Format::Json => json::write(answer, out),
             Format::Geojson => geojson::write(answer, out),
         }?;
@@ -84,12 +92,12 @@ impl Printer {
     /// The text of each row that went, and of each that came.
     pub fn changed_rows(&self, change: &Change) -> io::Result<[Texts; 2]> {
         let of_side = |side: Side, answer| match self.format {
-            Format::Table | Format::Dot | Format::Facts | Format::Turtle | Format::Parquet => {
+            Format::Table | Format::Dot | Format::Facts | Format::Turtle | Format::Parquet | Format::Xlsx => {
                 table::changed_rows(side, answer, &self.zone)
             }
             Format::Csv => csv::changed_rows(side, answer),
             Format::Json => json::row_texts(answer),
-            Format::Geojson => geojson::features(Some(side), answer),
+            Format::Geojson => geojson::features(Some(side), answer, &[]),
         };
         Ok([of_side(Side::Removed, &change.removed)?, of_side(Side::Added, &change.added)?])
     }

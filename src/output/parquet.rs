@@ -14,77 +14,24 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 use serde_json::{Map, Value as Json, json};
 
+use super::columns::{Field, Kind, typed};
 use crate::model::{Crs, Value};
 use crate::query::Answer;
 
 /// The rows that are held before they are written.
 const GROUP_ROWS: usize = 1 << 17;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Text,
-    Number,
-    Flag,
-    Instant,
-    Geometry,
-}
-
-/// A cell is a value of its column's kind, or text in a column of text.
-pub enum Field {
-    Null,
-    Value(Value),
-    Text(String),
-}
-
-/// An interval takes two columns, `NAME_start` and `NAME_end`. A column of mixed kinds is text.
 pub fn write(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
-    let kind = |value: &Value| match value {
-        Value::Number(_) => Some(Kind::Number),
-        Value::Bool(_) => Some(Kind::Flag),
-        Value::Instant(_) => Some(Kind::Instant),
-        Value::Interval(_) => None,
-        other => Some(if other.is_geometry() { Kind::Geometry } else { Kind::Text }),
-    };
-    let kinds = (0..answer.columns().len())
-        .map(|column| {
-            answer.values().map(|row| kind(&row[column])).all_equal_value().unwrap_or(Some(Kind::Text))
-        })
-        .collect_vec();
-    let titled = |(title, kind): (&String, &Option<Kind>)| {
-        kind.map_or_else(
-            || ["start", "end"].map(|end| (format!("{title}_{end}"), Kind::Instant)).into(),
-            |kind| vec![(title.clone(), kind)],
-        )
-    };
-    let field = |((value, cell), kind): ((&Value, _), &Option<Kind>)| match (value, kind) {
-        (_, Some(Kind::Text)) => vec![Field::Text(super::csv::plain_field(cell))],
-        (Value::Interval(interval), _) => {
-            [interval.start, interval.end].map(|end| Field::Value(Value::Instant(end))).into()
-        }
-        _ => vec![Field::Value(value.clone())],
-    };
-    let rows = answer
-        .values()
-        .zip(answer.rows())
-        .map(|(values, cells)| values.iter().zip(cells).zip(&kinds).flat_map(field).collect());
-    write_table(answer.columns().iter().zip(&kinds).flat_map(titled).collect(), rows, answer.crs, out)
+    let (columns, rows) = typed(answer);
+    write_table(columns, rows, answer.crs, out)
 }
 
 pub fn write_table(
-    mut columns: Vec<(String, Kind)>,
+    columns: Vec<(String, Kind)>,
     rows: impl Iterator<Item = Vec<Field>>,
     crs: Crs,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    // Readers refuse a title that comes twice, and a table without columns.
-    for column in 1..columns.len() {
-        while columns[..column].iter().any(|(title, _)| *title == columns[column].0) {
-            columns[column].0.push('_');
-        }
-    }
-    let holds = columns.is_empty().then(|| ("holds".into(), Kind::Flag));
-    let rows = rows.map(|row| if row.is_empty() { vec![Field::Value(Value::Bool(true))] } else { row });
-    columns.extend(holds);
     let mut writer = open(&columns, crs).map_err(io::Error::other)?;
     for group in &rows.chunks(GROUP_ROWS) {
         write_group(&mut writer, &group.collect_vec()).map_err(io::Error::other)?;

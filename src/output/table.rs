@@ -9,10 +9,8 @@ use jiff::tz::TimeZone;
 use super::{Side, texts_of};
 use crate::diagnostic::excerpt;
 use crate::diagnostic::printable;
-use crate::model::{Duration, Texts, Time, Value, rounded};
+use crate::model::{Texts, Value, rounded};
 use crate::query::Answer;
-
-const DAY: Duration = Duration::of_seconds(86_400);
 
 pub fn write(answer: &Answer, zone: &TimeZone, out: &mut impl Write) -> io::Result<()> {
     if answer.columns().is_empty() {
@@ -33,7 +31,7 @@ pub fn write(answer: &Answer, zone: &TimeZone, out: &mut impl Write) -> io::Resu
 
 /// A line for each row, since later ticks cannot be aligned with this one.
 pub(super) fn changed_rows(side: Side, answer: &Answer, zone: &TimeZone) -> io::Result<Texts> {
-    let (time, sign) = (clock(answer.at, zone), if side == Side::Removed { '-' } else { '+' });
+    let (time, sign) = (answer.at.clock(zone), if side == Side::Removed { '-' } else { '+' });
     texts_of(answer.values(), |row, out| writeln!(out, "{time}  {sign} {}", line(answer, row, zone)))
 }
 
@@ -52,17 +50,11 @@ fn cell(value: &Value, answer: &Answer, zone: &TimeZone) -> String {
         Value::Name(name) => printable(answer.label(*name)),
         Value::Number(number) => rounded(*number),
         Value::Bool(flag) => flag.to_string(),
-        Value::Instant(time) => clock(*time, zone),
+        Value::Instant(time) => time.clock(zone),
         Value::Interval(interval) => {
-            format!("{} to {}", clock(interval.start, zone), clock(interval.end, zone))
+            format!("{} to {}", interval.start.clock(zone), interval.end.clock(zone))
         }
         Value::Point(_) | Value::Shape(_) => excerpt(&value.wkt().unwrap_or_default()),
     }
 }
 
-/// Simulations start at the epoch, so its first day has no date.
-pub fn clock(time: Time, zone: &TimeZone) -> String {
-    let Ok(stamp) = jiff::Timestamp::from_microsecond(time.0) else { return time.to_string() };
-    let form = if time.floor(DAY) == Time(0) { "%H:%M:%S%.f" } else { "%Y-%m-%d %H:%M:%S%.f" };
-    zone.to_datetime(stamp).strftime(form).to_string()
-}

@@ -36,10 +36,21 @@ pub struct Rule {
     pub counted: Variables,
     pub atoms: Vec<Atom>,
     pub conditions: Vec<Condition>,
+    /// What a proof says of the rule. It is empty if the rule has no `says`.
+    pub sentence: Vec<SentencePart>,
     /// Each variable's name and first place.
     pub variables: Vec<(String, Place)>,
     /// The head as written.
     pub place: Place,
+}
+
+#[derive(Clone)]
+pub enum SentencePart {
+    Text(String),
+    /// An index into the rule's row, which begins with the start and the end if the rule is timed.
+    Column(usize),
+    Variable(Variable),
+    Now,
 }
 
 #[derive(Clone)]

@@ -202,6 +202,7 @@ fn helper_rule(template: &Rule, shared: &Variables, atoms: Vec<Atom>, conditions
         counted: Variables::new(),
         atoms,
         conditions,
+        sentence: Vec::new(),
         variables: template.variables.clone(),
         place: template.place.clone(),
     }

@@ -154,7 +154,7 @@ fn define_runs(
 
 /// `pulses(…) @ t : atom(…)[every P] @ t`
 fn pulses_rule(atom: &Atom, owner: &Rule) -> Rule {
-    let mut rule = Rule { counted: Variables::new(), conditions: Vec::new(), ..owner.clone() };
+    let mut rule = Rule { counted: Variables::new(), conditions: Vec::new(), sentence: Vec::new(), ..owner.clone() };
     let (arguments, variable) =
         (atom.arguments.iter().map(|_| Term::Variable(rule.fresh())).collect_vec(), rule.fresh());
     let window =
@@ -182,6 +182,7 @@ fn places_rule(passes: &Atom, owner: &Rule, definitions: &[Definition]) -> Resul
         counted: Variables::new(),
         atoms: Vec::new(),
         conditions: Vec::new(),
+        sentence: Vec::new(),
         ..owner.clone()
     };
     let mut related = Vec::new();

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Atom, Condition, ConditionKind, Expr, Rule, Source, Term, Variable};
+use super::{Atom, Condition, ConditionKind, Expr, Rule, SentencePart, Source, Term, Variable};
 
 pub fn simplify(rule: &mut Rule) {
     let is_equality = |condition: &Condition| matches!(condition.kind, ConditionKind::Bind(_, Expr::Term(_)));
@@ -19,7 +19,11 @@ pub fn simplify(rule: &mut Rule) {
     let in_atoms = rule.all_atoms().flat_map(Atom::terms).filter_map(Term::variable);
     let elsewhere =
         rule.conditions.iter().filter(|condition| condition.atom().is_none()).flat_map(Condition::variables);
-    let uses = in_atoms.chain(elsewhere).chain(rule.outputs()).counts();
+    let in_sentence = rule
+        .sentence
+        .iter()
+        .filter_map(|part| if let SentencePart::Variable(variable) = part { Some(*variable) } else { None });
+    let uses = in_atoms.chain(elsewhere).chain(in_sentence).chain(rule.outputs()).counts();
     let lookups = rule.conditions.iter_mut().filter_map(|condition| match &mut condition.kind {
         ConditionKind::Lookup(atom) => Some(atom),
         _ => None,
@@ -53,6 +57,9 @@ fn rename(rule: &mut Rule, old: Variable, new: Variable) {
                 value.each_term(&mut replace);
             }
         }
+    }
+    for part in rule.sentence.iter_mut().filter(|part| matches!(part, SentencePart::Variable(own) if *own == old)) {
+        *part = SentencePart::Variable(new);
     }
     if rule.counted.remove(&old) {
         rule.counted.insert(new);

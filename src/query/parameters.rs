@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::diagnostic::{Diagnostic, SourceText};
+use crate::diagnostic::{Diagnostic, Place, SourceText};
 use crate::syntax::{Constant, Dimension, ExprKind, Parameter};
 
 /// One text of a query.
@@ -16,6 +16,16 @@ pub struct QueryText {
     /// The source, or `None` if the text has no rules, and so is only there to set parameters.
     pub source: Option<Arc<SourceText>>,
     pub parameters: Vec<Parameter>,
+}
+
+/// The `param` line that holds for a name.
+#[derive(serde::Serialize)]
+pub struct ParameterLine {
+    pub name: String,
+    pub default: String,
+    pub comment: String,
+    /// Whether it stands in the query's own text, and not in a file that it uses.
+    pub own: bool,
 }
 
 #[derive(Clone, Default)]
@@ -74,6 +84,23 @@ impl Parameters {
 
     pub fn declared(&self) -> &[Parameter] {
         &self.declared
+    }
+
+    pub fn lines(&self, own: Option<&Arc<SourceText>>) -> Vec<ParameterLine> {
+        let line = |parameter: &Parameter| {
+            let Place { source, range } = parameter.scope.place(parameter.value.span);
+            let above = source.text[..range.start].rsplit('\n').skip(1).map_while(|line| line.strip_prefix("# ")).collect_vec();
+            // A comment that opens the text is about all of it.
+            let is_heading = above.len() == source.text[..range.start].matches('\n').count();
+            ParameterLine {
+                name: parameter.name.clone(),
+                default: written(parameter),
+                comment: above.iter().rev().filter(|_| !is_heading).join(" "),
+                own: own.is_some_and(|own| Arc::ptr_eq(own, &source)),
+            }
+        };
+        let latest = self.declared.iter().rev().unique_by(|parameter| &parameter.name).collect_vec();
+        latest.into_iter().rev().map(line).collect()
     }
 
     pub fn overrides(&self) -> &[Parameter] {

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use indicatif::ProgressBar;
+use jiff::tz::TimeZone;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Duration, Interval, Time};
@@ -25,6 +26,8 @@ pub struct Settings {
     pub timeout: Duration,
     /// Whether `timeout` applies to all ticks together, and not to each.
     pub is_timed_whole: bool,
+    /// Whether explanations give clock times, and not seconds.
+    pub shows_clock_times: bool,
     pub cancelled: Arc<AtomicBool>,
     /// Shows how many slices of a recording timed rules have been through.
     pub progress: ProgressBar,
@@ -40,6 +43,11 @@ pub struct Watchdog<'s> {
 impl Settings {
     pub const MAX_ROWS: usize = 10_000_000;
     pub const TIMEOUT: Duration = Duration::of_seconds(120);
+
+    /// An instant as explanations give it. Without a zone, a clock time is in UTC.
+    pub fn time_text(&self, time: Time, zone: Option<&TimeZone>) -> String {
+        if self.shows_clock_times { time.clock(zone.unwrap_or(&TimeZone::UTC)) } else { time.to_string() }
+    }
 }
 
 impl Default for Settings {
@@ -54,6 +62,7 @@ impl Default for Settings {
             max_rows: Self::MAX_ROWS,
             timeout: Self::TIMEOUT,
             is_timed_whole: false,
+            shows_clock_times: false,
             cancelled: Arc::default(),
         }
     }

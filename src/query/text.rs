@@ -8,7 +8,7 @@ use itertools::Itertools;
 use jiff::tz::TimeZone;
 
 use super::library;
-use super::parameters::{Parameters, QueryText};
+use super::parameters::{ParameterLine, Parameters, QueryText};
 use crate::diagnostic::{Diagnostic, Result, SourceText};
 use crate::kb::Knowledge;
 use crate::model::Duration;
@@ -152,6 +152,11 @@ impl Query {
         };
         let names = self.parameters.declared().iter().map(|line| &line.name).unique();
         names.filter_map(|name| Some((name.clone(), value(name)?))).collect()
+    }
+
+    /// Each parameter with its default as it is written, and the comment above it.
+    pub fn parameter_lines(&self) -> Vec<ParameterLine> {
+        self.parameters.lines(self.rules.last().map(|rule| &rule.scope.source))
     }
 
     /// Refuses a `--set` for which there is no `param` line in any of the queries.

@@ -1,6 +1,10 @@
 //! The HTTP API and the map. Every query runs on a state of its own, so that it holds up no other.
 
+mod answers;
 mod assets;
+mod datasets;
+mod request;
+mod study;
 mod guard;
 mod pulls;
 mod reply;
@@ -8,12 +12,14 @@ mod routes;
 mod subscriptions;
 
 use std::net::{SocketAddr, TcpListener};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::runtime::Runtime;
 
 pub use self::guard::Access;
 pub use self::pulls::Pulls;
+use self::datasets::Datasets;
+use self::reply::Refusal;
 use self::subscriptions::Subscriptions;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::live::{Counts, Inlet};
@@ -24,7 +30,22 @@ pub struct Service {
     pub counts: Arc<Mutex<Counts>>,
     /// `None` if it is read-only.
     pub intake: Option<Intake>,
+    /// Whether it has live sources besides posted facts.
+    pub has_feeds: bool,
     pub subscriptions: Subscriptions,
+    pub datasets: Datasets,
+}
+
+type Shared = axum::extract::State<Arc<Service>>;
+
+impl Service {
+    fn intake(&self) -> Result<&Intake, Refusal> {
+        self.intake.as_ref().ok_or_else(|| Refusal::new(axum::http::StatusCode::FORBIDDEN, "this server is read-only"))
+    }
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The way of posted facts into the live session.

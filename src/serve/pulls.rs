@@ -1,11 +1,14 @@
 //! Runs each question on a knowledge base of its own, off the threads that serve.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use indicatif::ProgressBar;
 use tokio::sync::Semaphore;
 
+use super::datasets::Dataset;
+use super::lock;
+use crate::source::ReadOptions;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::kb::{KnowledgeBase, Sources};
 use crate::live::SharedProcess;
@@ -31,6 +34,14 @@ struct Shared {
     outcomes: [AtomicUsize; 2],
 }
 
+/// The data that a question is about. By default that is the server's own.
+#[derive(Clone, Default)]
+pub struct Scope {
+    pub dataset: Option<Arc<Dataset>>,
+    /// GeoJSON of gates and zones, which only this question sees.
+    pub gates: Option<String>,
+}
+
 /// A client that goes away drops its request, and with it this.
 struct Canceller(Arc<AtomicBool>);
 
@@ -54,8 +65,14 @@ impl Pulls {
         }))
     }
 
-    pub fn empty_query(&self) -> &Query {
-        &self.0.empty
+    pub fn empty_query(&self, scope: &Scope) -> Query {
+        let mut query = self.0.empty.clone();
+        query.zone.clone_from(&self.sources(scope).options.zone);
+        query
+    }
+
+    pub fn sources<'s>(&'s self, scope: &'s Scope) -> &'s Sources {
+        scope.dataset.as_ref().map_or(&self.0.sources, |dataset| &dataset.sources)
     }
 
     pub fn outcomes(&self) -> [usize; 2] {
@@ -71,19 +88,39 @@ impl Pulls {
         &self,
         work: impl FnOnce(&mut KnowledgeBase, Settings) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.run_in(Scope::default(), work).await
+    }
+
+    /// As `run`, on the data of a scope.
+    pub async fn run_in<T: Send + 'static>(
+        &self,
+        Scope { dataset, gates }: Scope,
+        work: impl FnOnce(&mut KnowledgeBase, Settings) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let shared = self.0.clone();
-        self.in_turn(move |settings| {
-            if shared.sources.database.is_none() {
-                let mut fork = shared.process.lock().kb.fork();
-                return work(&mut fork, settings);
+        self.in_turn(move |mut settings| {
+            // A dataset is a recording of its own, to which the server's `--at` and `--retain` do not apply.
+            if dataset.is_some() {
+                (settings.at, settings.retain) = (None, None);
             }
-            let idle = || shared.idle.lock().unwrap_or_else(PoisonError::into_inner);
-            let warm = idle().pop();
-            let mut kb =
-                warm.map_or_else(|| KnowledgeBase::open(&shared.sources, &ProgressBar::hidden()), Ok)?;
+            let mut kb = match dataset {
+                Some(dataset) => lock(&dataset.kb).fork(),
+                None if shared.sources.database.is_none() => shared.process.lock().kb.fork(),
+                None => {
+                    let warm = gates.is_none().then(|| lock(&shared.idle).pop()).flatten();
+                    warm.map_or_else(|| KnowledgeBase::open(&shared.sources, &ProgressBar::hidden()), Ok)?
+                }
+            };
             kb.take_warnings();
+            if let Some(text) = gates {
+                let mut options = ReadOptions::default();
+                options.gates.push(options.memory.add("gates", text.into()));
+                kb.read_over(&[], &options)?;
+            }
             let outcome = work(&mut kb, settings);
-            idle().push(kb);
+            if kb.remote.is_some() && !kb.has_overlay {
+                lock(&shared.idle).push(kb);
+            }
             outcome
         })
         .await

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
@@ -11,7 +11,7 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use itertools::Itertools;
 use tokio::sync::{Notify, watch};
 
-use super::Service;
+use super::{Service, lock};
 use super::reply::{Refusal, Reply};
 use crate::diagnostic::Result;
 use crate::live::{Process, SharedProcess};
@@ -61,10 +61,6 @@ struct Unsent {
     failure: Option<Refusal>,
     /// Whether the client has had its first answer, which is sent even without rows.
     has_started: bool,
-}
-
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Subscriptions {

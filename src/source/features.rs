@@ -33,7 +33,7 @@ pub struct Features {
     tracks: Reports,
     stem: String,
     count: usize,
-    /// How many gates it has, if its lines are gates.
+    /// How many gates and zones it has, if it is a file of those.
     gates: Option<usize>,
 }
 
@@ -119,11 +119,13 @@ impl Features {
             };
             keys.iter().find_map(find).map(|(_, value)| value)
         };
-        let is_line = |shape: &Value| {
-            matches!(shape.geometry(), Some(Geometry::LineString(_) | Geometry::MultiLineString(_)))
+        let counting_class = |shape: &Value| match shape.geometry()? {
+            Geometry::LineString(_) | Geometry::MultiLineString(_) => Some("Gate"),
+            Geometry::Polygon(_) | Geometry::MultiPolygon(_) => Some("Zone"),
+            _ => None,
         };
-        let is_gate =
-            self.gates.is_some() && shape.as_ref().is_some_and(|shape| shape.as_ref().is_some_and(is_line));
+        let counts_as = shape.iter().flatten().filter(|_| self.gates.is_some()).find_map(counting_class);
+        let is_gate = counts_as.is_some();
         let title = called(&["name"]).filter(|_| is_gate).and_then(name_in);
         let mut name = title
             .or(id)
@@ -150,9 +152,9 @@ impl Features {
             classes_of(word).for_each(|class| self.batch.class(class, &name));
             usual_class(word).is_none().then(|| self.batch.class(word, &name));
         }
-        if is_gate {
+        if let Some(class) = counts_as {
             self.gates = self.gates.map(|count| count + 1);
-            self.batch.class("Gate", &name);
+            self.batch.class(class, &name);
         }
         properties.iter().try_for_each(|(key, value)| property(&name, key, value, &mut self.batch))
     }
@@ -205,7 +207,7 @@ impl Features {
     pub fn finish(mut self, code: Option<&str>, intake: &mut Intake) -> Result<()> {
         let (options, batch) = (intake.options, &mut self.batch);
         if self.gates == Some(0) {
-            return Err(Diagnostic::new("it has no line, so it gives no gate")
+            return Err(Diagnostic::new("it has no line or polygon, so it gives no gate or zone")
                 .hint("draw each gate as a line across the road")
                 .within(&batch.origin));
         }

@@ -5,10 +5,12 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use indicatif::ProgressBar;
 
+use super::MemoryFiles;
 use crate::diagnostic::{Diagnostic, Result, line_at};
 use crate::ontology::{Document, Syntax};
 
@@ -16,7 +18,7 @@ use crate::ontology::{Document, Syntax};
 const START_BYTES: u64 = 64 * 1024;
 /// Bytes in a line, or in an XML tag or text.
 pub const MAX_LINE: usize = 64 << 20;
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+pub const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 pub struct SourceFile {
     pub name: String,
@@ -24,6 +26,8 @@ pub struct SourceFile {
     pub size: u64,
     pub path: PathBuf,
     pub progress: ProgressBar,
+    /// All its bytes, if it is not on disk.
+    pub memory: Option<Bytes>,
     start: Vec<u8>,
     /// What follows `start` in a pipe. A file is opened again, so that a folder of thousands
     /// does not hold them all open.
@@ -32,18 +36,27 @@ pub struct SourceFile {
 
 impl SourceFile {
     pub fn open(path: &Path, progress: &ProgressBar) -> Result<Self> {
-        let name = path.display().to_string();
+        Self::find(path, &MemoryFiles::default(), progress)
+    }
+
+    /// Opens one of the files in memory, or else one on disk.
+    pub fn find(path: &Path, in_memory: &MemoryFiles, progress: &ProgressBar) -> Result<Self> {
+        let memory = in_memory.get(path).cloned();
+        let name = path.file_name().filter(|_| memory.is_some()).unwrap_or(path.as_os_str()).display().to_string();
         let failed = |error| unreadable(&error).within(&name);
-        let metadata = path.metadata().map_err(failed)?;
-        let mut content = content(path, &ProgressBar::hidden()).map_err(failed)?;
+        let (size, is_pipe) = match &memory {
+            Some(bytes) => (bytes.len() as u64, false),
+            None => path.metadata().map(|metadata| (metadata.len(), !metadata.is_file())).map_err(failed)?,
+        };
+        let mut content = content(path, memory.clone(), &ProgressBar::hidden()).map_err(failed)?;
         let mut start = Vec::new();
         content
             .by_ref()
             .take(START_BYTES)
             .read_to_end(&mut start)
             .map_err(|error| unreadable(&error).on_line(&name, last_line(&start)))?;
-        let pipe = (!metadata.is_file()).then_some(content);
-        Ok(Self { name, size: metadata.len(), path: path.into(), progress: progress.clone(), start, pipe })
+        let pipe = is_pipe.then_some(content);
+        Ok(Self { name, size, path: path.into(), progress: progress.clone(), memory, start, pipe })
     }
 
     pub fn start(&self) -> Cow<'_, str> {
@@ -58,7 +71,7 @@ impl SourceFile {
     pub fn is_plain_file(&self) -> bool {
         let mut first = [0; 2];
         self.pipe.is_none()
-            && File::open(&self.path).and_then(|mut file| file.read_exact(&mut first)).is_ok()
+            && raw(&self.path, self.memory.clone()).and_then(|mut file| file.read_exact(&mut first)).is_ok()
             && first != GZIP_MAGIC
     }
 
@@ -80,7 +93,7 @@ impl SourceFile {
         Ok(match self.pipe {
             Some(rest) => Box::new(Cursor::new(self.start).chain(rest)),
             None => {
-                content(&self.path, &self.progress).map_err(|error| unreadable(&error).within(&self.name))?
+                content(&self.path, self.memory, &self.progress).map_err(|error| unreadable(&error).within(&self.name))?
             }
         })
     }
@@ -97,8 +110,9 @@ impl SourceFile {
 
     pub fn into_document(self, syntax: Syntax) -> Result<Document> {
         let base = self.path.canonicalize().ok().and_then(|path| url::Url::from_file_path(path).ok());
-        let name = self.name.clone();
-        Document::parse(&name, base.as_ref().map_or("file:///", url::Url::as_str), syntax, self.into_text()?)
+        // What a file in memory imports is not looked for on this machine.
+        let (name, unplaced) = (self.name.clone(), if self.memory.is_some() { "urn:wayside:memory/" } else { "file:///" });
+        Document::parse(&name, base.as_ref().map_or(unplaced, url::Url::as_str), syntax, self.into_text()?)
     }
 }
 
@@ -124,8 +138,15 @@ pub fn too_long(what: &str) -> io::Error {
     io::Error::other(format!("a {what} is longer than {} MiB, which is the limit", MAX_LINE >> 20))
 }
 
-fn content(path: &Path, progress: &ProgressBar) -> io::Result<Box<dyn Read>> {
-    let mut raw = BufReader::with_capacity(1 << 18, progress.wrap_read(File::open(path)?));
+fn raw(path: &Path, memory: Option<Bytes>) -> io::Result<Box<dyn Read>> {
+    Ok(match memory {
+        Some(bytes) => Box::new(Cursor::new(bytes)),
+        None => Box::new(File::open(path)?),
+    })
+}
+
+fn content(path: &Path, memory: Option<Bytes>, progress: &ProgressBar) -> io::Result<Box<dyn Read>> {
+    let mut raw = BufReader::with_capacity(1 << 18, progress.wrap_read(raw(path, memory)?));
     let is_gzipped = raw.fill_buf()?.starts_with(&GZIP_MAGIC);
     let bytes: Box<dyn Read> = if is_gzipped { Box::new(MultiGzDecoder::new(raw)) } else { Box::new(raw) };
     Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)))

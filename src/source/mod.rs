@@ -17,6 +17,7 @@ mod intake;
 mod kind;
 mod kml;
 mod live;
+mod memory;
 mod mot;
 mod options;
 mod osm;
@@ -47,11 +48,12 @@ use self::intake::Intake;
 pub use self::intake::{Spill, needs_whole_files};
 use self::kind::FileKind;
 pub use self::live::{Decoded, Decoder, Payload, Unit};
+pub use self::memory::{MemoryFiles, unpacked_size};
 pub use self::mot::write as write_mot;
-pub use self::options::{ReadOptions, SubjectFilter};
+pub use self::options::{ReadOptions, SubjectFilter, parse_system, parse_zone};
 pub use self::placement::Placement;
 use self::sumo::{Simulation, SumoPart};
-pub use self::table::ColumnChoice;
+pub use self::table::{ColumnChoice, Preview, column_meanings};
 use self::table::{Content, TableKind};
 use crate::camera::Feed;
 use crate::diagnostic::{Diagnostic, Result};
@@ -97,7 +99,8 @@ impl DataFiles {
                 )
                 .within(&file.name));
             }
-            found.retain(|(other, _)| other.path.canonicalize().ok() != path.canonicalize().ok());
+            let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+            found.retain(|(other, _)| real(&other.path) != real(path));
             found.push((file, kind));
         }
         // Sorted, so that not even a message depends on the order of the flags.
@@ -116,6 +119,9 @@ impl DataFiles {
                 FileKind::Rdf(syntax) => documents.push(file.into_document(syntax)?),
                 FileKind::Empty => warnings.push(Diagnostic::new("it holds no facts").within(&file.name)),
                 FileKind::Unknown(cause) => return Err(cause.within(&file.name)),
+                FileKind::Video if file.memory.is_some() => {
+                    return Err(Diagnostic::new("a video is read only from disk").hint("give it with --data").within(&file.name));
+                }
                 _ => files.push((file, kind)),
             }
         }
@@ -211,6 +217,13 @@ fn turn_of(kind: &FileKind) -> (u8, Option<SumoPart>, Option<PathBuf>, bool) {
     }
 }
 
+/// How a file would be read if it is a table of samples, or may be one once its columns are named.
+pub fn preview(path: &Path, options: &ReadOptions) -> Option<Preview> {
+    let (file, kind) = identify(path, options, &ProgressBar::hidden()).ok()?;
+    matches!(kind, FileKind::Table(TableKind { content: Content::Samples, .. }) | FileKind::Unknown(_))
+        .then(|| Preview::of(&file, options))?
+}
+
 pub fn read_ontology(path: &Path) -> Result<Document> {
     let (file, kind) = identify(path, &ReadOptions::default(), &ProgressBar::hidden())?;
     match kind {
@@ -229,7 +242,7 @@ pub fn is_ontology(path: &Path) -> bool {
 }
 
 fn identify(path: &Path, options: &ReadOptions, progress: &ProgressBar) -> Result<(SourceFile, FileKind)> {
-    let file = SourceFile::open(path, progress)?;
+    let file = SourceFile::find(path, &options.memory, progress)?;
     let kind = kind::tell(&file, &options.columns);
     Ok((file, kind))
 }

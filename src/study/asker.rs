@@ -13,12 +13,13 @@ use crate::query::{self, Query, Settings, library};
 use crate::source::read_text;
 
 /// All that a study may ask, so that a wrong `--set` is refused before any work.
-const PATTERNS: [&str; 17] = [
+const PATTERNS: [&str; 18] = [
     "coverage",
     "gate-counts",
     "gate-speeds",
     "gate-travel-times",
     "gate-movements",
+    "zone-counts",
     "movements",
     "approach-queues",
     "approach-delay",

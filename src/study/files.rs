@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::table::{Field, Table};
-use super::{Study, page, workbook};
+use super::Study;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::output::{as_text, write_records};
 
@@ -61,8 +61,8 @@ impl Target {
     /// Returns the file of the gates that were found, if one was written. One that is there may have been edited, and stays.
     pub fn write(&self, study: &Study) -> Result<Option<PathBuf>> {
         let files = match &*self.ending {
-            "html" | "htm" => vec![(self.path.clone(), page::write(study)?.into_bytes())],
-            "xlsx" => vec![(self.path.clone(), workbook::write(study)?)],
+            "html" | "htm" => vec![(self.path.clone(), study.page()?.into_bytes())],
+            "xlsx" => vec![(self.path.clone(), study.workbook()?)],
             _ => study
                 .tables()
                 .map(|table| Ok((self.path.join(format!("{}.csv", table.name)), csv(table)?)))

@@ -1,4 +1,4 @@
-//! Counts and spot speeds at gates, and the trips between them.
+//! Counts and spot speeds at gates, the trips between them, and stays in zones.
 
 use super::table::Field;
 use super::{Block, Context, Section};
@@ -7,7 +7,19 @@ use crate::model::Interval;
 
 const TITLE: &str = "Gates";
 
-pub fn section(Context { asker, site, coverage, zone, .. }: &mut Context) -> Result<Section> {
+pub fn section(context: &mut Context) -> Result<Section> {
+    let mut section = of_gates(context)?;
+    let Context { asker, site, coverage, zone, .. } = context;
+    if site.has_tracks && !asker.look(&["Zone"], "q(zone) : Zone(zone)", Interval::ALL)?.rows.is_empty() {
+        let stays = asker.events("zone-counts")?.by_period().called("zones", "Stays in zones");
+        section.blocks.push(Block::Table(coverage.labelled(stays.clone(), zone)));
+        section.tables.push(stays);
+        section.needs = None;
+    }
+    Ok(section)
+}
+
+fn of_gates(Context { asker, site, coverage, zone, .. }: &mut Context) -> Result<Section> {
     if site.gates.is_empty() || !site.has_tracks {
         return Ok(Section::lacking(
             TITLE,

@@ -30,7 +30,7 @@ pub use self::files::Target;
 use self::site::Site;
 use self::table::{Table, clock};
 use crate::diagnostic::Result;
-use crate::kb::KnowledgeBase;
+use crate::kb::{KnowledgeBase, Sources};
 use crate::model::{Duration, Interval};
 use crate::query::{Query, Settings};
 
@@ -103,6 +103,24 @@ const SECTIONS: [Compile; 7] = [
     controller::section,
 ];
 
+impl Request {
+    pub const TITLE: &str = "Traffic study";
+
+    /// A study of these sources in quarters of an hour, by the bundled patterns.
+    pub fn new(query: Query, sources: &Sources) -> Self {
+        Self {
+            query,
+            settings: Settings::default(),
+            period: Duration::of_seconds(900),
+            patterns: None,
+            title: Self::TITLE.into(),
+            sources: sources.names(),
+            drives_left: sources.options.drives_left,
+            progress: ProgressBar::hidden(),
+        }
+    }
+}
+
 impl Section {
     fn new(title: &'static str) -> Self {
         Self { title, ..Self::default() }
@@ -153,6 +171,16 @@ impl Study {
             definitions,
             found_gates,
         })
+    }
+
+    /// One HTML file that needs nothing else.
+    pub fn page(&self) -> Result<String> {
+        page::write(self)
+    }
+
+    /// An XLSX file, with a sheet for each table.
+    pub fn workbook(&self) -> Result<Vec<u8>> {
+        workbook::write(self)
     }
 
     /// Or its offset at the start, if it has no name.

@@ -41,6 +41,8 @@ pub struct Rule {
     pub time: Option<Expr>,
     pub head_span: Span,
     pub body: Vec<Literal>,
+    /// What follows `says`.
+    pub sentence: Option<(String, Span)>,
     pub scope: Scope,
     /// The bundled file that the rule comes from, if it does.
     pub bundled_in: Option<Arc<str>>,

@@ -89,6 +89,7 @@ fn rule<'a>(input: &'a str, scope: &Scope, follows_rule: bool) -> Parsed<'a, Rul
         });
     };
     let (rest, body) = separated_list1(sign(",∧"), literal).parse(rest)?;
+    let (rest, sentence) = opt(sentence).parse(rest)?;
     Ok((
         rest,
         Rule {
@@ -97,11 +98,19 @@ fn rule<'a>(input: &'a str, scope: &Scope, follows_rule: bool) -> Parsed<'a, Rul
             time,
             head_span,
             body,
+            sentence,
             scope: scope.clone(),
             bundled_in: None,
             is_scoped: false,
         },
     ))
+}
+
+/// `says "…"`. No rule starts like that, so `says` is not a reserved word.
+fn sentence(input: &str) -> Parsed<'_, (String, Span)> {
+    let (opening, _) = keyword("says").parse(skip_blanks(input))?;
+    let opening = skip_blanks(opening);
+    quoted(opening).map(|(rest, text)| (rest, (text.into(), Span::between(opening, rest))))
 }
 
 fn literal(input: &str) -> Parsed<'_, Literal> {

@@ -6,7 +6,8 @@ use crate::inspect::Export;
 use crate::model::{Fact, Kind, Time, Validity, Value, number_text};
 use crate::ontology::Usage;
 use crate::output::csv::{as_text, write_records};
-use crate::output::parquet::{self, Field, write_table};
+use crate::output::columns::{self, Field};
+use crate::output::parquet::write_table;
 
 pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
     let text = |name, usage| as_text(export.label(name, usage).0);
@@ -28,7 +29,7 @@ pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {
 
 /// A column has one type, so a value stands in `value` if it is text, and else in `number` or `geometry`.
 pub fn write_parquet(export: &Export, out: &mut impl Write) -> io::Result<()> {
-    use parquet::Kind::{Geometry, Instant, Number, Text};
+    use columns::Kind::{Geometry, Instant, Number, Text};
     let text = |name, usage| Field::Text(export.label(name, usage).0.into());
     let record = |fact: Fact| {
         let (predicate, mut values) =

@@ -4,6 +4,7 @@ mod atom;
 mod head;
 mod heads;
 mod lint;
+mod sentence;
 mod term;
 
 use std::sync::Arc;
@@ -187,8 +188,9 @@ impl<'a> Resolver<'a> {
         let timing = rule.time.as_ref().map(|time| resolver.timing(time)).transpose()?;
         resolver.lint(&head);
         let counted = resolver.counted_variables(&head);
+        let sentence = resolver.sentence(&head)?;
         let RuleResolver { atoms, conditions, variables, .. } = resolver;
-        Ok(Rule { head, timing, counted, atoms, conditions, variables, place })
+        Ok(Rule { head, timing, counted, atoms, conditions, sentence, variables, place })
     }
 }
 

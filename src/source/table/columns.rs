@@ -84,7 +84,7 @@ impl ColumnChoice {
     }
 }
 
-fn time_units(role: Option<Role>) -> &'static [&'static str] {
+pub fn time_units(role: Option<Role>) -> &'static [&'static str] {
     match role {
         Some(Role::Time) => &["frame", "hhmmss", "dmy", "mdy"],
         Some(Role::Date) => &["dmy", "mdy"],

@@ -9,7 +9,7 @@ use super::layouts::{Layout, Origin};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Crs, HashMap};
 use crate::source::intake::Intake;
-use crate::source::{Placement, cells, read_text};
+use crate::source::{MemoryFiles, Placement, SourceFile, cells};
 
 /// The rate of all of levelXdata's recordings.
 const LEVELX_RATE: f64 = 25.0;
@@ -46,8 +46,9 @@ fn number_in(path: &Path) -> String {
 }
 
 /// None if there is no such file.
-fn rows_of(path: &Path) -> Result<Vec<Row>> {
-    let text = path.is_file().then(|| read_text(path)).transpose()?.unwrap_or_default();
+fn rows_of(path: &Path, memory: &MemoryFiles) -> Result<Vec<Row>> {
+    let read = || SourceFile::find(path, memory, &indicatif::ProgressBar::hidden())?.into_text();
+    let text = (memory.get(path).is_some() || path.is_file()).then(read).transpose()?.unwrap_or_default();
     let mut lines = cells::lines(&text).map(|(_, cells)| cells);
     let titles = lines.next().unwrap_or_default();
     Ok(lines
@@ -61,12 +62,12 @@ fn pair(row: &Row, titles: [&str; 2]) -> Option<Coord> {
 }
 
 impl Companions {
-    pub fn beside(tracks: &Path, layout: &Layout, warnings: &mut Vec<Diagnostic>) -> Result<Self> {
+    pub fn beside(tracks: &Path, layout: &Layout, memory: &MemoryFiles, warnings: &mut Vec<Diagnostic>) -> Result<Self> {
         match layout.origin {
-            Origin::RecordingMeta => Self::of_levelx(tracks, warnings),
+            Origin::RecordingMeta => Self::of_levelx(tracks, memory, warnings),
             Origin::Lanelet2 => {
                 let (all, number) = (
-                    rows_of(&tracks.with_file_name("meta_data.csv"))?,
+                    rows_of(&tracks.with_file_name("meta_data.csv"), memory)?,
                     cells::number(&number_in(tracks)).ok(),
                 );
                 let Some(own) =
@@ -84,11 +85,11 @@ impl Companions {
         }
     }
 
-    fn of_levelx(tracks: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Self> {
+    fn of_levelx(tracks: &Path, memory: &MemoryFiles, warnings: &mut Vec<Diagnostic>) -> Result<Self> {
         let path = tracks.to_string_lossy();
         let start = path.rsplit_once("tracks.").map(|(start, _)| start);
         let read = |ending: &str| {
-            start.map_or(Ok(Vec::new()), |start| rows_of(Path::new(&format!("{start}{ending}"))))
+            start.map_or(Ok(Vec::new()), |start| rows_of(Path::new(&format!("{start}{ending}")), memory))
         };
         let recording = read("recordingMeta.csv")?.pop().unwrap_or_default();
         let class = |mut row: Row| Some((row.remove("trackId").or(row.remove("id"))?, row.remove("class")?));

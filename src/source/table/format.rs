@@ -9,7 +9,6 @@ use super::header::Header;
 use super::signals::LightColumns;
 use super::units::Role;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::Crs;
 use crate::source::audit::{Ids, Reference, Source, Titles, clock_time_doubt};
 use crate::source::{ReadOptions, SubjectFilter};
 
@@ -37,14 +36,13 @@ impl Format {
         options: &ReadOptions,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self> {
-        let prefers_plane = options.crs == Some(Crs::Local) || options.placement.is_some();
-        let mut columns = Columns::of(&header, &options.columns, prefers_plane, warnings)?;
+        let mut columns = Columns::of(&header, &options.columns, options.prefers_plane(), warnings)?;
         let lights = LightColumns::of(&header, &options.columns);
         let main_geometry = header.geometry.as_ref().and(columns.get(Role::Point)).map(|point| point.column);
         let is_skipped = lights.is_some() || options.skips_other_columns && columns.has_positions();
         columns.properties.retain(|(column, _)| !is_skipped && Some(*column) != main_geometry);
         let mut companions = path
-            .map(|path| Companions::beside(path, columns.layout, warnings))
+            .map(|path| Companions::beside(path, columns.layout, &options.memory, warnings))
             .transpose()?
             .unwrap_or_default();
         companions.frame_rate = options.cameras.fps.or(companions.frame_rate);

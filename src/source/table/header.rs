@@ -30,19 +30,27 @@ pub struct Header {
 impl Header {
     /// The first line that has the titles of a known kind of table.
     pub fn find(start: &str, choices: &[ColumnChoice]) -> Option<Self> {
-        let mut header = candidates(start).find(|header| Content::of(header, choices).is_some())?;
-        let body = start.splitn(header.preamble + 1, line_end(start)).last().unwrap_or_default();
+        candidates(start).find(|header| Content::of(header, choices).is_some()).map(|header| header.with_sample(start))
+    }
+
+    /// The first of the lines with the most cells, for a table of no known kind.
+    pub fn likeliest(start: &str) -> Option<Self> {
+        candidates(start).min_by_key(|header| std::cmp::Reverse(header.titles.len())).map(|header| header.with_sample(start))
+    }
+
+    fn with_sample(mut self, start: &str) -> Self {
+        let body = start.splitn(self.preamble + 1, line_end(start)).last().unwrap_or_default();
         // The last line may be cut off.
         let whole =
             body.rfind(['\n', '\r']).filter(|_| start.len() > 60_000).map_or(body, |end| &body[..end]);
-        let mut rows = super::chunks::reader(whole.as_bytes(), header.separator, true);
-        header.sample = rows
+        let mut rows = super::chunks::reader(whole.as_bytes(), self.separator, true);
+        self.sample = rows
             .records()
             .flatten()
             .take(SAMPLE_ROWS)
             .map(|row| row.iter().map(|cell| cell.trim().into()).collect())
             .collect();
-        Some(header)
+        self
     }
 
     /// The first column with one of these titles, which are in lower case and without separators. Earlier titles win.
@@ -86,7 +94,7 @@ fn candidates(start: &str) -> impl Iterator<Item = Header> {
 }
 
 pub fn missing_header(start: &str, choices: &[ColumnChoice]) -> Diagnostic {
-    let Some(likely) = candidates(start).min_by_key(|header| std::cmp::Reverse(header.titles.len())) else {
+    let Some(likely) = Header::likeliest(start) else {
         return Diagnostic::new("the table has no header");
     };
     lacking_columns(&likely, choices).within(format_args!("line {}", likely.preamble + 1))

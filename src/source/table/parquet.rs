@@ -7,7 +7,7 @@ use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::ParquetError;
-use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::reader::{ChunkReader, FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
 use serde_json::Value as Json;
 
@@ -22,7 +22,7 @@ use crate::source::panics::without_panic;
 pub const MAGIC: &[u8] = b"PAR1";
 
 pub struct ParquetFile {
-    file: SerializedFileReader<File>,
+    file: Box<dyn FileReader>,
     /// Each column that is read, by its index among the file's leaves.
     columns: Vec<(usize, Meaning)>,
     /// The titles of the others.
@@ -76,10 +76,10 @@ impl ParquetFile {
             return Err(Diagnostic::new("Parquet cannot be read from a pipe or a gzipped file")
                 .hint("give the file itself"));
         }
-        let opened = File::open(&source.path).map_err(|error| unreadable(&error))?;
-        let file = without_panic(|| SerializedFileReader::new(opened))
-            .ok_or_else(|| damaged("its footer is broken"))?
-            .map_err(damaged)?;
+        let file = match source.memory.clone() {
+            Some(bytes) => read_footer(bytes),
+            None => read_footer(File::open(&source.path).map_err(|error| unreadable(&error))?),
+        }?;
         let (mut columns, mut nested) = (Vec::new(), Vec::<String>::new());
         for (index, leaf) in file.metadata().file_metadata().schema_descr().columns().iter().enumerate() {
             match leaf.path().parts() {
@@ -163,6 +163,11 @@ impl ParquetFile {
             (self.readers, self.next_group) = (readers.map_err(damaged)?, self.next_group + 1);
         }
     }
+}
+
+fn read_footer(input: impl ChunkReader + 'static) -> Result<Box<dyn FileReader>> {
+    let outcome = without_panic(|| SerializedFileReader::new(input));
+    Ok(Box::new(outcome.ok_or_else(|| damaged("its footer is broken"))?.map_err(damaged)?))
 }
 
 fn damaged(error: impl std::fmt::Display) -> Diagnostic {
