@@ -12,7 +12,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     ["migrations", "queries", "web/page"]
         .iter()
         .for_each(|folder| println!("cargo::rerun-if-changed={folder}"));
-    ["WAYSIDE_MAPLIBRE", "WAYSIDE_ARCHIVES"].iter().for_each(|name| println!("cargo::rerun-if-env-changed={name}"));
+    ["WAYSIDE_MAPLIBRE", "WAYSIDE_ARCHIVES"]
+        .iter()
+        .for_each(|name| println!("cargo::rerun-if-env-changed={name}"));
     let (out, mut is_online) = (PathBuf::from(std::env::var("OUT_DIR")?), true);
     std::fs::create_dir_all(out.join("libraries"))?;
     for line in LIBRARIES.lines().filter(|line| !line.starts_with('#')) {
@@ -33,8 +35,11 @@ fn unpack(line: &str, out: &Path, is_online: &mut bool) -> Result<(), Box<dyn Er
     let name = format!("{}-{version}.tgz", last_part(package));
     let url = format!("https://registry.npmjs.org/{package}/-/{name}");
     let own = std::env::var_os("WAYSIDE_MAPLIBRE").filter(|_| *folder == "maplibre").map(PathBuf::from);
-    let archive = own.unwrap_or_else(|| std::env::var_os("WAYSIDE_ARCHIVES").map_or(out.into(), PathBuf::from).join(&name));
-    let is_sound = || std::fs::read(&archive).is_ok_and(|bytes| hex::encode(Sha256::digest(bytes)) == *checksum);
+    let archive = own.unwrap_or_else(|| {
+        std::env::var_os("WAYSIDE_ARCHIVES").map_or(out.into(), PathBuf::from).join(&name)
+    });
+    let is_sound =
+        || std::fs::read(&archive).is_ok_and(|bytes| hex::encode(Sha256::digest(bytes)) == *checksum);
     if !is_sound() && archive.starts_with(out) && *is_online {
         let arguments = ["-fsSL", "--retry", "2", "--max-time", "60", &url, "-o"];
         *is_online = run(Command::new("curl").args(arguments).arg(&archive)).is_ok();

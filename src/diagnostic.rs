@@ -12,8 +12,56 @@ pub(crate) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic(Box<Details>);
 
+/// What a [`Diagnostic`] is about.
+///
+/// ```
+/// use wayside::{DiagnosticKind, Engine, Sources};
+///
+/// let error = Engine::open(&Sources::new().data("missing.csv")).err().unwrap();
+/// assert_eq!(error.kind(), DiagnosticKind::Data);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DiagnosticKind {
+    /// A query, its parameters, or the time that it is asked for.
+    Query,
+    /// A file, a frame, or an option for reading one.
+    Data,
+    /// PostgreSQL cannot be reached, or refuses.
+    Database,
+    /// The work has passed its limit of time, rows or memory.
+    Limit,
+    /// The work was cancelled.
+    Cancelled,
+    /// Anything else, such as a file that cannot be written.
+    Other,
+}
+
+/// The place in a query or a file that a [`Diagnostic`] points at.
+///
+/// ```
+/// # use wayside::{Engine, Question, Sources};
+/// let error = Engine::open(&Sources::new())?.ask(&Question::new("q(x) : Vehicel(x)")).unwrap_err();
+/// let location = error.location().unwrap();
+/// assert_eq!((location.line, location.column), (1, Some(8)));
+/// # Ok::<(), wayside::Diagnostic>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// The name of the file or the pattern, or `query` for a query's text.
+    pub source: String,
+    /// Counted from 1.
+    pub line: u64,
+    /// In characters, counted from 1. Only places in queries have one.
+    pub column: Option<u64>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 struct Details {
+    kind: Option<DiagnosticKind>,
+    /// The file and the line of data, which the message begins with.
+    line: Option<(String, u64)>,
     message: String,
     hint: Option<String>,
     place: Option<Place>,
@@ -38,9 +86,35 @@ pub(crate) struct Place {
 }
 
 impl Diagnostic {
+    /// What it is about.
+    pub fn kind(&self) -> DiagnosticKind {
+        self.0.kind.unwrap_or(DiagnosticKind::Other)
+    }
+
+    /// The place that it points at, if it has one.
+    pub fn location(&self) -> Option<Location> {
+        let Some(Place { source, range }) = &self.0.place else {
+            return self.0.line.clone().map(|(source, line)| Location { source, line, column: None });
+        };
+        let column = source.text[..range.start].chars().rev().take_while(|&c| c != '\n').count() as u64 + 1;
+        Some(Location {
+            source: source.name.clone(),
+            line: line_at(&source.text, range.start),
+            column: Some(column),
+        })
+    }
+
+    /// Gives it a kind, unless it has one.
+    pub(crate) fn of_kind(mut self, kind: DiagnosticKind) -> Self {
+        self.0.kind.get_or_insert(kind);
+        self
+    }
+
     pub(crate) fn new(message: impl Into<String>) -> Self {
         Self(Box::new(Details {
             message: without_passwords(message.into()),
+            kind: None,
+            line: None,
             hint: None,
             place: None,
             is_note: false,
@@ -83,7 +157,8 @@ impl Diagnostic {
         self
     }
 
-    pub(crate) fn on_line(self, file: &str, line: u64) -> Self {
+    pub(crate) fn on_line(mut self, file: &str, line: u64) -> Self {
+        self.0.line.get_or_insert_with(|| (file.into(), line));
         self.within(format_args!("{file}:{line}"))
     }
 
@@ -116,10 +191,8 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(Place { source, range }) = &self.0.place {
-            let before = &source.text[..range.start];
-            let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-            write!(f, "{}:{}:{column}: ", source.name, line_at(&source.text, range.start))?;
+        if let Some(Location { source, line, column: Some(column) }) = self.location() {
+            write!(f, "{source}:{line}:{column}: ")?;
         }
         f.write_str(&self.0.message)?;
         self.0.hint.iter().try_for_each(|hint| write!(f, " ({hint})"))

@@ -39,10 +39,13 @@ mod syntax;
 #[cfg(feature = "video")]
 mod video;
 
+/// The version of Arrow that frames and answers are in.
+pub use arrow_array;
 #[doc(hidden)]
 pub use cli::main;
-pub use diagnostic::Diagnostic;
-pub use engine::{Engine, Question};
+pub use cli::run_program;
+pub use diagnostic::{Diagnostic, DiagnosticKind, Location};
+pub use engine::{Canceller, Change, Engine, Proof, Question, Report, ReportOptions, Watch};
 pub use kb::Sources;
 pub use model::Crs;
 pub use query::{Answer, Cell};

@@ -337,16 +337,7 @@ impl QueryText {
     /// The query, with its last timed head for the goal unless `--name` picks one.
     pub fn read_events(&self, shared: &Shared) -> Result<Query> {
         let mut query = self.read(shared)?;
-        if self.name.is_none() {
-            query.aim_at_events()?;
-        } else if !query.is_timed() && !query.columns().is_empty() {
-            let cause = Diagnostic::new(format!(
-                "`{}` is no timed head, and so has no events",
-                query.goal.unwrap_or_default()
-            ));
-            return Err(cause.hint("`wayside query` answers it at an instant"));
-        }
-        Ok(query)
+        query.choose_goal(self.name.as_deref(), true).map(|()| query)
     }
 
     /// The file or pattern as it was given, if one was.
@@ -390,4 +381,3 @@ fn assignment(text: &str) -> Result<(String, String)> {
     let (name, value) = text.split_once('=').ok_or_else(|| Diagnostic::new("write it as name=value"))?;
     Ok((name.trim().trim_start_matches('$').into(), value.into()))
 }
-

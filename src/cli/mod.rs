@@ -38,9 +38,18 @@ use crate::output::{Format, write_dot, write_export, write_graph_json};
 use crate::query::{self, Answer, Watchdog, library};
 use crate::source::is_ontology;
 
-/// The `wayside` program. Its status is 0, 1 for a failure, or 2 for wrong usage.
 pub fn main() -> ExitCode {
-    let Arguments { command, shared } = Arguments::try_parse().unwrap_or_else(|error| {
+    run_program(std::env::args_os()).into()
+}
+
+/// Runs the `wayside` program with these arguments, the first of which is its name. Its status is 0, or 1 for a failure.
+/// Wrong usage and `--help` end the process, the first with status 2.
+///
+/// ```
+/// assert_eq!(wayside::run_program(["wayside", "patterns", "speeding"]), 0);
+/// ```
+pub fn run_program(arguments: impl IntoIterator<Item = impl Into<std::ffi::OsString> + Clone>) -> u8 {
+    let Arguments { command, shared } = Arguments::try_parse_from(arguments).unwrap_or_else(|error| {
         // It quotes the argument that it stumbles over.
         let (text, hidden) = (error.to_string(), without_passwords(error.to_string()));
         if hidden == text || !error.use_stderr() {
@@ -55,16 +64,22 @@ pub fn main() -> ExitCode {
     }
     if std::io::stdout().is_terminal() {
         match format {
-            Format::Parquet => wrong_usage(ErrorKind::InvalidValue, "Parquet is no text: send it to a file, as in > answer.parquet"),
-            Format::Xlsx => wrong_usage(ErrorKind::InvalidValue, "a workbook is no text: send it to a file, as in > answer.xlsx"),
+            Format::Parquet => wrong_usage(
+                ErrorKind::InvalidValue,
+                "Parquet is no text: send it to a file, as in > answer.parquet",
+            ),
+            Format::Xlsx => wrong_usage(
+                ErrorKind::InvalidValue,
+                "a workbook is no text: send it to a file, as in > answer.xlsx",
+            ),
             _ => {}
         }
     }
     match run(command, &shared) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         Err(error) => {
             console::report(&error, Severity::Error);
-            ExitCode::FAILURE
+            1
         }
     }
 }

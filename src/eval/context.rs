@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Rows;
 use super::parallel::in_stretches;
-use crate::diagnostic::{Diagnostic, Place, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Place, Result};
 use crate::model::{Crs, Duration, HashMap, Interval, Name, Names, Predicate, Time};
 use crate::snapshot::Snapshot;
 
@@ -110,7 +110,9 @@ impl Guard<'_> {
     pub(super) fn check(&self, rows: usize) -> Result<()> {
         if rows > self.max_rows {
             let cause = Diagnostic::new(format!("it needs more than {} rows", self.max_rows));
-            return Err(cause.hint("look for atoms that share no variable, or raise --max-rows"));
+            return Err(cause
+                .hint("look for atoms that share no variable, or raise --max-rows")
+                .of_kind(DiagnosticKind::Limit));
         }
         (self.interrupt)()
     }

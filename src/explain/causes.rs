@@ -49,7 +49,9 @@ impl Explainer<'_> {
         match (self.snapshot.extent.filter(|_| is_timed), span) {
             (Some(data), Some(span)) if span.overlap(data).is_none() => {
                 return Ok(format!(
-                    "its window, {}, is outside the data, which runs from {}", self.stretch(span), self.stretch(data)
+                    "its window, {}, is outside the data, which runs from {}",
+                    self.stretch(span),
+                    self.stretch(data)
                 ));
             }
             (Some(data), None) if moment.now < data.start => {
@@ -71,7 +73,9 @@ impl Explainer<'_> {
         Ok(match (subject.map(|name| (name, self.text(&Value::Name(name)))), seen, span) {
             (Some((_, subject)), Some(seen), Some(span)) if seen.overlap(span).is_none() => {
                 format!(
-                    "its window is {}, and {subject} has such facts from {}", self.stretch(span), self.stretch(seen)
+                    "its window is {}, and {subject} has such facts from {}",
+                    self.stretch(span),
+                    self.stretch(seen)
                 )
             }
             (Some((subject, text)), ..)

@@ -37,8 +37,11 @@ impl<'a> Explainer<'a> {
                         fact.seen_from(*side).is_some_and(|(_, value)| value == arguments[1])
                     });
                 }
-                reason.text +=
-                    &format!(", from {} in {}", counted(found.len(), "fact"), self.text(&Value::Interval(span)));
+                reason.text += &format!(
+                    ", from {} in {}",
+                    counted(found.len(), "fact"),
+                    self.text(&Value::Interval(span))
+                );
                 reason.axioms = found
                     .iter()
                     .map(|(fact, side)| (fact.predicate, *side))
@@ -108,8 +111,11 @@ impl<'a> Explainer<'a> {
         }) {
             // A database says when a name was first seen, and that fact itself is not fetched.
             reason.axioms.extend(self.chain(table, &atom.source));
-            reason.text +=
-                &format!(", from its first fact of {} at {}", self.words.predicate(table.0), self.time(seen.start));
+            reason.text += &format!(
+                ", from its first fact of {} at {}",
+                self.words.predicate(table.0),
+                self.time(seen.start)
+            );
         }
     }
 
@@ -168,7 +174,9 @@ impl<'a> Explainer<'a> {
             .flat_map(|&predicate| self.in_table((predicate, Side::Subject), None, Interval::instant(start)));
         let facts =
             self.lines(Vec::from_iter(first.find(|(fact, _)| fact.validity.recorded_start() == Some(start))));
-        reason.steps.push(Reason { facts, ..Reason::new(format!("the recording starts at {}", self.time(start))) });
+        reason
+            .steps
+            .push(Reason { facts, ..Reason::new(format!("the recording starts at {}", self.time(start))) });
     }
 
     pub fn tables<'t>(

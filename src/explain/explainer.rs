@@ -194,7 +194,9 @@ impl Explainer<'_> {
             Value::Number(number) => rounded(*number),
             Value::Bool(flag) => flag.to_string(),
             Value::Instant(time) => self.time(*time),
-            Value::Interval(interval) => format!("[{}, {}]", self.time(interval.start), self.time(interval.end)),
+            Value::Interval(interval) => {
+                format!("[{}, {}]", self.time(interval.start), self.time(interval.end))
+            }
             Value::Point(_) | Value::Shape(_) => excerpt(&value.wkt().unwrap_or_default()),
         }
     }

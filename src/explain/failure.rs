@@ -211,7 +211,8 @@ impl Explainer<'_> {
                 None,
             ));
         }
-        let when = if moment == prefix.moment { String::new() } else { format!(" at {}", self.time(moment.now)) };
+        let when =
+            if moment == prefix.moment { String::new() } else { format!(" at {}", self.time(moment.now)) };
         let text = format!(
             "`{text}` fails: there is no {}{when}",
             self.row_text(*id, row.iter().map(Option::as_ref))

@@ -58,8 +58,7 @@ impl Explainer<'_> {
         let earlier = items.iter().take_while(|item| item[1].instant() < Some(span.start)).count();
         items.drain(..if is_one_item { items.len() } else { earlier }.saturating_sub(1));
         if !is_one_item {
-            reason.text +=
-                &format!(", over {} from {}", counted(items.len(), "item"), self.stretch(span));
+            reason.text += &format!(", over {} from {}", counted(items.len(), "item"), self.stretch(span));
         }
         for item in items.iter().take(MAX_PROVED) {
             reason.steps.extend(self.prove(id, item, moment)?);

@@ -78,7 +78,8 @@ pub fn why(
     let explanation = explain(kb, query, settings, |explainer, moment| {
         let rows = explainer.fitting(pattern, moment)?;
         let Some(row) = rows.first() else {
-            let cause = Diagnostic::new(format!("the answer at {} has no such row", explainer.time(moment.now)));
+            let cause =
+                Diagnostic::new(format!("the answer at {} has no such row", explainer.time(moment.now)));
             return Err(cause.hint("why-not says what keeps it out"));
         };
         fitting = rows.len();
@@ -100,7 +101,10 @@ pub fn why_not(
         let goal = explainer.words.plan.goal;
         if let Some(row) = explainer.fitting(pattern, moment)?.first() {
             let row = explainer.row_text(goal, row.iter().map(Some));
-            return Ok(Reason::new(format!("{row} is in the answer at {}; why shows its proof", explainer.time(moment.now))));
+            return Ok(Reason::new(format!(
+                "{row} is in the answer at {}; why shows its proof",
+                explainer.time(moment.now)
+            )));
         }
         let wanted = match pattern.names(explainer)? {
             Ok(wanted) => wanted,
@@ -136,7 +140,11 @@ pub fn why_empty(kb: &mut KnowledgeBase, query: &Query, settings: &Settings, at:
     );
     // These warnings were already given with the answer.
     kb.warnings.clear();
-    let lead = if query.is_timed() { "No items".into() } else { format!("No rows at {}", settings.time_text(at, query.zone.as_ref())) };
+    let lead = if query.is_timed() {
+        "No items".into()
+    } else {
+        format!("No rows at {}", settings.time_text(at, query.zone.as_ref()))
+    };
     match found {
         Ok(found) => format!("{lead}: {}.", printable(&found.reason.text)),
         Err(_) => format!("{lead}, for no reason that is quick to find; why-not looks for longer."),

@@ -263,18 +263,18 @@ impl Explainer<'_> {
             let rows = self.evaluator.relation(id, moment.pulse(pulse))?;
             for row in rows.iter().filter(|row| row.starts_with(key)).sorted_by(|a, b| self.order(a, b)) {
                 let proof = self.prove(id, row, moment.pulse(pulse))?;
-                reason.steps.extend(
-                    proof.map(|proof| Reason { text: format!("at {}, {}", self.time(pulse), proof.text), ..proof }),
-                );
+                reason.steps.extend(proof.map(|proof| Reason {
+                    text: format!("at {}, {}", self.time(pulse), proof.text),
+                    ..proof
+                }));
             }
             if is_one_item && !reason.steps.is_empty() {
                 break;
             }
         }
         if !is_one_item {
-            reason.text += &format!(
-                ", over {} from {}", counted(reason.steps.len(), "item"), self.stretch(span)
-            );
+            reason.text +=
+                &format!(", over {} from {}", counted(reason.steps.len(), "item"), self.stretch(span));
         }
         reason.has_cases = true;
         if window.range == Range::All || asked.start > span.start - hold.unwrap_or_default() {

@@ -39,7 +39,9 @@ impl Explainer<'_> {
     fn in_words(&self, value: &Value) -> String {
         let clock = |time: Time| (time + Duration(TENTH.0 / 2)).floor(TENTH).clock(&self.words.plan.zone);
         match value {
-            Value::Name(name) => self.words.ontology.vocabulary.label(*name, Usage::Individual, self.words.names).into(),
+            Value::Name(name) => {
+                self.words.ontology.vocabulary.label(*name, Usage::Individual, self.words.names).into()
+            }
             Value::Number(number) if number.abs() >= 10.0 => number_text(number.round()),
             Value::Number(number) => number_text(format!("{number:.1e}").parse().unwrap_or(*number)),
             Value::Instant(time) => clock(*time),

@@ -12,7 +12,8 @@ const MOVING: &str = "moved(x, position(x)) : pos(x, _)[2s]
     place(x, p) : moved(x, p)
     place(x, p) : pos(x, p)[last, 30s], not moved(x, _)";
 
-/// For each row, the place of the first thing that it names: its geometry, or its position at the row's first time.
+/// For each row without a geometry, the place of the first thing that it names: its own geometry, or its position at the
+/// row's first time.
 pub fn places(kb: &mut KnowledgeBase, answer: &Answer, settings: &Settings) -> Result<Vec<Option<Value>>> {
     let watchdog = Watchdog::new(settings);
     let mut ask = |text: &str, at: Time| {
@@ -27,7 +28,8 @@ pub fn places(kb: &mut KnowledgeBase, answer: &Answer, settings: &Settings) -> R
             }),
         }
     };
-    let time = |row: &[Value]| row.iter().find_map(Value::instant).unwrap_or(answer.at);
+    let instant = |value: &Value| if let Value::Instant(time) = value { Some(*time) } else { None };
+    let time = |row: &[Value]| row.iter().find_map(instant).unwrap_or(answer.at);
     let (fixed, mut places) = (ask(FIXED, answer.at)?, vec![None; answer.values().len()]);
     let unplaced = answer.values().enumerate().filter(|(_, row)| !row.iter().any(Value::is_geometry));
     for (at, rows) in unplaced.into_group_map_by(|(_, row)| time(row)) {

@@ -1,71 +1,16 @@
-//! What to load, and the files once they are read.
+//! The files of a knowledge base, once they are read.
 
 use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
 use itertools::Itertools;
 
-use crate::diagnostic::{Diagnostic, Result, without_passwords};
-use crate::model::{Batch, Crs, Duration, Findings, Partition};
+use super::Sources;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{Batch, Crs, Findings, Partition};
 use crate::ontology::{BUNDLED, BUNDLED_IRI, Document, Syntax, Usage};
 use crate::source::{self, Data, DataFiles, ReadOptions, Recording};
 use crate::store::Catalog;
-
-/// The ontologies, data files and database of an [`Engine`](crate::Engine), as the flags of the same names give them.
-#[derive(Clone, Default)]
-pub struct Sources {
-    pub(crate) ontologies: Vec<PathBuf>,
-    pub(crate) data: Vec<PathBuf>,
-    pub(crate) database: Option<String>,
-    pub(crate) options: ReadOptions,
-    /// The retention that an ingest sets for the database.
-    pub(crate) retention: Option<Duration>,
-    /// Whether one pass of timed rules is all that will read the files, so that most facts can wait on disk.
-    pub(crate) may_swap: bool,
-}
-
-impl Sources {
-    /// Starts with the bundled ontology and no data.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Adds an RDF file. The bundled ontology is then left out, unless `builtin` is added too.
-    pub fn ontology(mut self, path: impl Into<PathBuf>) -> Self {
-        self.ontologies.push(path.into());
-        self
-    }
-
-    /// Adds a data file or a folder of them. `demo` is the generated scene.
-    pub fn data(mut self, path: impl Into<PathBuf>) -> Self {
-        self.data.push(path.into());
-        self
-    }
-
-    /// Answers from the PostGIS database at this URL, with any files laid over it.
-    pub fn database(mut self, url: impl Into<String>) -> Self {
-        self.database = Some(url.into());
-        self
-    }
-
-    /// Sets the coordinate system, for files that do not declare one.
-    pub fn crs(mut self, crs: Crs) -> Self {
-        self.options.crs = Some(crs);
-        self
-    }
-
-    /// The files and the database, without the folders of this machine or a password, since a study is handed on.
-    pub(crate) fn names(&self) -> Vec<String> {
-        let files = self.data.iter().chain(&self.options.gates).chain(&self.ontologies);
-        let named = files.map(|file| file.file_name().unwrap_or(file.as_os_str()).to_string_lossy().into_owned());
-        named.chain(self.database.clone().map(without_passwords)).collect()
-    }
-
-    /// Whether all data can be read a second time. Pipes and cameras cannot.
-    pub(crate) fn can_be_read_again(&self) -> bool {
-        self.data.iter().all(|path| path.is_file() || path.is_dir() || self.options.memory.get(path).is_some())
-    }
-}
 
 #[derive(Clone, Default)]
 pub struct Inputs {

@@ -11,6 +11,7 @@ pub mod recorded;
 mod remote;
 mod resolve;
 pub mod retention;
+mod sources;
 mod stream_writer;
 mod view;
 mod wording;
@@ -21,17 +22,18 @@ use indicatif::ProgressBar;
 
 pub use self::consistency::consistency;
 pub use self::ingest::ingest;
-pub use self::inputs::{Inputs, Sources};
+pub use self::inputs::Inputs;
 pub use self::knowledge::{Assembly, Knowledge, iris_of, settle_crs};
 pub use self::remote::{Remote, stored_catalog};
 pub use self::resolve::Resolved;
+pub use self::sources::Sources;
 pub use self::stream_writer::{StreamWriter, WriteBatch};
 pub use self::view::{Findings, Stage, View};
 pub use self::wording::{write_fact, write_fact_with};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::model::Batch;
 use crate::source::{DataFiles, ReadOptions, Recording};
-use crate::store::Database;
+use crate::store::{Catalog, Database};
 
 /// Ontologies and facts, in memory and perhaps in PostGIS.
 #[derive(Default)]
@@ -63,7 +65,8 @@ impl KnowledgeBase {
 
     /// Reads more files, and lays their facts over the others. Nothing is added if one cannot be read.
     pub fn read_over(&mut self, paths: &[PathBuf], options: &ReadOptions) -> Result<()> {
-        let (options, progress) = (ReadOptions { crs: options.crs.or(self.crs()), ..options.clone() }, ProgressBar::hidden());
+        let (options, progress) =
+            (ReadOptions { crs: options.crs.or(self.crs()), ..options.clone() }, ProgressBar::hidden());
         let (files, documents) = DataFiles::open(paths, options.clone(), &progress, &mut self.warnings)?;
         if let Some(document) = documents.first() {
             return Err(Diagnostic::new("RDF can only be given at the start").within(&document.origin));
@@ -82,8 +85,7 @@ impl KnowledgeBase {
             let (knowledge, recordings) = load::load(sources, progress, &mut warnings)?;
             return Ok(Self { knowledge, warnings, recordings, ..Self::default() });
         };
-        let mut database = Database::connect(url)?;
-        let catalog = database.reading(stored_catalog)?;
+        let (database, catalog) = connect(url)?;
         let mut inputs = Inputs::read(sources, Some(&catalog), progress, &mut warnings)?;
         let recordings = std::mem::take(&mut inputs.recordings);
         let (knowledge, cache) = Knowledge::over_database(inputs.clone(), &catalog, &mut warnings)?;
@@ -97,7 +99,23 @@ impl KnowledgeBase {
         Self { knowledge: self.knowledge.fork(), ..Self::default() }
     }
 
+    /// As `fork`, with a connection of its own to the database at `url`, if it has one.
+    pub fn fork_with(&mut self, url: Option<&str>) -> Result<Self> {
+        let Some((Remote { inputs, .. }, url)) = self.remote.as_ref().zip(url) else {
+            return Ok(self.fork());
+        };
+        let (database, catalog) = connect(url)?;
+        let (knowledge, cache) = Knowledge::over_database(inputs.clone(), &catalog, &mut Vec::new())?;
+        Ok(Self { knowledge, remote: Some(Remote::new(database, cache, inputs.clone())), ..Self::default() })
+    }
+
     pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
         std::mem::take(&mut self.warnings)
     }
+}
+
+fn connect(url: &str) -> Result<(Database, Catalog)> {
+    let outcome = Database::connect(url)
+        .and_then(|mut database| database.reading(stored_catalog).map(|catalog| (database, catalog)));
+    outcome.map_err(|cause| cause.of_kind(DiagnosticKind::Database))
 }

@@ -62,7 +62,12 @@ pub fn write_fact(fact: &Fact, label: Label, out: &mut impl Write) -> io::Result
 }
 
 /// As `write_fact`, with each time as `shown` gives it.
-pub fn write_fact_with<T: std::fmt::Display>(fact: &Fact, label: Label, shown: impl Fn(Time) -> T, out: &mut impl Write) -> io::Result<()> {
+pub fn write_fact_with<T: std::fmt::Display>(
+    fact: &Fact,
+    label: Label,
+    shown: impl Fn(Time) -> T,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let name = |name: Name, usage| match label(name, usage) {
         (iri, true) => format!("<{iri}>"),
         (word, false) => spelt(word),

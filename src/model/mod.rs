@@ -35,7 +35,7 @@ pub use segment::{Run, SEGMENT_LENGTH, Segment};
 pub use shape::{Piece, Shape};
 pub use sum::Sum;
 pub use texts::Texts;
-pub use time::{Duration, Interval, Time};
+pub use time::{Duration, Interval, Time, zone_name};
 pub use track::{Stream, Track};
 pub use value::{Value, number_text, rounded, with_number_text};
 

@@ -64,7 +64,9 @@ impl Time {
     pub fn clock(self, zone: &TimeZone) -> String {
         let Ok(stamp) = jiff::Timestamp::from_microsecond(self.0) else { return self.to_string() };
         let is_first_day = self.floor(Duration::of_seconds(86_400)) == Self(0);
-        zone.to_datetime(stamp).strftime(if is_first_day { "%H:%M:%S%.f" } else { "%Y-%m-%d %H:%M:%S%.f" }).to_string()
+        zone.to_datetime(stamp)
+            .strftime(if is_first_day { "%H:%M:%S%.f" } else { "%Y-%m-%d %H:%M:%S%.f" })
+            .to_string()
     }
 
     /// False for the ends of time, also once they have been shifted.
@@ -216,6 +218,12 @@ impl fmt::Display for Duration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}s", number_text(self.seconds()))
     }
+}
+
+/// Its IANA name, or else its offset, as in `+01:00`.
+pub fn zone_name(zone: &TimeZone) -> String {
+    let offset = || jiff::Timestamp::UNIX_EPOCH.to_zoned_datetime(zone.clone()).strftime("%:z").to_string();
+    zone.iana_name().map_or_else(offset, String::from)
 }
 
 #[cfg(test)]

@@ -66,10 +66,15 @@ pub fn typed(answer: &Answer) -> (Vec<(String, Kind)>, impl Iterator<Item = Vec<
         let mut fields = Vec::with_capacity(row.len());
         for (value, kind) in row.iter().zip(&kinds) {
             match (value, kind) {
-                _ if is_missing(value, answer) => fields.extend((0..2 - usize::from(kind.is_some())).map(|_| Field::Null)),
-                (_, Some(Kind::Text)) => fields.push(Field::Text(super::csv::plain_field(answer.cell(value)))),
+                _ if is_missing(value, answer) => {
+                    fields.extend((0..2 - usize::from(kind.is_some())).map(|_| Field::Null))
+                }
+                (_, Some(Kind::Text)) => {
+                    fields.push(Field::Text(super::csv::plain_field(answer.cell(value))))
+                }
                 (Value::Interval(interval), _) => {
-                    fields.extend([interval.start, interval.end].map(|end| Field::Value(Value::Instant(end))));
+                    fields
+                        .extend([interval.start, interval.end].map(|end| Field::Value(Value::Instant(end))));
                 }
                 _ => fields.push(Field::Value(value.clone())),
             }
@@ -78,4 +83,9 @@ pub fn typed(answer: &Answer) -> (Vec<(String, Kind)>, impl Iterator<Item = Vec<
         fields
     });
     (columns, rows)
+}
+
+pub fn wkb(shape: &Value) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    wkb::writer::write_geometry(&mut bytes, &shape.geometry()?, &Default::default()).ok().map(|()| bytes)
 }

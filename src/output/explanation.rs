@@ -23,7 +23,10 @@ pub fn write(
     match format {
         Format::Json => {
             let (query, sentences, reason) = (json!(query), json!(reason.sentences()), as_json(reason));
-            writeln!(out, "{{\"query\": {query}, \"at\": {at}, \"sentences\": {sentences}, \"reason\": {reason}}}")
+            writeln!(
+                out,
+                "{{\"query\": {query}, \"at\": {at}, \"sentences\": {sentences}, \"reason\": {reason}}}"
+            )
         }
         Format::Facts => {
             writeln!(out, "crs {crs}")?;
@@ -34,7 +37,9 @@ pub fn write(
                 .unique()
                 .try_for_each(|fact| writeln!(out, "{fact}"))
         }
-        _ => write_sentences(&reason.sentences(), shown, out).and_then(|()| write_tree(reason, 0, shown, out)),
+        _ => {
+            write_sentences(&reason.sentences(), shown, out).and_then(|()| write_tree(reason, 0, shown, out))
+        }
     }?;
     out.flush()
 }

@@ -1,5 +1,6 @@
 //! Answers as tables, CSV, JSON, GeoJSON, Parquet and workbooks.
 
+mod arrow;
 mod columns;
 mod contents;
 mod csv;
@@ -17,16 +18,14 @@ use std::io::{self, Write};
 use jiff::tz::TimeZone;
 
 pub use self::columns::{Field, Kind, kinds};
-pub use self::geojson::write_placed as write_placed_geojson;
-pub use self::xlsx::{Sheet, workbook};
 pub use self::csv::{as_text, write_records};
 pub use self::explanation::write as write_explanation;
 pub use self::export::facts::batch_text;
 pub use self::export::write as write_export;
+pub use self::geojson::write_placed as write_placed_geojson;
 pub use self::graph::{write_dot, write_graph_json};
-pub use self::json::{
-    rows as json_rows, write_change as write_json_change, write_error,
-};
+pub use self::json::{rows as json_rows, write_change as write_json_change, write_error};
+pub use self::xlsx::{Sheet, workbook};
 use crate::model::Texts;
 use crate::query::Answer;
 use crate::standing::Change;

@@ -114,11 +114,6 @@ fn bytes_of(field: &Field) -> Option<ByteArray> {
     match field {
         Field::Null => None,
         Field::Text(text) => Some(text.as_str().into()),
-        Field::Value(value) => {
-            let mut bytes = Vec::new();
-            wkb::writer::write_geometry(&mut bytes, &value.geometry()?, &Default::default())
-                .ok()
-                .map(|()| bytes.into())
-        }
+        Field::Value(value) => super::columns::wkb(value).map(Into::into),
     }
 }

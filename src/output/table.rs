@@ -57,4 +57,3 @@ fn cell(value: &Value, answer: &Answer, zone: &TimeZone) -> String {
         Value::Point(_) | Value::Shape(_) => excerpt(&value.wkt().unwrap_or_default()),
     }
 }
-

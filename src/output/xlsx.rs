@@ -22,7 +22,11 @@ pub struct Sheet {
 
 pub fn write(answer: &Answer, zone: &TimeZone, out: &mut impl Write) -> io::Result<()> {
     let (columns, rows) = typed(answer);
-    let sheet = Sheet { name: "answer", titles: columns.into_iter().map(|(title, _)| title).collect(), rows: rows.collect() };
+    let sheet = Sheet {
+        name: "answer",
+        titles: columns.into_iter().map(|(title, _)| title).collect(),
+        rows: rows.collect(),
+    };
     out.write_all(&workbook([sheet], zone)?)
 }
 
@@ -41,9 +45,14 @@ pub fn workbook(sheets: impl IntoIterator<Item = Sheet>, zone: &TimeZone) -> io:
         .map_err(|error| io::Error::other(format!("the workbook cannot be made: {error}")))
 }
 
-fn fill(sheet: &mut Worksheet, titles: &[String], rows: &[Vec<Field>], zone: &TimeZone) -> Result<(), XlsxError> {
-    let [seconds, tenths, decimals] =
-        ["yyyy-mm-dd hh:mm:ss", "yyyy-mm-dd hh:mm:ss.0", "0.00"].map(|format| Format::new().set_num_format(format));
+fn fill(
+    sheet: &mut Worksheet,
+    titles: &[String],
+    rows: &[Vec<Field>],
+    zone: &TimeZone,
+) -> Result<(), XlsxError> {
+    let [seconds, tenths, decimals] = ["yyyy-mm-dd hh:mm:ss", "yyyy-mm-dd hh:mm:ss.0", "0.00"]
+        .map(|format| Format::new().set_num_format(format));
     let day = |time: Time| {
         let offset = zone.to_offset(jiff::Timestamp::from_microsecond(time.0).unwrap_or_default());
         EPOCH_DAY + (time.seconds() + f64::from(offset.seconds())) / 86_400.0
@@ -57,18 +66,26 @@ fn fill(sheet: &mut Worksheet, titles: &[String], rows: &[Vec<Field>], zone: &Ti
             Field::Value(_) => 20,
         });
         sheet.set_column_width(column, widths.fold(title.len() + 2, usize::max).min(100) as f64 + 2.0)?;
-        let has_fractions =
-            fields().any(|field| matches!(field, Field::Value(Value::Instant(time)) if time.seconds().fract() != 0.0));
+        let has_fractions = fields().any(
+            |field| matches!(field, Field::Value(Value::Instant(time)) if time.seconds().fract() != 0.0),
+        );
         for (row, field) in (1..).zip(fields()) {
             match field {
                 Field::Null => continue,
                 Field::Text(text) => sheet.write_string(row, column, text),
-                Field::Value(Value::Number(number)) if number.fract() == 0.0 => sheet.write_number(row, column, *number),
-                Field::Value(Value::Number(number)) => sheet.write_number_with_format(row, column, *number, &decimals),
-                Field::Value(Value::Bool(flag)) => sheet.write_boolean(row, column, *flag),
-                Field::Value(Value::Instant(time)) => {
-                    sheet.write_number_with_format(row, column, day(*time), if has_fractions { &tenths } else { &seconds })
+                Field::Value(Value::Number(number)) if number.fract() == 0.0 => {
+                    sheet.write_number(row, column, *number)
                 }
+                Field::Value(Value::Number(number)) => {
+                    sheet.write_number_with_format(row, column, *number, &decimals)
+                }
+                Field::Value(Value::Bool(flag)) => sheet.write_boolean(row, column, *flag),
+                Field::Value(Value::Instant(time)) => sheet.write_number_with_format(
+                    row,
+                    column,
+                    day(*time),
+                    if has_fractions { &tenths } else { &seconds },
+                ),
                 Field::Value(shape) => sheet.write_string(row, column, shape.wkt().unwrap_or_default()),
             }?;
         }

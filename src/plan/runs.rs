@@ -154,7 +154,8 @@ fn define_runs(
 
 /// `pulses(…) @ t : atom(…)[every P] @ t`
 fn pulses_rule(atom: &Atom, owner: &Rule) -> Rule {
-    let mut rule = Rule { counted: Variables::new(), conditions: Vec::new(), sentence: Vec::new(), ..owner.clone() };
+    let mut rule =
+        Rule { counted: Variables::new(), conditions: Vec::new(), sentence: Vec::new(), ..owner.clone() };
     let (arguments, variable) =
         (atom.arguments.iter().map(|_| Term::Variable(rule.fresh())).collect_vec(), rule.fresh());
     let window =

@@ -58,7 +58,9 @@ fn rename(rule: &mut Rule, old: Variable, new: Variable) {
             }
         }
     }
-    for part in rule.sentence.iter_mut().filter(|part| matches!(part, SentencePart::Variable(own) if *own == old)) {
+    for part in
+        rule.sentence.iter_mut().filter(|part| matches!(part, SentencePart::Variable(own) if *own == old))
+    {
         *part = SentencePart::Variable(new);
     }
     if rule.counted.remove(&old) {

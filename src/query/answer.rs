@@ -23,6 +23,7 @@ pub struct Answer {
     /// Whether the answer covers many instants, of which `at` is the last.
     pub(crate) is_series: bool,
     pub(crate) crs: Crs,
+    pub(crate) zone: jiff::tz::TimeZone,
     columns: Vec<String>,
     body: Arc<Body>,
     /// The indices of the body's rows that this answer has, in its order.
@@ -107,6 +108,7 @@ impl Answer {
             at,
             is_series: columns.len() > plan.columns.len(),
             crs: knowledge.crs.unwrap_or_default(),
+            zone: plan.zone.clone(),
             columns,
             body: Arc::new(Body { rows, labels, label_limits, names, json: OnceLock::new() }),
             order,
@@ -150,6 +152,18 @@ impl Answer {
     /// The head's arguments, as they are written.
     pub fn columns(&self) -> &[String] {
         &self.columns
+    }
+
+    /// The instant that was answered, in seconds since the Unix epoch.
+    ///
+    /// ```
+    /// # use wayside::{Engine, Question, Sources};
+    /// let mut engine = Engine::open(&Sources::new().data("demo"))?;
+    /// assert_eq!(engine.ask(&Question::new("q(x) : Bus(x)"))?.at(), 120.0);
+    /// # Ok::<(), wayside::Diagnostic>(())
+    /// ```
+    pub fn at(&self) -> f64 {
+        self.at.seconds()
     }
 
     /// Each row, with one cell for each column.

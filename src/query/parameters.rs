@@ -89,7 +89,11 @@ impl Parameters {
     pub fn lines(&self, own: Option<&Arc<SourceText>>) -> Vec<ParameterLine> {
         let line = |parameter: &Parameter| {
             let Place { source, range } = parameter.scope.place(parameter.value.span);
-            let above = source.text[..range.start].rsplit('\n').skip(1).map_while(|line| line.strip_prefix("# ")).collect_vec();
+            let above = source.text[..range.start]
+                .rsplit('\n')
+                .skip(1)
+                .map_while(|line| line.strip_prefix("# "))
+                .collect_vec();
             // A comment that opens the text is about all of it.
             let is_heading = above.len() == source.text[..range.start].matches('\n').count();
             ParameterLine {

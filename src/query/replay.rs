@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::ask::{self, Prepared};
 use super::runs::Runs;
 use super::{Answer, Query, Settings, Watchdog, column_named};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::eval::{Rows, parallel};
 use crate::kb::KnowledgeBase;
 use crate::model::{Duration, Interval, Names, Time, Value};
@@ -189,5 +189,7 @@ fn check_size(rows: usize, plan: &Plan, settings: &Settings) -> Result<()> {
         plan.relation(plan.goal).name,
         settings.max_rows
     );
-    Err(Diagnostic::new(cause).hint("use --events or `watch`, or raise --max-rows"))
+    Err(Diagnostic::new(cause)
+        .hint("use --events or `watch`, or raise --max-rows")
+        .of_kind(DiagnosticKind::Limit))
 }

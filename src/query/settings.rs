@@ -7,7 +7,7 @@ use std::time::Instant;
 use indicatif::ProgressBar;
 use jiff::tz::TimeZone;
 
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::model::{Duration, Interval, Time};
 
 #[derive(Clone)]
@@ -93,14 +93,15 @@ impl<'s> Watchdog<'s> {
     pub fn check(&self) -> Result<()> {
         let timeout = self.settings.timeout;
         if self.settings.cancelled.load(Ordering::Relaxed) || self.is_abandoned.load(Ordering::Relaxed) {
-            Err(Diagnostic::new("the query was cancelled"))
+            Err(Diagnostic::new("the query was cancelled").of_kind(DiagnosticKind::Cancelled))
         } else if self
             .started
             .try_lock()
             .is_ok_and(|started| started.elapsed().as_secs_f64() > timeout.seconds())
         {
             Err(Diagnostic::new(format!("the answer takes more than {timeout}"))
-                .hint("narrow the query, or raise --timeout"))
+                .hint("narrow the query, or raise --timeout")
+                .of_kind(DiagnosticKind::Limit))
         } else {
             Ok(())
         }

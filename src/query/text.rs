@@ -15,7 +15,7 @@ use crate::model::Duration;
 use crate::plan::{self, Plan, Request};
 use crate::snapshot::Snapshot;
 use crate::source::read_text;
-use crate::syntax::{ExprKind, Parameter, Prefixes, Rule, Symbol, parse_constant, parse_program};
+use crate::syntax::{Expr, ExprKind, Parameter, Prefixes, Rule, Symbol, parse_constant, parse_program};
 
 /// How deeply `use` lines may nest.
 const MAX_DEPTH: usize = 32;
@@ -182,6 +182,17 @@ impl Query {
         Err(Diagnostic::new(format!("the query has no parameter `{}`", stray.name)).hint(hint))
     }
 
+    /// Makes `head` the goal. Without one, a query that is asked for its events is aimed at those.
+    pub fn choose_goal(&mut self, head: Option<&str>, lists_events: bool) -> Result<()> {
+        let Some(head) = head else { return if lists_events { self.aim_at_events() } else { Ok(()) } };
+        self.goal = Some(head.into());
+        if lists_events && !self.is_timed() && !self.columns().is_empty() {
+            let cause = Diagnostic::new(format!("`{head}` is no timed head, and so has no events"));
+            return Err(cause.hint("`wayside query` answers it at an instant"));
+        }
+        Ok(())
+    }
+
     /// Makes the last timed head of the newest text the goal, or else the user's last one before that. A bundled head that
     /// the text only uses counts if the text has no rules.
     pub fn aim_at_events(&mut self) -> Result<()> {
@@ -219,23 +230,36 @@ impl Query {
         self.goal_rule().is_some_and(|rule| rule.time.is_some())
     }
 
-    /// Whether the goal may read a timed head, or is one. It goes by names alone.
+    /// Whether the goal may read a timed head, or is one.
     pub fn reads_timed_rules(&self) -> bool {
-        let (mut reached, mut next) = (Vec::from_iter(self.goal.as_deref()), 0);
-        while let Some(&head) = reached.get(next) {
+        self.reached_rules().iter().any(|rule| rule.time.is_some())
+    }
+
+    /// The parameters that the goal may depend on.
+    pub fn read_parameters(&self) -> Vec<&str> {
+        let all = self.reached_rules().into_iter().flat_map(Rule::expressions).flat_map(Expr::with_parts);
+        all.filter_map(
+            |part| if let ExprKind::Parameter(name) = &part.kind { Some(name.as_str()) } else { None },
+        )
+        .unique()
+        .collect()
+    }
+
+    /// The rules that the goal may read, and its own. It goes by names alone.
+    fn reached_rules(&self) -> Vec<&Rule> {
+        let (mut heads, mut rules, mut next) = (Vec::from_iter(self.goal.as_deref()), Vec::new(), 0);
+        while let Some(&head) = heads.get(next) {
             for rule in self.rules.iter().filter(|rule| rule.name == head) {
-                if rule.time.is_some() {
-                    return true;
-                }
                 let used = rule.body.iter().filter_map(|literal| match &literal.content.kind {
                     ExprKind::Call(Symbol::Bare(name), _) => Some(&**name),
                     _ => None,
                 });
-                reached = reached.iter().copied().chain(used).unique().collect();
+                heads = heads.iter().copied().chain(used).unique().collect();
+                rules.push(rule);
             }
             next += 1;
         }
-        false
+        rules
     }
 
     /// All texts that the query was made from.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use serde_json::json;
 
-use super::reply::{Reply, as_json, as_type, described, XLSX};
+use super::reply::{Reply, XLSX, as_json, as_type, described};
 use super::request::{Asked, Parameters, SCOPE_OPTIONS};
 use super::{Service, Shared};
 use crate::diagnostic::{Diagnostic, Result};
@@ -37,48 +37,68 @@ pub async fn query(State(service): Shared, parameters: Parameters, body: Body) -
 }
 
 pub async fn events(State(service): Shared, parameters: Parameters, body: Body) -> Reply {
-    let asked = Asked::new(&service, parameters, body, &[&TIME_OPTIONS, &OUTPUT_OPTIONS, &SCOPE_OPTIONS]).await?;
+    let asked =
+        Asked::new(&service, parameters, body, &[&TIME_OPTIONS, &OUTPUT_OPTIONS, &SCOPE_OPTIONS]).await?;
     answer(&service, asked.for_events()?).await
 }
 
 async fn answer(service: &Service, asked: Asked) -> Reply {
     let format = asked.options.get("format", |text| {
         let found = FORMATS.into_iter().find(|(name, ..)| name.eq_ignore_ascii_case(text));
-        found.ok_or_else(|| Diagnostic::new(format!("the formats are {}", FORMATS.map(|(name, ..)| name).join(", "))))
+        found.ok_or_else(|| {
+            Diagnostic::new(format!("the formats are {}", FORMATS.map(|(name, ..)| name).join(", ")))
+        })
     })?;
     let (_, format, media_type) = format.unwrap_or(FORMATS[0]);
-    let limit = asked.options.get("limit", |text| text.parse().map_err(|_| Diagnostic::new("it must be a whole number")))?;
+    let limit = asked
+        .options
+        .get("limit", |text| text.parse().map_err(|_| Diagnostic::new("it must be a whole number")))?;
     let work = service.pulls.run_in(asked.options.scope.clone(), move |kb, settings| {
         // The time limit is for the request, not for each of its ticks.
         let settings = Settings { is_timed_whole: true, ..asked.options.settings(settings)? };
         let mut answer = find_rows(kb, &asked, &settings)?;
-        let (total, mut notes) = (answer.values().len(), kb.take_warnings().iter().map(ToString::to_string).collect_vec());
+        let (total, mut notes) =
+            (answer.values().len(), kb.take_warnings().iter().map(ToString::to_string).collect_vec());
         notes.extend((total == 0).then(|| explain::why_empty(kb, &asked.query, &settings, answer.at)));
         answer.arrange(&Arrangement { sort: asked.options.list("sort"), limit })?;
         let mut bytes = Vec::new();
         match format {
-            Format::Geojson => write_placed_geojson(&answer, &inspect::places(kb, &answer, &settings)?, &mut bytes),
-            _ => Printer { format, zone: asked.query.zone.clone().unwrap_or(jiff::tz::TimeZone::UTC) }.answer(&answer, &mut bytes),
+            Format::Geojson => {
+                write_placed_geojson(&answer, &inspect::places(kb, &answer, &settings)?, &mut bytes)
+            }
+            _ => Printer { format, zone: answer.zone.clone() }.answer(&answer, &mut bytes),
         }?;
-        let notes = notes.iter().rev().take(4).map(|note| ("wayside-note", note.chars().take(NOTE_LENGTH).collect()));
+        let notes =
+            notes.iter().rev().take(4).map(|note| ("wayside-note", note.chars().take(NOTE_LENGTH).collect()));
         let kinds = kinds(&answer).into_iter().map(|kind| ("wayside-kind", kind_name(kind).into()));
-        Ok((bytes, notes.chain(kinds).chain([("wayside-rows", total.to_string())]).collect::<Vec<(_, String)>>()))
+        Ok((
+            bytes,
+            notes.chain(kinds).chain([("wayside-rows", total.to_string())]).collect::<Vec<(_, String)>>(),
+        ))
     });
     let (bytes, headers) = work.await?;
     let mut reply = as_type(media_type, bytes);
     for (name, text) in headers {
         let escaped = utf8_percent_encode(&text, const { &CONTROLS.add(b'%').add(b',') }).to_string();
-        reply.headers_mut().extend(HeaderValue::from_str(&escaped).map(|value| (HeaderName::from_static(name), value)));
+        reply
+            .headers_mut()
+            .extend(HeaderValue::from_str(&escaped).map(|value| (HeaderName::from_static(name), value)));
     }
     Ok(reply)
 }
 
-fn find_rows(kb: &mut KnowledgeBase, Asked { query, options, .. }: &Asked, settings: &Settings) -> Result<Answer> {
+fn find_rows(
+    kb: &mut KnowledgeBase,
+    Asked { query, options, .. }: &Asked,
+    settings: &Settings,
+) -> Result<Answer> {
     let (from, to) = (options.get("from", Time::parse)?, options.get("to", Time::parse)?);
     let progress = indicatif::ProgressBar::hidden();
     match options.period("every", Duration::MICROSECOND)?.map(|every| Ticks { every, from, to, progress }) {
         None => query::answer(kb, query, settings),
-        Some(ticks) if options.is_on("events") => query::runs(kb, query, settings, &ticks, &options.list("key")),
+        Some(ticks) if options.is_on("events") => {
+            query::runs(kb, query, settings, &ticks, &options.list("key"))
+        }
         Some(ticks) => query::series(kb, query, settings, &ticks),
     }
 }
@@ -95,8 +115,10 @@ fn kind_name(kind: Option<Kind>) -> &'static str {
 }
 
 pub async fn explain(State(service): Shared, parameters: Parameters, body: Body, inquire: Explain) -> Reply {
-    let asked = Asked::new(&service, parameters, body, &[&TIME_OPTIONS, &["row", "events"], &SCOPE_OPTIONS]).await?;
-    let Asked { query, options, .. } = if asked.options.is_on("events") { asked.for_events()? } else { asked };
+    let asked =
+        Asked::new(&service, parameters, body, &[&TIME_OPTIONS, &["row", "events"], &SCOPE_OPTIONS]).await?;
+    let Asked { query, options, .. } =
+        if asked.options.is_on("events") { asked.for_events()? } else { asked };
     let text = service.pulls.run_in(options.scope.clone(), move |kb, settings| {
         let row = RowPattern::parse(options.text("row").unwrap_or_default())?;
         let (explanation, mut text) = (inquire(kb, &query, &options.settings(settings)?, &row)?, Vec::new());
@@ -118,6 +140,8 @@ pub async fn check(State(service): Shared, parameters: Parameters, body: Body) -
             "events": for_events.goal.as_ref().filter(|_| has_events),
             "parameters": query.parameter_lines(),
             "values": serde_json::Map::from_iter(for_events.parameter_values().into_iter().map(|(name, value)| (name, value.into()))),
+            "read_by_answer": query.read_parameters(),
+            "read_by_events": for_events.read_parameters(),
             "warnings": plan.warnings.iter().map(described).collect_vec(),
         }))
     });

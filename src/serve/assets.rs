@@ -38,5 +38,6 @@ pub async fn get(uri: Uri) -> Reply {
         Some("json") => "application/json",
         _ => "text/plain",
     };
-    Ok(([(header::CONTENT_SECURITY_POLICY, POLICY.as_str())], as_type(media_type, file.contents())).into_response())
+    Ok(([(header::CONTENT_SECURITY_POLICY, POLICY.as_str())], as_type(media_type, file.contents()))
+        .into_response())
 }

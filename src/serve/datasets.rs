@@ -45,7 +45,10 @@ pub struct Datasets {
 impl Datasets {
     pub fn get(&self, id: &str) -> Result<Arc<Dataset>, Refusal> {
         let (mut kept, gone) = (lock(&self.kept), "this server no longer has those files: open them again");
-        let index = kept.iter().position(|dataset| dataset.id == id).ok_or_else(|| Refusal::new(StatusCode::GONE, gone))?;
+        let index = kept
+            .iter()
+            .position(|dataset| dataset.id == id)
+            .ok_or_else(|| Refusal::new(StatusCode::GONE, gone))?;
         kept[index..].rotate_left(1);
         Ok(kept[kept.len() - 1].clone())
     }
@@ -61,13 +64,21 @@ impl Datasets {
 }
 
 fn too_large() -> Refusal {
-    let message = format!("the limits are {MAX_FILES} files and {} MiB, unpacked; give larger ones with --data", MAX_BYTES >> 20);
+    let message = format!(
+        "the limits are {MAX_FILES} files and {} MiB, unpacked; give larger ones with --data",
+        MAX_BYTES >> 20
+    );
     Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, &message)
 }
 
-pub async fn create(State(service): Shared, headers: HeaderMap, form: Result<Multipart, MultipartRejection>) -> Reply {
+pub async fn create(
+    State(service): Shared,
+    headers: HeaderMap,
+    form: Result<Multipart, MultipartRejection>,
+) -> Reply {
     service.intake()?;
-    let length = headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
+    let length =
+        headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
     if length > Some(MAX_BYTES) {
         return Err(too_large());
     }
@@ -92,11 +103,14 @@ async fn receive(service: &Service, mut form: Multipart) -> Result<Sources, Refu
         status => Refusal::new(status, &format!("the upload is broken: {}", error.body_text())),
     };
     while let Some(field) = form.next_field().await.map_err(broken)? {
-        let (name, file_name) = (field.name().unwrap_or_default().to_owned(), field.file_name().map(str::to_owned));
+        let (name, file_name) =
+            (field.name().unwrap_or_default().to_owned(), field.file_name().map(str::to_owned));
         let bytes = field.bytes().await.map_err(broken)?;
         let Some(file_name) = file_name else {
             let text = str::from_utf8(&bytes).ok().filter(|text| text.len() <= MAX_OPTION);
-            sources.options.set(&name, text.ok_or_else(|| Diagnostic::new("it is not a short text").within(&name))?)?;
+            sources
+                .options
+                .set(&name, text.ok_or_else(|| Diagnostic::new("it is not a short text").within(&name))?)?;
             continue;
         };
         let path = sources.options.memory.add(&file_name, bytes);
@@ -120,7 +134,8 @@ fn read(mut sources: Sources) -> Result<Dataset, Refusal> {
             return Err(too_large());
         }
     }
-    let tables = json!(sources.data.iter().filter_map(|path| source::preview(path, &sources.options)).collect_vec());
+    let tables =
+        json!(sources.data.iter().filter_map(|path| source::preview(path, &sources.options)).collect_vec());
     let mut kb = KnowledgeBase::open(&sources, &indicatif::ProgressBar::hidden()).map_err(|cause| {
         let mut refusal = Refusal::from(cause);
         refusal.body["tables"] = tables.clone();
@@ -130,7 +145,13 @@ fn read(mut sources: Sources) -> Result<Dataset, Refusal> {
     // Whoever knows the id can read the data, so it cannot be guessed.
     let id = [0, 1].map(|half| format!("{:016x}", RandomState::new().hash_one(half))).concat();
     let warnings = kb.take_warnings().iter().map(ToString::to_string).collect_vec();
-    let notes = kb.knowledge.findings.iter().filter(|finding| !finding.is_warning).map(ToString::to_string).collect_vec();
+    let notes = kb
+        .knowledge
+        .findings
+        .iter()
+        .filter(|finding| !finding.is_warning)
+        .map(ToString::to_string)
+        .collect_vec();
     let files = &sources.names()[..sources.data.len()];
     let report = json!({"id": id, "files": files, "warnings": warnings, "notes": notes, "tables": tables});
     Ok(Dataset { id, size, kb: Mutex::new(kb), sources, report })

@@ -3,12 +3,12 @@
 mod answers;
 mod assets;
 mod datasets;
-mod request;
-mod study;
 mod guard;
 mod pulls;
 mod reply;
+mod request;
 mod routes;
+mod study;
 mod subscriptions;
 
 use std::net::{SocketAddr, TcpListener};
@@ -16,9 +16,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::runtime::Runtime;
 
+use self::datasets::Datasets;
 pub use self::guard::Access;
 pub use self::pulls::Pulls;
-use self::datasets::Datasets;
 use self::reply::Refusal;
 use self::subscriptions::Subscriptions;
 use crate::diagnostic::{Diagnostic, Result};
@@ -40,7 +40,9 @@ type Shared = axum::extract::State<Arc<Service>>;
 
 impl Service {
     fn intake(&self) -> Result<&Intake, Refusal> {
-        self.intake.as_ref().ok_or_else(|| Refusal::new(axum::http::StatusCode::FORBIDDEN, "this server is read-only"))
+        self.intake
+            .as_ref()
+            .ok_or_else(|| Refusal::new(axum::http::StatusCode::FORBIDDEN, "this server is read-only"))
     }
 }
 

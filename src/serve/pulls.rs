@@ -8,11 +8,11 @@ use tokio::sync::Semaphore;
 
 use super::datasets::Dataset;
 use super::lock;
-use crate::source::ReadOptions;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::kb::{KnowledgeBase, Sources};
 use crate::live::SharedProcess;
 use crate::query::{Query, Settings};
+use crate::source::ReadOptions;
 
 /// Questions at once, on memory and on a database. Further ones wait their turn.
 const FORKS: usize = 64;

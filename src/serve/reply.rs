@@ -22,7 +22,8 @@ pub fn as_json(text: impl Into<Body>) -> Response {
 }
 
 pub fn as_type(media_type: &'static str, body: impl Into<Body>) -> Response {
-    ([(header::CONTENT_TYPE, media_type), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], body.into()).into_response()
+    ([(header::CONTENT_TYPE, media_type), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], body.into())
+        .into_response()
 }
 
 /// An error or a warning, with its range if it is about a place in the client's query.

@@ -47,10 +47,13 @@ pub async fn read(body: Body, limit: usize) -> Result<Bytes, Refusal> {
     }
 }
 
-
 impl Options {
     /// Refuses a parameter that is in none of the `known` lists.
-    pub fn new(service: &Service, extract::Query(all): Parameters, known: &[&[&str]]) -> Result<Self, Refusal> {
+    pub fn new(
+        service: &Service,
+        extract::Query(all): Parameters,
+        known: &[&[&str]],
+    ) -> Result<Self, Refusal> {
         let known = known.concat();
         if let Some((stray, _)) = all.iter().find(|(name, _)| !known.contains(&name.as_str())) {
             let cause = Diagnostic::new(format!("`{stray}` is no parameter"));
@@ -104,7 +107,12 @@ impl Options {
 }
 
 impl Asked {
-    pub async fn new(service: &Service, parameters: Parameters, body: Body, own: &[&[&str]]) -> Result<Self, Refusal> {
+    pub async fn new(
+        service: &Service,
+        parameters: Parameters,
+        body: Body,
+        own: &[&[&str]],
+    ) -> Result<Self, Refusal> {
         let options = Options::new(service, parameters, &[&own.concat(), &QUERY_OPTIONS])?;
         let body = read(body, MAX_QUERY).await?;
         let body = str::from_utf8(&body).map_err(|_| Diagnostic::new("the query is not UTF-8 text"))?;

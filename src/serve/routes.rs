@@ -16,7 +16,7 @@ use super::request::{Asked, Options, Parameters, SCOPE_OPTIONS, read};
 use super::{Access, Service, Shared, answers, assets, datasets, guard, lock, study, subscriptions};
 use crate::diagnostic::counted;
 use crate::live::{Counts, MAX_PAYLOAD};
-use crate::model::{Duration, Time};
+use crate::model::{Duration, Time, zone_name};
 use crate::query::library;
 use crate::source::{Decoder, Payload, column_meanings};
 use crate::{explain, inspect};
@@ -28,12 +28,21 @@ pub fn router(service: Service, access: Access) -> Router {
         .route("/api/query", post(answers::query))
         .route("/api/events", post(answers::events))
         .route("/api/check", post(answers::check))
-        .route("/api/why", post(|service, parameters, body| answers::explain(service, parameters, body, explain::why)))
-        .route("/api/why-not", post(|service, parameters, body| answers::explain(service, parameters, body, explain::why_not)))
+        .route(
+            "/api/why",
+            post(|service, parameters, body| answers::explain(service, parameters, body, explain::why)),
+        )
+        .route(
+            "/api/why-not",
+            post(|service, parameters, body| answers::explain(service, parameters, body, explain::why_not)),
+        )
         .route("/api/study", post(study::study))
         .route("/api/watch", get(watch).post(watch))
         .route("/api/facts", post(facts))
-        .route("/api/datasets", post(datasets::create).layer(DefaultBodyLimit::max(datasets::MAX_BYTES as usize)))
+        .route(
+            "/api/datasets",
+            post(datasets::create).layer(DefaultBodyLimit::max(datasets::MAX_BYTES as usize)),
+        )
         .route("/api/datasets/{id}", get(datasets::show).delete(datasets::delete))
         .route("/api/vocabulary", get(vocabulary))
         .route("/api/status", get(status))
@@ -76,7 +85,6 @@ async fn facts(State(service): Shared, body: Body) -> Reply {
     Ok(as_json(format!("{{\"facts\": {count}}}\n")))
 }
 
-
 /// Released clients may add parameters of their own to the routes that had none, such as one against caches.
 fn scope_of(service: &Service, mut parameters: Parameters) -> Result<super::pulls::Scope, Refusal> {
     parameters.retain(|(name, _)| SCOPE_OPTIONS.contains(&name.as_str()));
@@ -84,7 +92,8 @@ fn scope_of(service: &Service, mut parameters: Parameters) -> Result<super::pull
 }
 
 async fn vocabulary(State(service): Shared, parameters: Parameters) -> Reply {
-    let [classes, properties] = service.pulls.run_in(scope_of(&service, parameters)?, |kb, _| inspect::vocabulary(kb)).await?;
+    let [classes, properties] =
+        service.pulls.run_in(scope_of(&service, parameters)?, |kb, _| inspect::vocabulary(kb)).await?;
     let pattern =
         |(name, summary)| json!({"name": name, "summary": summary, "text": library::for_page(name).ok()});
     let vocabulary = json!({
@@ -106,13 +115,18 @@ async fn status(State(service): Shared, parameters: Parameters) -> Reply {
         .pulls
         .run_in(scope, |kb, _| {
             kb.follow()?;
-            let findings = kb.knowledge.findings.iter().map(|finding| finding.without_folders().to_string()).collect_vec();
+            let findings = kb
+                .knowledge
+                .findings
+                .iter()
+                .map(|finding| finding.without_folders().to_string())
+                .collect_vec();
             Ok((kb.crs(), kb.extent(), findings))
         })
         .await?;
     let (first, last) = extent.map(|extent| (extent.start.seconds(), extent.end.seconds())).unzip();
-    let Counts { watermark, heard, .. } = if is_own { lock(&service.counts).clone() } else { Counts::default() };
-    let offset = || jiff::Timestamp::UNIX_EPOCH.to_zoned_datetime(zone.clone()).strftime("%:z").to_string();
+    let Counts { watermark, heard, .. } =
+        if is_own { lock(&service.counts).clone() } else { Counts::default() };
     let status = json!({
         "crs": crs.unwrap_or_default().to_string(),
         "first": first,
@@ -121,7 +135,7 @@ async fn status(State(service): Shared, parameters: Parameters) -> Reply {
         "watermark": watermark.map(Time::seconds),
         "silence": heard.map(|heard| heard.elapsed().as_secs_f64()),
         "has_feeds": is_own && service.has_feeds,
-        "zone": zone.iana_name().map_or_else(offset, String::from),
+        "zone": zone_name(&zone),
         "sources": names,
         "findings": findings,
         "upload_limit": if service.intake.is_some() { datasets::MAX_BYTES } else { 0 },

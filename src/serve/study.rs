@@ -10,13 +10,15 @@ use crate::model::Duration;
 use crate::study::{Request, Study};
 
 pub async fn study(State(service): Shared, parameters: Parameters) -> Reply {
-    let options = Options::new(&service, parameters, &[&["format", "period", "title", "set"], &SCOPE_OPTIONS])?;
+    let options =
+        Options::new(&service, parameters, &[&["format", "period", "title", "set"], &SCOPE_OPTIONS])?;
     let is_page = match options.text("format").unwrap_or("html") {
         "html" => true,
         "xlsx" => false,
         _ => return Err(Diagnostic::new("format: the formats are html, xlsx").into()),
     };
-    let (mut query, sources) = (service.pulls.empty_query(&options.scope), service.pulls.sources(&options.scope));
+    let (mut query, sources) =
+        (service.pulls.empty_query(&options.scope), service.pulls.sources(&options.scope));
     for assignment in options.assignments() {
         assignment.and_then(|(name, value)| query.set(name, value))?;
     }

@@ -11,8 +11,8 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use itertools::Itertools;
 use tokio::sync::{Notify, watch};
 
-use super::{Service, lock};
 use super::reply::{Refusal, Reply};
+use super::{Service, lock};
 use crate::diagnostic::Result;
 use crate::live::{Process, SharedProcess};
 use crate::model::{Duration, HashMap, Time};

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use indicatif::ProgressBar;
 
-use super::MemoryFiles;
+use super::{Frame, MemoryFiles};
 use crate::diagnostic::{Diagnostic, Result, line_at};
 use crate::ontology::{Document, Syntax};
 
@@ -28,6 +29,7 @@ pub struct SourceFile {
     pub progress: ProgressBar,
     /// All its bytes, if it is not on disk.
     pub memory: Option<Bytes>,
+    pub frame: Option<Arc<Frame>>,
     start: Vec<u8>,
     /// What follows `start` in a pipe. A file is opened again, so that a folder of thousands
     /// does not hold them all open.
@@ -42,7 +44,8 @@ impl SourceFile {
     /// Opens one of the files in memory, or else one on disk.
     pub fn find(path: &Path, in_memory: &MemoryFiles, progress: &ProgressBar) -> Result<Self> {
         let memory = in_memory.get(path).cloned();
-        let name = path.file_name().filter(|_| memory.is_some()).unwrap_or(path.as_os_str()).display().to_string();
+        let name =
+            path.file_name().filter(|_| memory.is_some()).unwrap_or(path.as_os_str()).display().to_string();
         let failed = |error| unreadable(&error).within(&name);
         let (size, is_pipe) = match &memory {
             Some(bytes) => (bytes.len() as u64, false),
@@ -56,7 +59,16 @@ impl SourceFile {
             .read_to_end(&mut start)
             .map_err(|error| unreadable(&error).on_line(&name, last_line(&start)))?;
         let pipe = is_pipe.then_some(content);
-        Ok(Self { name, size, path: path.into(), progress: progress.clone(), memory, start, pipe })
+        Ok(Self {
+            name,
+            size,
+            path: path.into(),
+            progress: progress.clone(),
+            memory,
+            frame: in_memory.frame(path),
+            start,
+            pipe,
+        })
     }
 
     pub fn start(&self) -> Cow<'_, str> {
@@ -92,9 +104,8 @@ impl SourceFile {
     pub fn into_bytes(self) -> Result<Box<dyn Read>> {
         Ok(match self.pipe {
             Some(rest) => Box::new(Cursor::new(self.start).chain(rest)),
-            None => {
-                content(&self.path, self.memory, &self.progress).map_err(|error| unreadable(&error).within(&self.name))?
-            }
+            None => content(&self.path, self.memory, &self.progress)
+                .map_err(|error| unreadable(&error).within(&self.name))?,
         })
     }
 
@@ -111,7 +122,8 @@ impl SourceFile {
     pub fn into_document(self, syntax: Syntax) -> Result<Document> {
         let base = self.path.canonicalize().ok().and_then(|path| url::Url::from_file_path(path).ok());
         // What a file in memory imports is not looked for on this machine.
-        let (name, unplaced) = (self.name.clone(), if self.memory.is_some() { "urn:wayside:memory/" } else { "file:///" });
+        let (name, unplaced) =
+            (self.name.clone(), if self.memory.is_some() { "urn:wayside:memory/" } else { "file:///" });
         Document::parse(&name, base.as_ref().map_or(unplaced, url::Url::as_str), syntax, self.into_text()?)
     }
 }

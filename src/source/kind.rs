@@ -82,7 +82,7 @@ pub fn tell(file: &SourceFile, columns: &[ColumnChoice]) -> FileKind {
     if let Some(encoding) = Encoding::of_capture(bytes) {
         return FileKind::V2x(encoding);
     }
-    if table::is_parquet(file) {
+    if table::is_typed(file) {
         return table::tell(file, columns)
             .map_or_else(FileKind::Unknown, |table| table.map_or(FileKind::Empty, FileKind::of_table));
     } else if osm::is_pbf(bytes) {

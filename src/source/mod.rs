@@ -53,7 +53,7 @@ pub use self::mot::write as write_mot;
 pub use self::options::{ReadOptions, SubjectFilter, parse_system, parse_zone};
 pub use self::placement::Placement;
 use self::sumo::{Simulation, SumoPart};
-pub use self::table::{ColumnChoice, Preview, column_meanings};
+pub use self::table::{ColumnChoice, Frame, Preview, column_meanings};
 use self::table::{Content, TableKind};
 use crate::camera::Feed;
 use crate::diagnostic::{Diagnostic, Result};
@@ -120,7 +120,9 @@ impl DataFiles {
                 FileKind::Empty => warnings.push(Diagnostic::new("it holds no facts").within(&file.name)),
                 FileKind::Unknown(cause) => return Err(cause.within(&file.name)),
                 FileKind::Video if file.memory.is_some() => {
-                    return Err(Diagnostic::new("a video is read only from disk").hint("give it with --data").within(&file.name));
+                    return Err(Diagnostic::new("a video is read only from disk")
+                        .hint("give it with --data")
+                        .within(&file.name));
                 }
                 _ => files.push((file, kind)),
             }
@@ -174,6 +176,7 @@ impl DataFiles {
             (Simulation::default(), Vec::new(), self.live.into_iter().map(CameraInput::Video).collect_vec());
         self.files.sort_by_cached_key(|(_, kind)| turn_of(kind));
         for (file, kind) in self.files {
+            options.check_cancelled()?;
             // Only `.facts` hold IRIs.
             let may_spill =
                 |spill: &mut Spill| !spill.is_for_memory || turn_of(&kind) > turn_of(&FileKind::Facts);

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::tz::TimeZone;
 
@@ -10,7 +11,7 @@ use super::memory::MemoryFiles;
 use super::placement::Placement;
 use super::table::ColumnChoice;
 use crate::camera::CameraOptions;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::model::Crs;
 
 /// Whether the facts about the subject with this local name are wanted.
@@ -37,6 +38,8 @@ pub struct ReadOptions {
     /// Whether a damaged packet is an error.
     pub strict: bool,
     pub cameras: CameraOptions,
+    /// Reading stops once this is set.
+    pub cancelled: Arc<AtomicBool>,
     /// `None` keeps every subject.
     pub subjects: Option<SubjectFilter>,
 }
@@ -49,10 +52,15 @@ impl ReadOptions {
     pub fn set(&mut self, name: &str, text: &str) -> Result<()> {
         let choice = |words: &str| Diagnostic::new(format!("the possible values are {words}"));
         let outcome = match name {
-            "crs" => parse_system(text).map(|(crs, placement)| (self.crs, self.placement) = (Some(crs), placement)),
-            "origin" => Placement::parse_origin(text).map(|origin| (self.crs, self.placement) = (Some(Crs::Wgs84), Some(origin))),
+            "crs" => {
+                parse_system(text).map(|(crs, placement)| (self.crs, self.placement) = (Some(crs), placement))
+            }
+            "origin" => Placement::parse_origin(text)
+                .map(|origin| (self.crs, self.placement) = (Some(Crs::Wgs84), Some(origin))),
             "columns" => ColumnChoice::parse(text).map(|column| self.columns.push(column)),
-            "position" => clap::ValueEnum::from_str(text, true).map(|point| self.reference = Some(point)).map_err(|_| choice("front and centre")),
+            "position" => clap::ValueEnum::from_str(text, true)
+                .map(|point| self.reference = Some(point))
+                .map_err(|_| choice("front and centre")),
             "driving_side" if ["left", "right"].contains(&text) => {
                 self.drives_left = text == "left";
                 Ok(())
@@ -60,9 +68,15 @@ impl ReadOptions {
             "driving_side" => Err(choice("left and right")),
             "tz" => parse_zone(text).map(|zone| self.zone = Some(zone)),
             "fps" => crate::camera::frame_rate(text).map(|rate| self.cameras.fps = Some(rate)),
-            _ => Err(Diagnostic::new("there is no such option").hint(format!("there are {}", Self::NAMES.join(", ")))),
+            _ => Err(Diagnostic::new("there is no such option")
+                .hint(format!("there are {}", Self::NAMES.join(", ")))),
         };
         outcome.map_err(|cause| cause.within(name))
+    }
+
+    pub fn check_cancelled(&self) -> Result<()> {
+        let cause = || Diagnostic::new("reading was cancelled").of_kind(DiagnosticKind::Cancelled);
+        if self.cancelled.load(Ordering::Relaxed) { Err(cause()) } else { Ok(()) }
     }
 
     /// Whether a table that has both metres and degrees is read in metres.
@@ -76,12 +90,16 @@ pub fn parse_system(text: &str) -> Result<(Crs, Option<Placement>)> {
     match &*text.to_lowercase() {
         "wgs84" => Ok((Crs::Wgs84, None)),
         "local" => Ok((Crs::Local, None)),
-        other if let Some(code) = other.strip_prefix("epsg:") => Ok((Crs::Wgs84, Some(Placement::of_epsg(code)?))),
+        other if let Some(code) = other.strip_prefix("epsg:") => {
+            Ok((Crs::Wgs84, Some(Placement::of_epsg(code)?)))
+        }
         _ => Err(Diagnostic::new("the possible values are wgs84, local and EPSG:n")),
     }
 }
 
 /// Reads a name such as `Europe/Rome`, or an offset such as `+01:00`.
 pub fn parse_zone(text: &str) -> Result<TimeZone> {
-    jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text).map_err(|error| Diagnostic::new(error.to_string()))
+    jiff::fmt::temporal::DateTimeParser::new()
+        .parse_time_zone(text)
+        .map_err(|error| Diagnostic::new(error.to_string()))
 }

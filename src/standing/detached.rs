@@ -102,6 +102,13 @@ impl Watcher {
         standing.change(&changed, tick.time, knowledge, &unsorted)
     }
 
+    /// Makes the next tick of a detached query on a timed head its last, with the items that have not settled. False if it
+    /// is no such query, or has had that tick.
+    pub fn end_detached(&mut self, id: usize) -> bool {
+        let listing = self.find(id).ok().and_then(|standing| standing.listing.as_mut());
+        listing.is_some_and(|listing| !std::mem::replace(&mut listing.is_ending, true))
+    }
+
     fn find(&mut self, id: usize) -> Result<&mut Standing> {
         let found = self.standing.iter_mut().find(|standing| standing.id == id);
         found.ok_or_else(|| Diagnostic::new("the standing query has ended"))

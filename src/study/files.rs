@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::table::{Field, Table};
 use super::Study;
+use super::table::{Field, Table};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::output::{as_text, write_records};
 

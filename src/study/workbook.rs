@@ -48,4 +48,3 @@ fn about(study: &Study) -> Table {
         ..Table::new("about", &["item", "value"])
     }
 }
-

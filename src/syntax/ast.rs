@@ -177,6 +177,16 @@ impl Rule {
         self.time.is_some() || options.any(|option| matches!(option.word.as_deref(), Some("at" | "in")))
     }
 
+    /// All that stands in its head and its body.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let body = self.body.iter().flat_map(|literal| {
+            let options =
+                literal.window.iter().flat_map(|(options, _)| options).flat_map(|option| &option.amount);
+            options.chain(&literal.time).chain([&literal.content])
+        });
+        self.head.iter().chain(&self.time).chain(body)
+    }
+
     /// The file and the name that tell its head from all others.
     pub fn key(&self) -> (&str, &str) {
         (self.bundled_in.as_deref().filter(|_| self.is_scoped).unwrap_or_default(), &self.name)
@@ -185,6 +195,19 @@ impl Rule {
     /// The rule as it was written, on one line.
     pub fn quote(&self) -> String {
         self.scope.place(self.body.iter().fold(self.head_span, |span, literal| span.to(literal.span))).quote()
+    }
+}
+
+impl Expr {
+    /// It, and every expression within it.
+    pub fn with_parts(&self) -> Vec<&Self> {
+        let parts = match &self.kind {
+            ExprKind::Call(_, arguments) => &arguments[..],
+            ExprKind::Negate(operand) => std::slice::from_ref(&**operand),
+            ExprKind::Arithmetic(_, operands) | ExprKind::Compare(_, operands) => &operands[..],
+            _ => &[],
+        };
+        [self].into_iter().chain(parts.iter().flat_map(Self::with_parts)).collect()
     }
 }
 

@@ -15,28 +15,48 @@ export function byId(id, kind) {
 /**
  * @template {keyof HTMLElementTagNameMap} K
  * @param {K} tag
- * @param {Partial<HTMLElementTagNameMap[K]>} properties
+ * @param {NoInfer<Partial<HTMLElementTagNameMap[K]>>} properties
  * @param {(Node | string)[]} children
+ * @returns {NoInfer<HTMLElementTagNameMap[K]>}
  */
 export function make(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
+  const element = document.createElement(tag);
+  Object.assign(element, properties);
   element.append(...children);
   return element;
 }
 
+/** @param {string} id */
+export const element = (id) => byId(id, HTMLElement);
+
+/** @param {string} id */
+export const button = (id) => byId(id, HTMLButtonElement);
+
 /**
- * In UTC. Simulations start at the epoch, so its first day has no date.
- * @param {number} seconds
+ * "1 row", "3,340 rows".
+ * @param {number} count
+ * @param {string} noun
  */
-export function clock(seconds) {
-  const text = new Date(seconds * 1000).toISOString().replace("T", " ").slice(0, 21);
-  return seconds >= 0 && seconds < 86400 ? text.slice(11) : text;
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/**
+ * @param {string[]} titles
+ * @param {string[][]} rows
+ */
+export function plainTable(titles, rows) {
+  const line = (/** @type {"th" | "td"} */ tag, /** @type {string[]} */ cells) =>
+    make("tr", {}, ...cells.map((cell) => make(tag, {}, cell)));
+  const body = make("tbody", {}, ...rows.map((row) => line("td", row)));
+  return make("div", { className: "scroller" }, make("table", {}, make("thead", {}, line("th", titles)), body));
 }
 
-/** @param {import("./api.js").Cell} cell */
-export function cellText(cell) {
-  if (Array.isArray(cell)) return cell.map(clock).join(" to ");
-  return typeof cell === "number"
-    ? String(Math.abs(cell) < 0.1 ? Number(cell.toPrecision(3)) : Number(cell.toFixed(3)))
-    : String(cell);
+/**
+ * Hands a file to the browser's downloads.
+ * @param {Blob} content
+ * @param {string} name
+ */
+export function save(content, name) {
+  const href = URL.createObjectURL(content);
+  make("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -1,55 +1,27 @@
-// The query's text, with completion, and errors marked at their places.
+// The query's text. Without CodeMirror in the build it is a plain field.
 
-import { byId, make } from "./dom.js";
+import { byId, element, make } from "./dom.js";
+import { currentText, runAgain } from "./query.js";
+import { state, update, watch } from "./state.js";
 
-const SUGGESTED = 6;
-export const text = byId("text", HTMLTextAreaElement);
-const marks = byId("marks", HTMLElement);
-const completions = byId("completions", HTMLElement);
-
-/** @param {[number, number] | undefined} range */
-export function markError(range) {
-  const [start, end] = range ?? [0, 0];
-  const mark = make("mark", {}, text.value.slice(start, end) || " ");
-  marks.replaceChildren(...(range ? [text.value.slice(0, start), mark, text.value.slice(end)] : []));
-  marks.scrollTo(text.scrollLeft, text.scrollTop);
-}
-
-/**
- * @param {string[]} words The likelier ones first.
- * @param {() => void} run
- */
-export function setUp(words, run) {
-  text.onscroll = () => marks.scrollTo(text.scrollLeft, text.scrollTop);
-  text.oninput = () => {
-    markError(undefined);
-    suggest(words);
+/** @returns {(text: string) => void} */
+function plainEditor() {
+  const area = make("textarea", { spellcheck: false, ariaLabel: "Query" });
+  area.oninput = () => update({ draft: area.value });
+  area.onkeydown = (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) runAgain();
   };
-  text.onkeydown = (event) => {
-    const first = completions.querySelector("button");
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
-      run();
-    } else if (event.key === "Tab" && first) {
-      event.preventDefault();
-      first.click();
-    } else {
-      completions.replaceChildren();
-    }
+  element("editor").append(area);
+  return (text) => {
+    area.value = text;
   };
 }
 
-/** @param {string[]} words */
-function suggest(words) {
-  const end = text.selectionStart;
-  const typed = /[\p{L}\d_]{2,}$/u.exec(text.value.slice(0, end))?.[0];
-  const fitting = words.filter((word) => typed && word !== typed && word.toLowerCase().startsWith(typed.toLowerCase()));
-  const button = (/** @type {string} */ word) => {
-    const onclick = () => {
-      text.setRangeText(word, end - (typed?.length ?? 0), end, "end");
-      completions.replaceChildren();
-      text.focus();
-    };
-    return make("button", { onclick, title: "Tab takes the first" }, word);
-  };
-  completions.replaceChildren(...fitting.slice(0, SUGGESTED).map(button));
+export async function setUp() {
+  watch(["pattern", "text"], () => update({ draft: currentText() }));
+  // A pattern's text comes with the vocabulary. What has been typed stays when that is loaded again.
+  watch(["vocabulary"], () => update({ draft: state.draft || currentText() }));
+  byId("rules", HTMLDetailsElement).open = location.hash.includes("query=");
+  const show = await import("./code-editor.js").then(({ create }) => create(element("editor")), plainEditor);
+  watch(["draft"], () => show(state.draft));
 }

@@ -1,255 +1,213 @@
-// The map: lanes by signal state, road users with trails, the answer and its evidence.
+// The map: roads by signal state, road users, the answer and its evidence.
 
-import { options } from "./api.js";
-import { make } from "./dom.js";
-import { parse, vertices, WKT } from "./geometry.js";
+import { addressOptions } from "./api.js";
+import * as card from "./card.js";
+import { button, element, make } from "./dom.js";
+import * as drawing from "./drawing.js";
+import { feature, isLocal, parse, shifted, vertices, WKT } from "./geometry.js";
+import { layers, SOURCES } from "./layers.js";
 import * as maplibre from "./maplibre/maplibre-gl.mjs";
+import { hasEvents } from "./query.js";
+import { state, watch } from "./state.js";
 
-/** @typedef {import("./scene.js").Rows} Rows */
-/** @typedef {import("./api.js").Reason} Reason */
-/** @typedef {GeoJSON.Feature<GeoJSON.Geometry, {name: string, state?: string}>} Feature */
+/** @import {Feature, Point} from "./geometry.js" */
+/** @import {RoadUser} from "./scene.js" */
 
+/** With more road users than this in the answer, none has its name on the map. */
 const LABELS = 25;
-/** The most permissive state of a lane's signals is shown. */
-const STATES = ["Go", "Caution", "Stop"];
-const SOURCES = ["junctions", "connectors", "lanes", "stopLines", "evidence", "trails", "users", "found"];
+/**
+ * The length and the width of those that report none, as the engine takes them.
+ * @type {Record<string, Point>}
+ */
+const SIZES = { Bus: [12, 2.5], Bicycle: [1.8, 0.6], Pedestrian: [0.5, 0.5] };
 
-const colour = (/** @type {string} */ name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
+const map = new maplibre.Map({
+  container: "map",
+  attributionControl: false,
+  style: {
+    version: 8,
+    sources: Object.fromEntries(
+      SOURCES.map((id) => [id, { type: "geojson", maxzoom: 21, data: { type: "FeatureCollection", features: [] } }]),
+    ),
+    layers: [{ id: "ground", type: "background", paint: { "background-color": "#f7f8f6" } }, ...layers()],
+  },
+});
+
+/** @type {Record<string, Feature[]>} */
+const drawn = {};
+/** @type {maplibre.Marker[]} */
+let labels = [];
+const spot = new maplibre.Marker({ element: make("div", { id: "spot" }) });
 
 /**
- * A width in metres, and no less than `least` pixels.
- * @param {number} size
- * @param {number} least
- * @returns {maplibre.ExpressionSpecification}
+ * @param {string} source
+ * @param {Feature[]} features
  */
-const metres = (size, least) => [
-  "interpolate",
-  ["exponential", 2],
-  ["zoom"],
-  15,
-  least,
-  17,
-  Math.max(least, 2 * size),
-  22,
-  64 * size,
-];
-
-/** @returns {maplibre.LayerSpecification[]} */
-function layers() {
-  const only = (/** @type {string} */ type) => /** @type {maplibre.FilterSpecification} */ (["==", "$type", type]);
-  /** @type {(other: string) => maplibre.ExpressionSpecification} */
-  const byState = (other) => [
-    "match",
-    ["get", "state"],
-    "Stop",
-    colour("stop"),
-    "Caution",
-    colour("caution"),
-    "Go",
-    colour("go"),
-    other,
-  ];
-  const [road, round] = ["#aab2bc", /** @type {const} */ ({ "line-cap": "round", "line-join": "round" })];
-  /** @type {(source: string, size: number, paint: string) => maplibre.LayerSpecification} */
-  const dots = (source, size, paint) => ({
-    id: `${source} dots`,
-    source,
-    type: "circle",
-    filter: only("Point"),
-    paint: {
-      "circle-radius": metres(size, 2 * size),
-      "circle-color": paint,
-      "circle-stroke-color": "white",
-      "circle-stroke-width": size > 1 ? 1 : 0,
-    },
-  });
-  return [
-    { id: "junctions", source: "junctions", type: "fill", filter: only("Polygon"), paint: { "fill-color": "#cfd5db" } },
-    {
-      id: "connectors",
-      source: "connectors",
-      type: "fill",
-      filter: only("Polygon"),
-      paint: { "fill-color": "#cfd5db" },
-    },
-    {
-      id: "ways",
-      source: "connectors",
-      type: "line",
-      filter: only("LineString"),
-      paint: { "line-color": "#cfd5db", "line-width": metres(1, 1) },
-    },
-    {
-      id: "lanes",
-      source: "lanes",
-      type: "fill",
-      filter: only("Polygon"),
-      paint: { "fill-color": byState(road), "fill-opacity": 0.7 },
-    },
-    {
-      id: "edges",
-      source: "lanes",
-      type: "line",
-      filter: only("Polygon"),
-      paint: { "line-color": ["step", ["zoom"], byState(road), 16.5, "white"], "line-width": 0.8 },
-    },
-    {
-      id: "centres",
-      source: "lanes",
-      type: "line",
-      filter: only("LineString"),
-      paint: { "line-color": byState(road), "line-width": metres(2.5, 1.5), "line-opacity": 0.7 },
-    },
-    {
-      id: "stop lines",
-      source: "stopLines",
-      type: "line",
-      minzoom: 15,
-      paint: { "line-color": colour("ink"), "line-width": metres(0.5, 1) },
-    },
-    {
-      id: "trails",
-      source: "trails",
-      type: "line",
-      layout: round,
-      paint: { "line-color": colour("user"), "line-opacity": 0.4, "line-width": metres(0.8, 1.5) },
-    },
-    {
-      id: "found lines",
-      source: "found",
-      type: "line",
-      layout: round,
-      paint: { "line-color": colour("found"), "line-width": 1.5 },
-    },
-    {
-      id: "evidence lines",
-      source: "evidence",
-      type: "line",
-      layout: round,
-      paint: { "line-color": colour("evidence"), "line-width": 3 },
-    },
-    dots("evidence", 0.7, colour("evidence")),
-    dots("users", 1.4, colour("user")),
-    dots("found", 2.1, colour("found")),
-  ];
+function draw(source, features) {
+  drawn[source] = features;
+  /** @type {maplibre.GeoJSONSource} */ (map.getSource(source)).setData({ type: "FeatureCollection", features });
+  map.getContainer().dataset[source] = String(features.length);
 }
 
-export class TrafficMap {
-  /** @type {Record<string, Feature[]>} */
-  features = {};
-  /** @type {maplibre.Marker[]} */
-  labels = [];
-  hasFitted = false;
+/**
+ * Its outline, with a pointed front. Without a heading it has none.
+ * @param {RoadUser} user
+ * @returns {GeoJSON.Geometry | undefined}
+ */
+function body({ kind, at, heading, length, width }) {
+  if (heading === undefined) return undefined;
+  const usual = SIZES[kind] ?? [4.5, 1.8];
+  const [back, side] = [-(length ?? usual[0]), (width ?? usual[1]) / 2];
+  const nose = Math.max(-side, back / 3);
+  /** @type {Point[]} */
+  const corners = [
+    [0, 0],
+    [nose, -side],
+    [back, -side],
+    [back, side],
+    [nose, side],
+    [0, 0],
+  ];
+  return { type: "Polygon", coordinates: [corners.map((corner) => shifted(at, heading, corner))] };
+}
 
-  /**
-   * @param {() => boolean} isLocal
-   * @param {(name: string) => void} choose
-   */
-  constructor(isLocal, choose) {
-    this.isLocal = isLocal;
-    const [url, attribution] = [isLocal() ? null : options.get("tiles"), options.get("credit")];
-    /** @type {Record<string, maplibre.SourceSpecification>} */
-    const sources = Object.fromEntries(
-      SOURCES.map((id) => [id, { type: "geojson", maxzoom: 20, data: { type: "FeatureCollection", features: [] } }]),
+/** @param {RoadUser} user */
+const point = ({ at }) => /** @type {const} */ ({ type: "Point", coordinates: at });
+
+function drawTraffic() {
+  const users = state.scene?.users ?? [];
+  // One without an outline is drawn as one of no class, which is a dot at any scale.
+  const shapes = (/** @type {RoadUser} */ user) => [
+    ...feature(body(user), user.name, user.kind),
+    ...feature(point(user), user.name, body(user) || user.kind === "Pedestrian" ? user.kind : "Road user"),
+  ];
+  draw("users", users.flatMap(shapes));
+  draw(
+    "trails",
+    users.flatMap(({ trail, kind }) => feature(trail, "", kind)),
+  );
+  map.getContainer().dataset.names = JSON.stringify(users.length > LABELS ? [] : users.map(({ name }) => name));
+}
+
+function drawRoads() {
+  const roads = state.roads ?? [];
+  const stateOf = (/** @type {Feature} */ { properties }) => state.scene?.signals.get(properties.name);
+  // A city's lanes take long to draw, and signals change seldom.
+  if (roads === drawn.roads && roads.every((road) => road.properties.state === stateOf(road))) return;
+  for (const road of roads) road.properties.state = stateOf(road);
+  draw("roads", roads);
+}
+
+/** The rows that the map shows: the chosen one, or else those that hold at its time. */
+function currentRows() {
+  const { answer, chosen, scene } = state;
+  const isNow = (/** @type {import("./api.js").Cell[]} */ [start, end]) =>
+    scene && Number(start) - 1 <= scene.time && scene.time <= Number(end) + 1;
+  if (state.tab !== "events") return [];
+  if (chosen) return [chosen];
+  return answer && hasEvents(answer) ? answer.rows.filter(isNow) : (answer?.rows ?? []);
+}
+
+/** Only text is a name: the number 7 in a row is not the vehicle "7". */
+const namesIn = (/** @type {import("./api.js").Cell[][]} */ rows) =>
+  new Set(rows.flat().filter((cell) => typeof cell === "string"));
+
+function drawAnswer() {
+  const names = namesIn(currentRows());
+  const users = state.scene?.users.filter(({ name }) => names.has(name)) ?? [];
+  // Counts by period would keep every lane marked at all times.
+  const marksRoads = state.chosen || (state.answer && !hasEvents(state.answer));
+  draw("found", [
+    ...((marksRoads && state.roads) || []).filter(
+      ({ properties }) => names.has(properties.name) && properties.kind !== "Stop line",
+    ),
+    ...[...names].flatMap((text) => feature(parse(text))),
+    ...users.flatMap((user) => feature(map.getZoom() < 18 ? point(user) : (body(user) ?? point(user)))),
+  ]);
+  for (const label of labels) label.remove();
+  labels = (users.length > LABELS ? [] : users).map(({ name, at }) =>
+    new maplibre.Marker({ element: make("span", { className: "label" }, name), anchor: "bottom", offset: [0, -14] })
+      .setLngLat(at)
+      .addTo(map),
+  );
+}
+
+function drawEvidence() {
+  /** @type {(reason: import("./api.js").Reason) => string[]} */
+  const texts = ({ text, facts, geometries, steps }) =>
+    text === "on the lane map"
+      ? []
+      : [
+          ...geometries,
+          ...facts.map((fact) => WKT.exec(fact.replace(/\)( @ .*)?$/, ""))?.[0] ?? ""),
+          ...steps.flatMap(texts),
+        ];
+  const all = state.proof && "reason" in state.proof ? texts(state.proof.reason) : [];
+  draw(
+    "evidence",
+    [...new Set(all)].flatMap((text) => feature(parse(text))),
+  );
+}
+
+/**
+ * @param {Feature[]} features
+ * @param {maplibre.FitBoundsOptions} options
+ */
+function fit(features, options = {}) {
+  const points = features.flatMap(({ geometry }) => vertices(geometry));
+  const bounds = points.reduce((bounds, point) => bounds.extend(point), new maplibre.LngLatBounds());
+  if (points.length) map.fitBounds(bounds, { padding: 40, maxZoom: 19, animate: false, ...options });
+  return points.length > 0;
+}
+
+const fitAll = () => fit([...drawn.roads, ...drawn.users, ...drawn.gates]);
+
+/** @type {import("./api.js").Cell[] | undefined} */
+let marked;
+
+/** Marks where the chosen row happened: at its own point, or else at the first road user that it names. */
+function markChosen() {
+  const { chosen, scene, time } = state;
+  if (chosen !== marked) spot.remove();
+  if (!chosen || chosen === marked || !scene || scene.time !== time) return;
+  marked = chosen;
+  const own = chosen.map(parse).find((geometry) => geometry?.type === "Point");
+  const [user] = [...namesIn([chosen])].flatMap((name) => scene.users.filter((user) => user.name === name));
+  const at = vertices(own)[0] ?? user?.at;
+  if (at) map.easeTo({ center: spot.setLngLat(at).addTo(map).getLngLat(), zoom: Math.max(map.getZoom(), 18.5) });
+  else fit(drawn.found, { maxZoom: 18, padding: 80, animate: true });
+}
+
+/** Background tiles only fit data that is on the globe. */
+function drawGround() {
+  const url = state.status && !isLocal() ? addressOptions().get("tiles") : null;
+  if (map.getLayer("tiles")) map.removeLayer("tiles").removeSource("tiles");
+  element("credit").textContent = url && addressOptions().get("credit");
+  if (url)
+    map.addLayer(
+      { id: "tiles", type: "raster", source: { type: "raster", tiles: [url], tileSize: 256, maxzoom: 19 } },
+      "roads 0",
     );
-    if (url) sources.tiles = { type: "raster", tiles: [url], tileSize: 256, maxzoom: 19 };
-    /** @type {maplibre.LayerSpecification} */
-    const ground = url
-      ? { id: "ground", type: "raster", source: "tiles" }
-      : { id: "ground", type: "background", paint: { "background-color": "#f7f8f6" } };
-    this.map = new maplibre.Map({
-      container: "map",
-      attributionControl: false,
-      style: { version: 8, sources, layers: [ground, ...layers()] },
-    });
-    this.map.addControl(new maplibre.NavigationControl()).addControl(new maplibre.ScaleControl());
-    if (attribution) document.getElementById("legend")?.append(attribution);
-    this.map.on("click", ["users dots", "found dots"], (event) => choose(event.features?.[0].properties.name));
-    this.map.on("mousemove", (event) => {
-      this.map.getCanvas().title = this.map.queryRenderedFeatures(event.point)[0]?.properties.name ?? "";
-    });
-    this.loaded = this.map.once("load");
-  }
+}
 
-  /** @param {Rows} rows Each a name and a geometry. */
-  asFeatures(rows) {
-    return rows.flatMap(([name, text]) => {
-      const geometry = parse(text, this.isLocal());
-      return geometry
-        ? [/** @type {Feature} */ ({ type: "Feature", geometry, properties: { name: String(name) } })]
-        : [];
-    });
-  }
-
-  /**
-   * @param {string} source
-   * @param {Feature[]} features
-   */
-  draw(source, features) {
-    this.features[source] = features;
-    /** @type {maplibre.GeoJSONSource} */ (this.map.getSource(source)).setData({ type: "FeatureCollection", features });
-    this.map.getContainer().dataset[source] = String(features.length);
-  }
-
-  /** @param {Record<string, Rows>} parts By source. */
-  drawRows(parts) {
-    for (const [source, rows] of Object.entries(parts)) this.draw(source, this.asFeatures(rows));
-  }
-
-  /** @param {{users: Rows, trails: Rows, signals: Rows}} traffic */
-  drawTraffic({ users, trails, signals }) {
-    this.drawRows({ users, trails });
-    const states = Map.groupBy(signals, ([lane]) => lane);
-    const lanes = this.features.lanes ?? [];
-    for (const { properties } of lanes) {
-      properties.state = STATES.find((state) => states.get(properties.name)?.some((row) => row[1] === state));
-    }
-    this.draw("lanes", lanes);
-    const points = [...lanes, ...(lanes.length ? [] : this.features.users)].flatMap((feature) =>
-      vertices(feature.geometry),
-    );
-    if (!this.hasFitted && points.length) {
-      this.hasFitted = true;
-      const bounds = points.reduce((bounds, point) => bounds.extend(point), new maplibre.LngLatBounds());
-      this.map.fitBounds(bounds, { padding: 40, maxZoom: 19, animate: false });
-    }
-  }
-
-  /** @param {Rows} rows Their geometries are drawn, and the road users and lanes that they name. */
-  drawAnswer(rows) {
-    const cells = new Set(rows.flat().map(String));
-    const named = (/** @type {string} */ source) =>
-      (this.features[source] ?? []).filter(({ properties }) => cells.has(properties.name));
-    const users = named("users");
-    this.draw("found", [...named("lanes"), ...this.asFeatures([...cells].map((cell) => ["", cell])), ...users]);
-    for (const label of this.labels) label.remove();
-    this.labels = (users.length > LABELS ? [] : users).map(({ geometry, properties }) => {
-      const element = make("span", { className: "label" }, properties.name);
-      return new maplibre.Marker({ element, anchor: "bottom", offset: [0, -10] })
-        .setLngLat(vertices(geometry)[0])
-        .addTo(this.map);
-    });
-  }
-
-  /** @param {Reason | undefined} reason */
-  drawEvidence(reason) {
-    /** @type {(reason: Reason) => string[]} */
-    const texts = ({ text, facts, geometries, steps }) =>
-      text === "on the lane map"
-        ? []
-        : [
-            ...geometries,
-            ...facts.map((fact) => WKT.exec(fact.replace(/\)( @ .*)?$/, ""))?.[0] ?? ""),
-            ...steps.flatMap(texts),
-          ];
-    const features = this.asFeatures([...new Set(reason ? texts(reason) : [])].map((text) => ["", text]));
-    this.draw("evidence", features);
-    const points = features.flatMap((feature) => vertices(feature.geometry));
-    if (points.length) {
-      this.map.fitBounds(
-        points.reduce((bounds, point) => bounds.extend(point), new maplibre.LngLatBounds()),
-        { padding: 60, maxZoom: 18 },
-      );
-    }
-  }
+export async function setUp() {
+  map.addControl(new maplibre.NavigationControl()).addControl(new maplibre.ScaleControl(), "bottom-right");
+  await map.once("load");
+  let hasFitted = false;
+  watch(["dataset"], () => {
+    hasFitted = false;
+  });
+  watch(["vocabulary"], drawGround);
+  watch(["scene"], drawTraffic);
+  watch(["scene", "roads"], drawRoads);
+  watch(["scene", "roads", "answer", "chosen", "tab"], drawAnswer);
+  watch(["scene", "chosen"], markChosen);
+  watch(["proof"], drawEvidence);
+  drawing.setUp(map, (features) => draw("gates", features));
+  card.setUp(map);
+  watch(["scene", "roads"], () => {
+    if (!hasFitted && state.roads) hasFitted = fitAll();
+  });
+  map.on("zoomend", drawAnswer);
+  button("fit").onclick = fitAll;
 }

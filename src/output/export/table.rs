@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use crate::inspect::Export;
 use crate::model::{Fact, Kind, Time, Validity, Value, number_text};
 use crate::ontology::Usage;
-use crate::output::csv::{as_text, write_records};
 use crate::output::columns::{self, Field};
+use crate::output::csv::{as_text, write_records};
 use crate::output::parquet::write_table;
 
 pub fn write(export: &Export, out: &mut impl Write) -> io::Result<()> {

@@ -20,8 +20,11 @@ impl RuleResolver<'_, '_> {
             let variable = || Some(SentencePart::Variable(*variables().find(|(own, _)| *own == name)?.1));
             let found = column.map(SentencePart::Column).or_else(variable);
             found.or((name == "now").then_some(SentencePart::Now)).ok_or_else(|| {
-                let known = columns.iter().chain(variables().map(|(name, _)| name).sorted()).unique().join(", ");
-                place.error(format!("`{{{name}}}` has no value in this sentence")).hint(format!("there are {known} and now"))
+                let known =
+                    columns.iter().chain(variables().map(|(name, _)| name).sorted()).unique().join(", ");
+                place
+                    .error(format!("`{{{name}}}` has no value in this sentence"))
+                    .hint(format!("there are {known} and now"))
             })
         };
         let (mut parts, mut rest) = (Vec::new(), text.as_str());

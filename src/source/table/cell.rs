@@ -36,6 +36,21 @@ impl<'c> Cell<'c> {
         }
     }
 
+    /// NaN is how frames and Parquet files write a missing number.
+    #[inline]
+    pub fn of_number(number: f64) -> Self {
+        if number.is_finite() { Self::Number(number) } else { Self::Empty }
+    }
+
+    /// Bytes of no stated kind. WKB starts with 0 or 1, which no text does.
+    #[inline]
+    pub fn of_bytes(bytes: &'c [u8]) -> Self {
+        str::from_utf8(bytes)
+            .ok()
+            .filter(|_| !matches!(bytes, [0 | 1, ..]))
+            .map_or(Self::Binary(bytes), Self::of_text)
+    }
+
     #[inline]
     pub fn is_empty(self) -> bool {
         matches!(self, Self::Empty)
@@ -61,4 +76,15 @@ impl<'c> Cell<'c> {
             Self::Binary(bytes) => hex::encode(bytes).into(),
         }
     }
+}
+
+/// A count of so many `steps` in a second.
+#[inline]
+pub fn micros(count: i64, steps: i64) -> Time {
+    Time(if steps > 1_000_000 { count.div_euclid(1000) } else { count.saturating_mul(1_000_000 / steps) })
+}
+
+/// By its shortest digits, or 0.1 would become 0.10000000149.
+pub fn widened(number: f32) -> f64 {
+    fast_float2::parse(zmij::Buffer::new().format(number)).unwrap_or(f64::NAN)
 }

@@ -62,7 +62,12 @@ fn pair(row: &Row, titles: [&str; 2]) -> Option<Coord> {
 }
 
 impl Companions {
-    pub fn beside(tracks: &Path, layout: &Layout, memory: &MemoryFiles, warnings: &mut Vec<Diagnostic>) -> Result<Self> {
+    pub fn beside(
+        tracks: &Path,
+        layout: &Layout,
+        memory: &MemoryFiles,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Self> {
         match layout.origin {
             Origin::RecordingMeta => Self::of_levelx(tracks, memory, warnings),
             Origin::Lanelet2 => {

@@ -30,12 +30,16 @@ pub struct Header {
 impl Header {
     /// The first line that has the titles of a known kind of table.
     pub fn find(start: &str, choices: &[ColumnChoice]) -> Option<Self> {
-        candidates(start).find(|header| Content::of(header, choices).is_some()).map(|header| header.with_sample(start))
+        candidates(start)
+            .find(|header| Content::of(header, choices).is_some())
+            .map(|header| header.with_sample(start))
     }
 
     /// The first of the lines with the most cells, for a table of no known kind.
     pub fn likeliest(start: &str) -> Option<Self> {
-        candidates(start).min_by_key(|header| std::cmp::Reverse(header.titles.len())).map(|header| header.with_sample(start))
+        candidates(start)
+            .min_by_key(|header| std::cmp::Reverse(header.titles.len()))
+            .map(|header| header.with_sample(start))
     }
 
     fn with_sample(mut self, start: &str) -> Self {

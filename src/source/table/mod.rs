@@ -9,6 +9,7 @@ mod content;
 mod controller;
 mod features;
 mod format;
+mod frame;
 mod header;
 mod layouts;
 mod live;
@@ -29,12 +30,13 @@ use self::columns::Columns;
 pub use self::companions::is_companion;
 pub use self::content::Content;
 use self::format::Format;
+pub use self::frame::Frame;
 pub use self::header::missing_header;
 use self::header::{Header, lacking_columns};
 use self::layouts::Layout;
 pub use self::live::LiveTable;
 use self::parts::{Part, Parts};
-pub use self::parts::{each_row, header_of, is_parquet};
+pub use self::parts::{each_row, header_of, is_typed};
 pub use self::preview::{Preview, column_meanings};
 use self::rows::Rows;
 pub use self::rows::is_blank;
@@ -119,6 +121,7 @@ fn read_samples(file: SourceFile, header: Header, intake: &mut Intake) -> Result
     // Each round is parsed while the one before is stored.
     let mut parsed: Vec<(Part, Option<Rows>)> = Vec::new();
     loop {
+        intake.options.check_cancelled()?;
         let size = (BYTES_A_NAME * rows.batch.names.len()).clamp(PART.0, PART.1);
         let (mut round, mut failure) = (Vec::new(), Ok(()));
         while round.len() < rayon::current_num_threads().min(MAX_THREADS) {

@@ -11,11 +11,10 @@ use parquet::file::reader::{ChunkReader, FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
 use serde_json::Value as Json;
 
-use super::cell::{Cell, Cells};
+use super::cell::{Cell, Cells, micros, widened};
 use super::header::{Header, SAMPLE_ROWS};
 use super::parts::Visit;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::Time;
 use crate::source::file::{SourceFile, unreadable};
 use crate::source::panics::without_panic;
 
@@ -184,18 +183,23 @@ fn geometry_column(geo: &Json) -> Result<(String, Option<String>)> {
             Diagnostic::new("its geometries are not in WKB").hint("save it with the geometry encoding WKB")
         );
     }
-    let code = match column.get("crs").map(|crs| (crs, &crs["id"]["code"])) {
-        None => Some("4326".into()),
-        Some((Json::Null, _)) => None,
-        Some((_, Json::String(code))) => Some(code.replace("CRS84", "4326")),
-        Some((_, Json::Number(code))) => Some(code.to_string()),
-        Some(_) => {
+    Ok((title.into(), column.get("crs").map_or(Ok(Some("4326".into())), epsg_code)?))
+}
+
+/// Of a coordinate system in PROJJSON or as `AUTHORITY:CODE`. Null is one that is unknown.
+pub fn epsg_code(crs: &Json) -> Result<Option<String>> {
+    let code = match (crs, &crs["id"]["code"]) {
+        (Json::Null, _) => return Ok(None),
+        (Json::String(name), _) if let Some(("EPSG" | "OGC", code)) = name.split_once(':') => code.into(),
+        (_, Json::String(code)) => code.clone(),
+        (_, Json::Number(code)) => code.to_string(),
+        _ => {
             return Err(
                 Diagnostic::new("its coordinate system has no EPSG code").hint("convert it to one that has")
             );
         }
     };
-    Ok((title.into(), code))
+    Ok(Some(code.replace("CRS84", "4326")))
 }
 
 fn meaning(leaf: &ColumnDescriptor) -> Meaning {
@@ -246,10 +250,7 @@ impl Column {
             ColumnReader::Int96ColumnReader(own) => {
                 Values::Wholes(take(own, into, |stamp| stamp.to_micros())?)
             }
-            // By its shortest digits, or 0.1 would become 0.10000000149.
-            ColumnReader::FloatColumnReader(own) => Values::Numbers(take(own, into, |number| {
-                fast_float2::parse(zmij::Buffer::new().format(number)).unwrap_or(f64::NAN)
-            })?),
+            ColumnReader::FloatColumnReader(own) => Values::Numbers(take(own, into, widened)?),
             ColumnReader::DoubleColumnReader(own) => Values::Numbers(take(own, into, |number| number)?),
             ColumnReader::ByteArrayColumnReader(own) => Values::Bytes(take(own, into, |bytes| bytes)?),
             ColumnReader::FixedLenByteArrayColumnReader(own) => {
@@ -261,18 +262,9 @@ impl Column {
 
     #[inline]
     fn cell(&self, index: usize) -> Option<Cell<'_>> {
-        let micros = |count: i64, steps: i64| {
-            Time(if steps > 1_000_000 {
-                count.div_euclid(1000)
-            } else {
-                count.saturating_mul(1_000_000 / steps)
-            })
-        };
         Some(match &self.values {
             Values::Flags(flags) => Cell::Flag(*flags.get(index)?),
-            Values::Numbers(numbers) => Some(*numbers.get(index)?)
-                .filter(|number| number.is_finite())
-                .map_or(Cell::Empty, Cell::Number),
+            Values::Numbers(numbers) => Cell::of_number(*numbers.get(index)?),
             Values::Wholes(numbers) => match (*numbers.get(index)?, self.meaning) {
                 (count, Meaning::Instant(steps)) => Cell::Instant(micros(count, steps)),
                 (count, Meaning::Clock(steps)) => Cell::Clock(micros(count, steps)),
@@ -291,8 +283,7 @@ impl Column {
                             / 10_f64.powi(decimals),
                     )
                 }
-                (bytes, Meaning::Binary) if matches!(bytes, [0 | 1, ..]) => Cell::Binary(bytes),
-                (bytes, _) => str::from_utf8(bytes).map_or(Cell::Binary(bytes), Cell::of_text),
+                (bytes, _) => Cell::of_bytes(bytes),
             },
         })
     }

@@ -1,10 +1,12 @@
-//! A table's header and rows, whether the file is text or Parquet.
+//! A table's header and rows, whether the file is text, Parquet or a frame.
 
 use std::io::{BufRead, Read};
+use std::sync::Arc;
 
 use super::cell::Cell;
 use super::chunks::{Chunk, Chunks};
 use super::columns::ColumnChoice;
+use super::frame::{Frame, Slice};
 use super::header::Header;
 use super::parquet::{self, Block, ParquetFile};
 use crate::diagnostic::Result;
@@ -19,21 +21,27 @@ pub type Visit<'v> = &'v mut dyn FnMut(&[Cell], u64) -> Result<()>;
 pub enum Parts {
     Text(Chunks<Box<dyn Read>>),
     Parquet(Box<ParquetFile>, String),
+    /// With the number of the rows that have been taken.
+    Frame(Arc<Frame>, u64),
 }
 
 /// Rows that a thread can read on its own.
 pub enum Part {
     Text(Chunk),
     Parquet(Block),
+    Frame(Slice),
 }
 
-pub fn is_parquet(file: &SourceFile) -> bool {
-    file.start_bytes().starts_with(parquet::MAGIC)
+/// Whether it is Parquet or a frame, which can be nothing but a table.
+pub fn is_typed(file: &SourceFile) -> bool {
+    file.frame.is_some() || file.start_bytes().starts_with(parquet::MAGIC)
 }
 
 /// `None` for text in which no line is the header of a known kind of table.
 pub fn header_of(file: &SourceFile, choices: &[ColumnChoice]) -> Result<Option<Header>> {
-    if is_parquet(file) {
+    if let Some(frame) = &file.frame {
+        frame.header().map(Some)
+    } else if is_typed(file) {
         ParquetFile::open(file)?.header().map(Some)
     } else {
         Ok(Header::find(&file.start(), choices))
@@ -54,7 +62,9 @@ impl Parts {
     /// The cells of a column that is not wanted may come empty.
     pub fn open(file: SourceFile, header: &Header, is_wanted: impl Fn(usize) -> bool) -> Result<Self> {
         let origin = file.name.clone();
-        if is_parquet(&file) {
+        if let Some(frame) = file.frame {
+            return Ok(Self::Frame(frame, 0));
+        } else if is_typed(&file) {
             let mut parquet = ParquetFile::open(&file).map_err(|cause| cause.within(&origin))?;
             (parquet.is_wanted, parquet.progress) =
                 ((0..header.titles.len()).map(is_wanted).collect(), file.progress);
@@ -70,7 +80,11 @@ impl Parts {
 
     /// The titles of the columns that cannot be read.
     pub fn left_out(&self) -> &[String] {
-        if let Self::Parquet(file, _) = self { &file.nested } else { &[] }
+        match self {
+            Self::Text(_) => &[],
+            Self::Parquet(file, _) => &file.nested,
+            Self::Frame(frame, _) => &frame.nested,
+        }
     }
 
     /// About `size` bytes; `None` at the end.
@@ -80,6 +94,9 @@ impl Parts {
             Self::Parquet(file, origin) => {
                 file.next(size / ROW_BYTES).map_err(|cause| cause.within(origin))?.map(Part::Parquet)
             }
+            Self::Frame(frame, taken) => {
+                frame.slice(*taken, size / ROW_BYTES).inspect(|slice| *taken += slice.len()).map(Part::Frame)
+            }
         })
     }
 }
@@ -87,13 +104,13 @@ impl Parts {
 impl Part {
     /// An error gets the file, and the line or the row.
     pub fn each_row(&self, header: &Header, origin: &str, visit: Visit) -> Result<()> {
+        let mut numbered =
+            |cells: &[Cell], row| visit(cells, row).map_err(|cause| cause.within(format_args!("row {row}")));
         match self {
-            Self::Text(chunk) => chunk.each_row(header, origin, visit),
-            Self::Parquet(block) => block
-                .each_row(&mut |cells, row| {
-                    visit(cells, row).map_err(|cause| cause.within(format_args!("row {row}")))
-                })
-                .map_err(|cause| cause.within(origin)),
+            Self::Text(chunk) => return chunk.each_row(header, origin, visit),
+            Self::Parquet(block) => block.each_row(&mut numbered),
+            Self::Frame(slice) => slice.each_row(&mut numbered),
         }
+        .map_err(|cause| cause.within(origin))
     }
 }

@@ -45,14 +45,26 @@ impl Preview {
     /// `None` for a file that has no line of several cells.
     pub fn of(file: &SourceFile, options: &ReadOptions) -> Option<Self> {
         let likely = || Header::likeliest(&file.start()).filter(|_| !file.start_bytes().contains(&0));
-        let header = header_of(file, &options.columns).ok()?.or_else(likely).filter(|header| header.titles.len() > 1)?;
+        let header = header_of(file, &options.columns)
+            .ok()?
+            .or_else(likely)
+            .filter(|header| header.titles.len() > 1)?;
         let read = Columns::of(&header, &options.columns, options.prefers_plane(), &mut Vec::new()).ok();
         let column = |role: &Role| {
             let source = read.as_ref()?.get(*role)?;
-            Some(ReadColumn { meaning: role.name(), title: header.titles[source.column].clone(), unit: source.unit_name.clone() })
+            Some(ReadColumn {
+                meaning: role.name(),
+                title: header.titles[source.column].clone(),
+                unit: source.unit_name.clone(),
+            })
         };
         let columns = USUAL.iter().filter_map(column).collect();
-        Some(Self { file: file.name.clone(), titles: header.titles, rows: header.sample.into_iter().take(ROWS).collect(), columns })
+        Some(Self {
+            file: file.name.clone(),
+            titles: header.titles,
+            rows: header.sample.into_iter().take(ROWS).collect(),
+            columns,
+        })
     }
 }
 
