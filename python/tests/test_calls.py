@@ -45,6 +45,8 @@ def test_exceptions_have_a_kind_and_a_place(demo, tmp_path):
 
 
 def test_other_threads_run_meanwhile_and_ctrl_c_cancels(demo):
+    # A shell starts a background job with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer could not fire while the query held the GIL.
     threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
@@ -86,9 +88,14 @@ def test_markup_stays_text():
         assert "&lt;img src=x&gt;" in shown and name not in shown
 
 
-def test_a_study_leaves_no_gates_behind(demo, tmp_path):
-    tracks = demo.query("q(time, id, pos) : pos(id, pos)[all] @ time")
-    kb = wayside.open(tracks)
+def test_a_study_leaves_no_gates_behind(tmp_path):
+    ways = [(1, 0), (0, 1), (-1, 0), (0, -1)] * 6
+    rows = [
+        f"{20 * car + step},c{car},{east * (10 * step - 70) + 2 * north},{north * (10 * step - 70) - 2 * east}"
+        for car, (east, north) in enumerate(ways)
+        for step in range(15)
+    ]
+    kb = wayside.open(io.StringIO("\n".join(["time,id,x,y", *rows])))
     report = kb.report(period=60, title="<b>Main</b>")
     report.save(tmp_path / "study.html")
     assert "&lt;b&gt;Main" in (tmp_path / "study.html").read_text() and "<b>" not in report._repr_html_()
