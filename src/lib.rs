@@ -31,6 +31,7 @@ mod query;
 mod serve;
 mod snapshot;
 mod source;
+mod sparql;
 mod spatial;
 mod standing;
 mod store;

@@ -96,8 +96,16 @@ fn formats_of(command: &Command) -> (&'static [Format], &'static str) {
             "facts, csv, geojson, turtle and parquet",
         ),
         Command::Query(_) | Command::Events { .. } => (
-            &[Format::Csv, Format::Json, Format::Geojson, Format::Parquet, Format::Xlsx],
-            "table, csv, json, geojson, parquet and xlsx",
+            &[
+                Format::Csv,
+                Format::Json,
+                Format::Geojson,
+                Format::Parquet,
+                Format::Xlsx,
+                Format::SparqlJson,
+                Format::SparqlXml,
+            ],
+            "table, csv, json, geojson, parquet, xlsx, sparql-json and sparql-xml",
         ),
         _ => (&[Format::Csv, Format::Json, Format::Geojson], "table, csv, json and geojson"),
     }

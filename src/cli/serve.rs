@@ -18,7 +18,7 @@ pub const ADDRESS: &str = "127.0.0.1:7878";
 #[derive(Args)]
 #[command(
     mut_arg("files", |files| files.required_unless_present(Resettable::Reset)),
-    mut_arg("every", |every| every.required(false).default_value("1s"))
+    mut_arg("every", |every| every.help("Answer at each multiple of this period [default: 1s, or the STEP of RSP-QL]"))
 )]
 pub struct Serve {
     /// The address and port

@@ -38,9 +38,9 @@ pub struct Watch {
     /// The head to answer [default: that of the last rule]
     #[arg(long, value_name = "HEAD")]
     name: Option<String>,
-    /// Answer at each multiple of this period
+    /// Answer at each multiple of this period [default for RSP-QL: the STEP of its windows]
     #[arg(long, value_name = "PERIOD", value_parser = period, conflicts_with = "at")]
-    every: Duration,
+    every: Option<Duration>,
     #[command(flatten)]
     range: TickRange,
     /// Let each tick know this much of what follows it
@@ -63,6 +63,12 @@ impl Watch {
     pub fn run(&self, shared: &Shared, cluster: &ClusterOptions) -> Result<()> {
         let mut feeds = Feeds::of(shared.sources())?;
         let queries = self.queries(shared, &feeds)?;
+        if self.every.is_none() && queries.iter().any(|(_, query)| query.step().is_none()) {
+            wrong_usage(ErrorKind::MissingRequiredArgument, "watch needs --every <PERIOD>");
+        } else if cluster.is_given()? && queries.iter().any(|(_, query)| query.is_sparql()) {
+            return Err(Diagnostic::new("SPARQL does not run on a cluster")
+                .hint("`explain` shows its rules, which do"));
+        }
         cluster.run(|peers| {
             if let Some(peers) = peers {
                 self.compare(&queries, shared, peers)?;
@@ -146,6 +152,10 @@ impl Watch {
         Ok(peers.all_gather_plain((needs_rows, style))?.iter().all_equal() && !needs_rows)
     }
 
+    fn period_of(&self, query: &Query) -> Duration {
+        self.every.or(query.step()).unwrap_or(Duration::SECOND)
+    }
+
     fn writes(&self, feeds: &Feeds) -> bool {
         self.record && feeds.is_first() || !feeds.live.is_empty()
     }
@@ -226,7 +236,7 @@ impl Watch {
             to,
             starts: self.range.interval(),
             records: self.record,
-            ..QuerySpec::new(query, self.every)
+            ..QuerySpec::new(query.clone(), self.period_of(&query))
         });
         let outcome = specs.try_for_each(|spec| process.watch(spec).map(drop));
         warn(process.kb.take_warnings());
@@ -254,7 +264,7 @@ impl Watch {
         sinks: &mut Sinks,
     ) -> Result<()> {
         let ticks = Ticks {
-            every: self.every,
+            every: queries.iter().map(|(_, query)| self.period_of(query)).min().unwrap_or(Duration::SECOND),
             from: self.range.from,
             to: self.range.to,
             progress: indicatif::ProgressBar::hidden(),

@@ -111,7 +111,7 @@ impl<'s, 'a> Scope<'s, 'a> {
         }
     }
 
-    fn test<V: Borrow<Value>>(&self, test: Test, operands: &[Expr], row: &[V]) -> Option<bool> {
+    pub(super) fn test<V: Borrow<Value>>(&self, test: Test, operands: &[Expr], row: &[V]) -> Option<bool> {
         let (a, b) = match (self.value(&operands[0], row), self.value(&operands[1], row)) {
             (Some(a), Some(b)) => (a, b),
             (_, manoeuvre) => return matches!(test, Test::Match).then_some(manoeuvre.is_some()),

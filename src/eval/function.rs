@@ -2,13 +2,15 @@
 
 use std::borrow::{Borrow, Cow};
 
-use geo::Centroid;
+use geo::{BoundingRect, Centroid, CoordsIter};
 use geo_types::Coord;
 
 use super::expression::Scope;
+use super::text;
 use crate::model::{Duration, Interval, Value, period_of};
-use crate::plan::{Expr, Function};
+use crate::plan::{Expr, Function, Test};
 use crate::spatial::{self, Course, Lane, Pose, bearing_of, direction_of};
+use crate::syntax::Comparison;
 
 /// Degrees of turning from which a path is a turn, and from which a U-turn.
 const TURN: f64 = 30.0;
@@ -24,6 +26,8 @@ impl Scope<'_, '_> {
         let crs = self.context.crs();
         let argument = |index: usize| self.value(&arguments[index], row);
         let number = |index| argument(index)?.number();
+        let names = &self.context.names;
+        let truth = |index| text::truth(&*argument(index)?, names);
         let interval = || argument(0)?.interval();
         let length = || Duration::from_seconds(number(1)?).filter(|length| *length > Duration::ZERO);
         let geometry = |index| self.geometry(&*argument(index)?).cloned();
@@ -43,11 +47,45 @@ impl Scope<'_, '_> {
             Function::AngleDiff => Value::finite(left_turn()?.abs()),
             Function::TurnAngle => Value::finite(left_turn()?),
 
+            // Values that have no order are neither less nor not less.
+            Function::Holds(Test::Compare(
+                Comparison::Less | Comparison::LessOrEqual | Comparison::Greater | Comparison::GreaterOrEqual,
+            )) if argument(0)?.compare(&*argument(1)?, names).is_none() => None,
+            Function::Holds(test) => self.test(test, arguments, row).map(Value::Bool),
+            Function::Truth => truth(0).map(Value::Bool),
+            Function::If => argument(if truth(0)? { 1 } else { 2 }).map(Cow::into_owned),
+            Function::Either | Function::Both => {
+                // One operand that decides makes up for another that has no value.
+                let (decisive, operands) = (function == Function::Either, [truth(0), truth(1)]);
+                let is_decided = operands.contains(&Some(decisive));
+                (is_decided || !operands.contains(&None)).then_some(Value::Bool(is_decided == decisive))
+            }
+            Function::Coalesce => argument(0).or_else(|| argument(1)).map(Cow::into_owned),
+            Function::Number => text::number(&*argument(0)?, names),
+            Function::IsNumber => Some(Value::Bool(matches!(*argument(0)?, Value::Number(_)))),
+            Function::IsIri => Some(Value::Bool(argument(0)?.name().is_some_and(|name| names.is_iri(name)))),
+            Function::TextLength => Value::finite(names.local(argument(0)?.name()?).chars().count() as f64),
+            Function::Matches { is_whole } => {
+                text::matches(&*argument(0)?, names.text(argument(1)?.name()?), is_whole, names)
+                    .map(Value::Bool)
+            }
+
             Function::Distance => Value::finite(spatial::distance(crs, &geometry(0)?, &geometry(1)?)),
             Function::Length => Value::finite(spatial::length(crs, &geometry(0)?)?),
             Function::Area => Value::finite(spatial::area(crs, &geometry(0)?)?),
             Function::Buffer => spatial::buffer(crs, &geometry(0)?, number(1)?),
             Function::Intersection => spatial::intersection(&geometry(0)?, &geometry(1)?),
+            Function::Union => spatial::union(&geometry(0)?, &geometry(1)?),
+            Function::Difference => spatial::difference(&geometry(0)?, &geometry(1)?),
+            Function::SymmetricDifference => spatial::symmetric_difference(&geometry(0)?, &geometry(1)?),
+            Function::Hull => spatial::convex_hull(geometry(0)?.geometry()?.coords_iter().collect()),
+            Function::Envelope => {
+                spatial::convex_hull(geometry(0)?.geometry()?.bounding_rect()?.coords_iter().collect())
+            }
+            Function::Boundary => spatial::boundary(&geometry(0)?),
+            Function::Centroid => centroid(0).map(Value::Point),
+            Function::X => Value::finite(centroid(0)?.x),
+            Function::Y => Value::finite(centroid(0)?.y),
             Function::Segment => Value::path(vec![point(0)?, point(1)?]),
             Function::Manoeuvre([straight, left, right, u_turn]) => {
                 Some(Value::Name(match spatial::turn_angle(crs, &geometry(0)?)? {

@@ -62,8 +62,12 @@ pub fn rows(rule: &Rule, leading: Option<Variable>, bindings: Bindings, context:
 }
 
 fn summarise(aggregate: HeadAggregate, values: &[Value], rule: &Rule, context: &Context) -> Option<Value> {
-    if aggregate == HeadAggregate::Count {
-        return Some(Value::Number(values.iter().unique().count() as f64));
+    let order = |a: &&Value, b: &&Value| a.total_order(b, &context.names);
+    match aggregate {
+        HeadAggregate::Count => return Some(Value::Number(values.iter().unique().count() as f64)),
+        HeadAggregate::Lowest => return values.iter().min_by(order).cloned(),
+        HeadAggregate::Highest => return values.iter().max_by(order).cloned(),
+        _ => {}
     }
     let mut numbers = values.iter().filter_map(Value::number).collect_vec();
     if numbers.len() < values.len() {
@@ -74,10 +78,12 @@ fn summarise(aggregate: HeadAggregate, values: &[Value], rule: &Rule, context: &
     // The least or greatest value keeps its kind, so that of instants is an instant.
     let is = |number: f64| move |value: &&Value| value.number() == Some(number);
     Value::finite(match aggregate {
-        HeadAggregate::Min | HeadAggregate::Count | HeadAggregate::CountBindings => {
+        HeadAggregate::Min | HeadAggregate::Lowest | HeadAggregate::Count | HeadAggregate::CountBindings => {
             return values.iter().find(is(*numbers.first()?)).cloned();
         }
-        HeadAggregate::Max => return values.iter().rfind(is(*numbers.last()?)).cloned(),
+        HeadAggregate::Max | HeadAggregate::Highest => {
+            return values.iter().rfind(is(*numbers.last()?)).cloned();
+        }
         HeadAggregate::Sum => Sum::of(&numbers).total()?,
         HeadAggregate::Average => Sum::of(&numbers).mean()?,
         HeadAggregate::Deviation => deviation(&numbers)?,

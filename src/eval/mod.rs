@@ -25,8 +25,10 @@ mod probe;
 mod read;
 mod rows;
 mod scan;
+mod solutions;
 mod spatial_join;
 mod statistics;
+mod text;
 mod timed;
 mod window;
 
@@ -85,7 +87,10 @@ impl<'a> Evaluator<'a> {
         self.cache.memo.forget_before(moment.now);
         self.shared.move_to(moment);
         self.advance_to(Interval::instant(moment.now), moment.known, moment.delay)?;
-        let rows = self.relation(self.plan.goal, moment)?;
+        let mut rows = self.relation(self.plan.goal, moment)?;
+        if let Some(solutions) = self.plan.solutions.as_ref().filter(|solutions| solutions.rearranges()) {
+            rows = Arc::new(solutions::arranged(&rows, solutions, &self.context.names));
+        }
         let is_whole = self.cluster.is_some() && !self.is_distributed(self.plan.goal);
         Ok(if is_whole { Arc::new(self.own_share(Arc::unwrap_or_clone(rows))) } else { rows })
     }

@@ -23,6 +23,23 @@ pub fn listed(texts: impl ExactSizeIterator<Item = String>) -> String {
 impl Explainer<'_> {
     /// The likely cause of an atom's failure. `known` is `atom` with each variable that has one value left filled in.
     pub fn atom_cause(&mut self, atom: &Atom, known: &Atom, prefix: &Prefix) -> Result<String> {
+        let cause = self.cause_in_facts(atom, known, prefix)?;
+        let tables = atom.source.members().map_or(&[][..], |members| &members.tables);
+        let is_about = |name: &Name| tables.iter().any(|(predicate, _)| predicate.name == *name);
+        let left_out = self.words.ontology.profiles.iter().flat_map(|profile| &profile.left_out);
+        let axioms = left_out
+            .filter(|own| own.names.iter().any(is_about))
+            .map(|own| format!("`{}`", own.axiom))
+            .take(3)
+            .join(" and ");
+        Ok(if axioms.is_empty() {
+            cause
+        } else {
+            format!("{cause}; it may depend on {axioms}, which goes beyond OWL 2 QL and is not used in full")
+        })
+    }
+
+    fn cause_in_facts(&mut self, atom: &Atom, known: &Atom, prefix: &Prefix) -> Result<String> {
         if let (Source::Constant(wanted), Some(variable)) = (&atom.source, atom.variables().first()) {
             let values = self.sorted_values(&prefix.body(), *variable, prefix)?;
             return Ok(format!(

@@ -76,6 +76,13 @@ pub fn why(
 ) -> Result<Explanation> {
     let mut fitting = 0;
     let explanation = explain(kb, query, settings, |explainer, moment| {
+        let plan = explainer.words.plan;
+        if plan.solutions.is_some() && plan.relation(plan.goal).arity > plan.columns.len() {
+            return Err(Diagnostic::new(
+                "a row has no proof if the query is sorted by what it does not select",
+            )
+            .hint("leave out ORDER BY"));
+        }
         let rows = explainer.fitting(pattern, moment)?;
         let Some(row) = rows.first() else {
             let cause =
@@ -110,6 +117,8 @@ pub fn why_not(
             Ok(wanted) => wanted,
             Err(unknown) => return Ok(Reason::new(unknown)),
         };
+        let wanted =
+            wanted.into_iter().pad_using(explainer.words.plan.relation(goal).arity, |_| None).collect_vec();
         let failures = explainer.goal_failures(&wanted, moment)?.into_iter().map(|failure| failure.reason);
         let row = explainer.row_text(goal, wanted.iter().map(Option::as_ref));
         Ok(Reason {
@@ -134,7 +143,8 @@ pub fn why_empty(kb: &mut KnowledgeBase, query: &Query, settings: &Settings, at:
         &Settings { at: Some(at), timeout, max_rows, ..settings.clone() },
         |explainer, moment| {
             let plan = explainer.words.plan;
-            let failures = explainer.goal_failures(&vec![None; plan.columns.len()], moment)?;
+            let width = plan.columns.len().max(plan.relation(plan.goal).arity);
+            let failures = explainer.goal_failures(&vec![None; width], moment)?;
             Ok(Reason::new(failure::furthest(&failures)))
         },
     );

@@ -73,6 +73,7 @@ impl Inputs {
             .collect_vec();
         let data_range = documents.len()..documents.len() + data.len();
         documents.append(&mut data);
+        documents.iter_mut().for_each(|document| document.zone.clone_from(&sources.options.zone));
         let bundled = bundled()?;
         source::add_imports(
             &mut documents,

@@ -68,10 +68,18 @@ impl KnowledgeBase {
         let (options, progress) =
             (ReadOptions { crs: options.crs.or(self.crs()), ..options.clone() }, ProgressBar::hidden());
         let (files, documents) = DataFiles::open(paths, options.clone(), &progress, &mut self.warnings)?;
-        if let Some(document) = documents.first() {
-            return Err(Diagnostic::new("RDF can only be given at the start").within(&document.origin));
+        if let Some(document) = documents.iter().find(|document| document.has_schema()) {
+            return Err(
+                Diagnostic::new("RDF with axioms can only be given at the start").within(&document.origin)
+            );
         }
-        let data = files.read(&progress, &mut self.warnings, None)?;
+        let mut data = files.read(&progress, &mut self.warnings, None)?;
+        for mut document in documents {
+            document.zone.clone_from(&options.zone);
+            let mut batch = document.assertions(false)?;
+            self.warnings.extend(std::mem::take(&mut batch.findings).within(&document.origin).warnings());
+            data.batches.push(batch);
+        }
         self.knowledge.set_crs(settle_crs(options.crs, self.crs(), data.batches.iter())?);
         self.knowledge.findings.append(data.findings);
         data.batches.iter().for_each(|batch| self.knowledge.declare_iris(batch));

@@ -12,6 +12,8 @@ pub struct Finding {
     count: usize,
     example: Option<String>,
     hint: Option<String>,
+    /// That of the first case.
+    line: Option<u64>,
     /// The files that it is about.
     origins: Vec<String>,
     /// A warning is printed whenever the data is loaded. The rest is shown only on request.
@@ -24,8 +26,8 @@ pub struct Findings(Vec<Finding>);
 
 impl Finding {
     pub fn warning(text: impl Into<String>) -> Self {
-        let (example, hint, origins) = Default::default();
-        Self { text: text.into(), noun: "", count: 1, example, hint, origins, is_warning: true }
+        let (example, hint, line, origins) = Default::default();
+        Self { text: text.into(), noun: "", count: 1, example, hint, line, origins, is_warning: true }
     }
 
     pub fn note(text: impl Into<String>) -> Self {
@@ -38,6 +40,10 @@ impl Finding {
 
     pub fn example(self, name: &str) -> Self {
         Self { example: Some(excerpt(name)), ..self }
+    }
+
+    pub fn on_line(self, line: u64) -> Self {
+        Self { line: Some(line), ..self }
     }
 
     /// For a study, which is handed on.
@@ -65,6 +71,7 @@ impl Finding {
         let cause = self.hint.iter().fold(cause, Diagnostic::hint);
         match &self.origins[..] {
             [] => cause,
+            [only] if let Some(line) = self.line => cause.on_line(only, line),
             [only] => cause.within(only),
             [first, others @ ..] => {
                 cause.within(format_args!("{first} and {}", counted(others.len(), "other file")))

@@ -37,16 +37,18 @@ pub fn read<'a>(
     for triple in &document.triples {
         declare(triple, graph, ontology, names);
         for (axiom, text) in axioms_of(triple, graph) {
+            let mut own = Vec::from_iter(triple[0].iri().map(|iri| names.iri(iri)));
             axiom.each_name(&mut |iri, kind| {
                 let name = names.iri(iri);
+                own.push(name);
                 ontology.vocabulary.declare(name, kind.into(), names);
             });
-            let mut normaliser = Normaliser::new(document, graph, &mut ontology.tbox, names, batch, &text);
+            let mut normaliser = Normaliser::new(document, graph, ontology, names, batch, &text);
             normaliser.add(&axiom);
             let (kept, lost) = normaliser.outcome();
             profile.axioms += 1;
             if lost {
-                profile.left_out.push(LeftOut { axiom: text, is_partly_kept: kept });
+                profile.left_out.push(LeftOut { axiom: text, is_partly_kept: kept, names: own });
             }
         }
     }

@@ -2,18 +2,21 @@
 
 use itertools::Itertools;
 
-use super::assertions::{add_member, add_property};
+use super::assertions::{add_member, add_triple, value};
 use super::axioms::Axiom;
 use super::expression::{Expression, Property, Quantifier};
 use super::graph::Graph;
 use super::rdf::{Document, Term};
 use super::tbox::{Concept, Constraint, Role, TBox};
-use crate::model::{Batch, Names, Side};
+use super::{Ontology, Trait, Usage, ValueRule, Vocabulary};
+use crate::model::{Batch, Names, Side, Validity};
 
 pub struct Normaliser<'n, 'a> {
     document: &'a Document,
     graph: &'n Graph<'a>,
     tbox: &'n mut TBox,
+    value_rules: &'n mut Vec<ValueRule>,
+    vocabulary: &'n mut Vocabulary,
     names: &'n mut Names,
     batch: &'n mut Batch,
     text: &'n str,
@@ -25,12 +28,12 @@ impl<'n, 'a> Normaliser<'n, 'a> {
     pub fn new(
         document: &'a Document,
         graph: &'n Graph<'a>,
-        tbox: &'n mut TBox,
+        Ontology { tbox, value_rules, vocabulary, .. }: &'n mut Ontology,
         names: &'n mut Names,
         batch: &'n mut Batch,
         text: &'n str,
     ) -> Self {
-        Self { document, graph, tbox, names, batch, text, kept: false, lost: false }
+        Self { document, graph, tbox, value_rules, vocabulary, names, batch, text, kept: false, lost: false }
     }
 
     /// Whether anything was kept, and whether anything was lost.
@@ -97,8 +100,36 @@ impl<'n, 'a> Normaliser<'n, 'a> {
             (Expression::Or(parts), _) => parts.iter().for_each(|part| self.include(part, sup)),
             (Expression::OneOf(members), _) => members.iter().for_each(|member| self.assert(member, sup)),
             (Expression::And(parts), Expression::Nothing) if parts.len() == 2 => self.separate(parts),
+            _ if let Some(conditions) = self.with_values(sub) => {
+                // A class of its own stands for the conditions.
+                let own = Concept::Class(self.names.word(&sub.to_string()));
+                self.value_rules.push(ValueRule { conditions, consequence: Trait::Member(own) });
+                self.imply(own, sup);
+            }
             _ => self.basic_parts(sub).into_iter().for_each(|concept| self.imply(concept, sup)),
         }
+    }
+
+    /// The conditions of a `value` restriction, or of an intersection of such restrictions and named classes.
+    fn with_values(&mut self, class: &Expression<'a>) -> Option<Vec<Trait>> {
+        let parts = if let Expression::And(parts) = class { &parts[..] } else { std::slice::from_ref(class) };
+        parts.iter().find(|part| matches!(part, Expression::HasValue(..)))?;
+        let condition = |part: &Expression<'a>| match part {
+            Expression::Class(iri) => Some(Trait::Member(Concept::Class(self.names.iri(iri)))),
+            Expression::HasValue(property, wanted) => self.value_trait(*property, wanted),
+            _ => None,
+        };
+        parts.iter().map(condition).collect()
+    }
+
+    fn value_trait(&mut self, property: Property, wanted: &Term) -> Option<Trait> {
+        let mut wanted = value(self.document, self.batch, wanted).ok()??;
+        wanted.rename(|name| self.names.intern(self.batch.names.text(name), self.batch.names.is_iri(name)));
+        wanted
+            .name()
+            .into_iter()
+            .for_each(|name| self.vocabulary.declare(name, Usage::Individual, self.names));
+        Some(Trait::Value(self.role(property)?, wanted))
     }
 
     /// The basic concepts that are certainly within `class`.
@@ -155,6 +186,12 @@ impl<'n, 'a> Normaliser<'n, 'a> {
             }
             Expression::Restriction(property, quantifier, filler) => {
                 self.restrict(concept, *property, *quantifier, filler)?
+            }
+            // An implied individual has no name to give the value to.
+            Expression::HasValue(property, wanted) if !matches!(concept, Concept::Filler(_)) => {
+                self.generate(concept, *property, &Expression::Thing);
+                let consequence = self.value_trait(*property, wanted)?;
+                self.value_rules.push(ValueRule { conditions: vec![Trait::Member(concept)], consequence });
             }
             Expression::HasValue(property, _) | Expression::HasSelf(property) => {
                 self.generate(concept, *property, &Expression::Thing);
@@ -221,10 +258,12 @@ impl<'n, 'a> Normaliser<'n, 'a> {
                 let class = self.batch.names.iri(iri);
                 add_member(self.batch, class, member);
             }
-            Expression::HasValue(Property { term: Term::Iri(property), side }, value) => {
+            Expression::HasValue(Property { term: property @ Term::Iri(_), side }, value) => {
                 let (subject, object) =
                     if *side == Side::Subject { (member, *value) } else { (*value, member) };
-                self.lost |= add_property(self.document, self.batch, subject, property, object).is_err();
+                self.lost |=
+                    add_triple(self.document, self.batch, [subject, property, object], Validity::Always)
+                        .is_err();
             }
             _ => {
                 // A class of its own for this one member carries the expression.

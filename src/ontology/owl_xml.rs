@@ -265,7 +265,7 @@ fn reserved(keyword: &str) -> Term {
 }
 
 fn literal(text: &str, datatype: &str) -> Term {
-    Term::Literal { text: text.into(), datatype: datatype.into() }
+    Term::Literal { text: text.into(), datatype: datatype.into(), line: 0 }
 }
 
 fn malformed(node: Node) -> Diagnostic {

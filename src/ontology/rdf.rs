@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
-use sophia::api::prelude::{Quad as _, QuadParser, QuadSource, Triple as _, TripleParser, TripleSource};
+use sophia::api::prelude::{Quad, QuadParser, QuadSource, Triple as _, TripleParser, TripleSource};
 use sophia::api::term::{Term as SophiaTerm, TermKind};
 use sophia::iri::Iri;
 use sophia::iri::resolve::BaseIriRef;
 use sophia::jsonld::{JsonLdOptions, JsonLdParser};
-use sophia::turtle::parser::turtle::TurtleParser;
+use sophia::turtle::parser::nq::NQuadsParser;
+use sophia::turtle::parser::trig::TriGParser;
 use sophia::xml::parser::RdfXmlParser;
 
 use super::limits::check_xml;
@@ -22,11 +23,12 @@ use crate::model::HashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
-    /// N-Triples is a subset.
+    /// With the named graphs of TriG. N-Triples is a subset.
     Turtle,
     RdfXml,
     JsonLd,
     OwlXml,
+    NQuads,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +41,8 @@ pub enum Term {
     Literal {
         text: Arc<str>,
         datatype: Arc<str>,
+        /// Where its statement ends; 0 if the parser does not tell.
+        line: u64,
     },
 }
 
@@ -53,16 +57,29 @@ pub struct Document {
     pub base: String,
     pub syntax: Syntax,
     pub text: String,
+    /// The zone of its times that name none.
+    pub zone: Option<jiff::tz::TimeZone>,
     pub(super) triples: Vec<Triple>,
+    /// The named graph of each triple that is in one, by the triple's index.
+    pub(super) graphs: HashMap<usize, Term>,
 }
 
 impl Syntax {
-    pub const NAMED: [(&str, Self); 4] = [
+    pub const NAMED: [(&str, Self); 5] = [
         ("turtle", Self::Turtle),
         ("rdf/xml", Self::RdfXml),
         ("json-ld", Self::JsonLd),
         ("owl/xml", Self::OwlXml),
+        ("n-quads", Self::NQuads),
     ];
+
+    /// N-Quads if one of these lines is a statement with a graph, and else Turtle.
+    pub fn of_lines(text: &str) -> Self {
+        let mut has_graph = false;
+        // The first fault ends the search: Turtle has one at once, and the start of a file where it is cut off.
+        let _ = NQuadsParser::new().parse_str(text).for_each_quad(|quad| has_graph |= quad.g().is_some());
+        if has_graph { Self::NQuads } else { Self::Turtle }
+    }
 }
 
 impl Document {
@@ -74,24 +91,28 @@ impl Document {
         };
         let base_iri = Iri::new(base.to_owned()).ok();
         let at_line = |cause: String, line| Diagnostic::new(cause).on_line(origin, line);
+        let line = reader.line.clone();
+        let lines = || BufReader::new(LineByLine { rest: text.as_bytes(), line: &line });
+        let invalid = |name: &str, cause: &dyn std::fmt::Display, before: usize| {
+            at_line(format!("invalid {name}: {cause}"), (before + 1).min(text.lines().count()) as u64)
+        };
         match syntax {
-            Syntax::Turtle => TurtleParser::new()
+            Syntax::Turtle => TriGParser::new()
                 .with_base(BaseIriRef::new(base.into()).ok())
-                .parse_str(&text)
-                .for_each_triple(|triple| reader.add(triple.to_spo()))
-                .map_err(|error| {
-                    let line = (error.position().0 + 1).min(text.lines().count());
-                    at_line(format!("invalid Turtle: {}", error.kind()), line as u64)
-                })?,
+                .parse(lines())
+                .for_each_quad(|quad| reader.add_quad(quad))
+                .map_err(|error| invalid("Turtle", &error.kind(), error.position().0))?,
+            Syntax::NQuads => NQuadsParser::new()
+                .parse(lines())
+                .for_each_quad(|quad| reader.add_quad(quad))
+                .map_err(|error| invalid("N-Quads", &error.kind(), error.position().0))?,
             Syntax::OwlXml => {
                 check_xml(&text, origin).and_then(|()| owl_xml::read(&text, origin, base, &mut reader))?
             }
             Syntax::RdfXml => {
                 check_xml(&text, origin)?;
-                let line = Cell::new(0);
-                let lines = BufReader::new(LineByLine { rest: text.as_bytes(), line: &line });
                 let parsed = RdfXmlParser { base: base_iri }
-                    .parse(lines)
+                    .parse(lines())
                     .for_each_triple(|triple| reader.add(triple.to_spo()));
                 parsed.map_err(|error| at_line(format!("invalid RDF/XML: {error}"), line.get()))?;
             }
@@ -104,7 +125,7 @@ impl Document {
                 });
                 let parsed = JsonLdParser::new_with_options(options)
                     .parse_str(&text)
-                    .for_each_quad(|quad| reader.add(quad.to_spog().0));
+                    .for_each_quad(|quad| reader.add_quad(quad));
                 parsed.map_err(|error| {
                     Diagnostic::new(format!("invalid JSON-LD: {error}"))
                         .hint("a context must stand in the file: none is fetched")
@@ -112,7 +133,15 @@ impl Document {
                 })?;
             }
         }
-        Ok(Self { origin: origin.into(), base: base.into(), syntax, text, triples: reader.triples })
+        Ok(Self {
+            origin: origin.into(),
+            base: base.into(),
+            syntax,
+            text,
+            zone: None,
+            triples: reader.triples,
+            graphs: reader.graphs,
+        })
     }
 
     pub fn path(&self) -> Option<PathBuf> {
@@ -198,6 +227,9 @@ pub(super) struct TripleReader {
     iris: HashMap<String, Term>,
     blanks: HashMap<String, Term>,
     pub triples: Vec<Triple>,
+    graphs: HashMap<usize, Term>,
+    /// How many lines the parser has taken.
+    line: std::rc::Rc<Cell<u64>>,
 }
 
 impl TripleReader {
@@ -208,6 +240,13 @@ impl TripleReader {
         {
             self.triples.push([subject, predicate, object]);
         }
+    }
+
+    fn add_quad(&mut self, quad: impl Quad) {
+        let ((triple, graph), index) = (quad.to_spog(), self.triples.len());
+        self.add(triple);
+        let graph = graph.filter(|_| self.triples.len() > index).and_then(|graph| self.term(&graph));
+        self.graphs.extend(graph.map(|graph| (index, graph)));
     }
 
     pub fn iri(&mut self, iri: &str) -> Term {
@@ -231,6 +270,7 @@ impl TripleReader {
             _ => Term::Literal {
                 text: (*term.lexical_form()?).into(),
                 datatype: term.datatype()?.as_str().into(),
+                line: self.line.get(),
             },
         })
     }

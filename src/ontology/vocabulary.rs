@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::terms::{LABEL, RDF_VALUE, UNBOUND};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{HashMap, HashSet, Kind, Name, Names, Predicate};
 
@@ -30,8 +31,14 @@ pub struct Notes {
     pub pulse: Option<String>,
     /// Whether any other IRI with its local name is meant instead, so that new vocabulary breaks no old query.
     pub yields: bool,
+    pub is_annotation: bool,
     pub takes_names: bool,
     pub takes_literals: bool,
+    /// Whether an RDF file gives it text for a value, and whether one gives it an individual.
+    pub has_text: bool,
+    pub has_individuals: bool,
+    /// Whether its facts at instants repeat the static triples of observations.
+    pub is_of_observations: bool,
     pub has_facts: bool,
     pub has_instants: bool,
     /// Whether its facts are the answers of a standing query.
@@ -49,7 +56,14 @@ impl From<Kind> for Usage {
 
 impl Vocabulary {
     pub fn declare(&mut self, name: Name, usage: Usage, names: &Names) {
-        if self.usages.insert((name, usage)) && names.is_iri(name) {
+        if names.text(name) == LABEL {
+            (self.notes(name).is_annotation, self.notes(name).takes_literals) = (true, true);
+        }
+        // `rdfs:label` and `rdf:value` take no bare name from a table's column or from another property.
+        if self.usages.insert((name, usage))
+            && names.is_iri(name)
+            && ![LABEL, RDF_VALUE].contains(&names.text(name))
+        {
             let namesakes = self.iris_by_local.entry(names.local(name).into()).or_default();
             if !namesakes.contains(&name) {
                 namesakes.push(name);
@@ -134,6 +148,10 @@ impl Vocabulary {
     /// The local name where that resolves back to `name`, else the IRI.
     pub fn label<'n>(&self, name: Name, usage: Usage, names: &'n Names) -> &'n str {
         let local = names.local(name);
-        if !names.is_iri(name) || self.iris(local, usage) == [name] { local } else { names.text(name) }
+        if !names.is_iri(name) || self.iris(local, usage) == [name] || names.text(name) == UNBOUND {
+            local
+        } else {
+            names.text(name)
+        }
     }
 }

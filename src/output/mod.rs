@@ -10,6 +10,7 @@ mod geojson;
 mod graph;
 mod json;
 mod parquet;
+mod sparql;
 mod table;
 mod xlsx;
 
@@ -25,6 +26,7 @@ pub use self::export::write as write_export;
 pub use self::geojson::write_placed as write_placed_geojson;
 pub use self::graph::{write_dot, write_graph_json};
 pub use self::json::{rows as json_rows, write_change as write_json_change, write_error};
+pub use self::sparql::write as write_sparql_results;
 pub use self::xlsx::{Sheet, workbook};
 use crate::model::Texts;
 use crate::query::Answer;
@@ -42,6 +44,10 @@ pub enum Format {
     Parquet,
     /// Only for `query` and `events`
     Xlsx,
+    /// Only for SPARQL under `query`
+    SparqlJson,
+    /// Only for SPARQL under `query`
+    SparqlXml,
     /// Only for `graph`
     Dot,
     /// Only for `export` and `why`
@@ -67,6 +73,8 @@ impl Printer {
             Format::Csv => csv::write(answer, out),
             Format::Parquet => parquet::write(answer, out),
             Format::Xlsx => xlsx::write(answer, &self.zone, out),
+            Format::SparqlJson => sparql::write(answer, sparesults::QueryResultsFormat::Json, out),
+            Format::SparqlXml => sparql::write(answer, sparesults::QueryResultsFormat::Xml, out),
             Format::Json => json::write(answer, out),
             Format::Geojson => geojson::write(answer, out),
         }?;
@@ -91,12 +99,10 @@ impl Printer {
     /// The text of each row that went, and of each that came.
     pub fn changed_rows(&self, change: &Change) -> io::Result<[Texts; 2]> {
         let of_side = |side: Side, answer| match self.format {
-            Format::Table | Format::Dot | Format::Facts | Format::Turtle | Format::Parquet | Format::Xlsx => {
-                table::changed_rows(side, answer, &self.zone)
-            }
             Format::Csv => csv::changed_rows(side, answer),
             Format::Json => json::row_texts(answer),
             Format::Geojson => geojson::features(Some(side), answer, &[]),
+            _ => table::changed_rows(side, answer, &self.zone),
         };
         Ok([of_side(Side::Removed, &change.removed)?, of_side(Side::Added, &change.added)?])
     }

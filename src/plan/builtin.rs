@@ -22,6 +22,30 @@ pub enum Function {
     Area,
     Buffer,
     Intersection,
+    Union,
+    Difference,
+    SymmetricDifference,
+    Hull,
+    Envelope,
+    Boundary,
+    Centroid,
+    X,
+    Y,
+    /// A comparison or a relation as a truth value.
+    Holds(super::Test),
+    Truth,
+    If,
+    Either,
+    Both,
+    Coalesce,
+    Number,
+    IsNumber,
+    IsIri,
+    TextLength,
+    /// A regular expression on a name's text, or on the whole IRI or any other value as RDF writes it.
+    Matches {
+        is_whole: bool,
+    },
     Segment,
     Along,
     Offset,
@@ -53,7 +77,7 @@ pub const MANOEUVRES: [&str; 4] = ["Straight", "Left", "Right", "UTurn"];
 
 impl Function {
     /// Each with its form, which gives the arity and stands in messages.
-    pub const NAMED: [(&str, &[&str], Self); 36] = [
+    pub const NAMED: [(&str, &[&str], Self); 57] = [
         ("abs", &["x"], Self::Abs),
         ("floor", &["x"], Self::Floor),
         ("ceil", &["x"], Self::Ceil),
@@ -68,6 +92,27 @@ impl Function {
         ("angleDiff", &["h1", "h2"], Self::AngleDiff),
         ("turnAngle", &["from", "to"], Self::TurnAngle),
         ("intersection", &["a", "b"], Self::Intersection),
+        ("union", &["a", "b"], Self::Union),
+        ("difference", &["a", "b"], Self::Difference),
+        ("symDifference", &["a", "b"], Self::SymmetricDifference),
+        ("hull", &["g"], Self::Hull),
+        ("envelope", &["g"], Self::Envelope),
+        ("boundary", &["g"], Self::Boundary),
+        ("centroid", &["g"], Self::Centroid),
+        ("x", &["p"], Self::X),
+        ("y", &["p"], Self::Y),
+        ("holds", &["test"], Self::Holds(super::Test::Match)),
+        ("truth", &["x"], Self::Truth),
+        ("if", &["test", "a", "b"], Self::If),
+        ("either", &["a", "b"], Self::Either),
+        ("both", &["a", "b"], Self::Both),
+        ("coalesce", &["a", "b"], Self::Coalesce),
+        ("number", &["x"], Self::Number),
+        ("isNumber", &["x"], Self::IsNumber),
+        ("isIri", &["x"], Self::IsIri),
+        ("textLength", &["name"], Self::TextLength),
+        ("matches", &["name", "pattern"], Self::Matches { is_whole: false }),
+        ("matchesWhole", &["x", "pattern"], Self::Matches { is_whole: true }),
         ("segment", &["a", "b"], Self::Segment),
         ("along", &["lane", "p"], Self::Along),
         ("offset", &["lane", "p"], Self::Offset),
@@ -107,6 +152,9 @@ pub enum HeadAggregate {
     Average,
     Min,
     Max,
+    /// The first and the last value in the order of answers, of whatever kind.
+    Lowest,
+    Highest,
     Deviation,
     /// From 0 to 100.
     Percentile(f64),
@@ -114,7 +162,9 @@ pub enum HeadAggregate {
 
 impl HeadAggregate {
     /// All but `percentile`, which takes a second argument.
-    pub const NAMED: [(&str, Self); 8] = [
+    pub const NAMED: [(&str, Self); 10] = [
+        ("lowest", Self::Lowest),
+        ("highest", Self::Highest),
         ("count", Self::Count),
         ("sum", Self::Sum),
         ("avg", Self::Average),

@@ -30,6 +30,11 @@ pub fn explain(plan: &Plan, needs: &[Need], rows: &RowCounts, ontology: &Ontolog
             .iter()
             .flat_map(|relation| relation.rules.iter().map(move |(rule, tree)| (relation, rule, tree)))
     };
+    if let Some(solutions) = &plan.solutions {
+        explainer.line(0, "Rules");
+        solutions.rules.lines().for_each(|rule| explainer.line(1, rule));
+        explainer.line(0, "");
+    }
     explainer.line(0, "Rewriting");
     for (relation, rule, _) in rules() {
         explainer.rewriting(relation, rule);

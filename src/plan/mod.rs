@@ -6,6 +6,7 @@ mod builtin;
 mod decompose;
 mod explain;
 mod explain_timed;
+mod has_value;
 mod lifetime;
 mod needs;
 mod pipeline;
@@ -16,6 +17,7 @@ mod rewrite;
 mod runs;
 mod safety;
 mod simplify;
+mod solutions;
 mod sources;
 mod stratify;
 mod timing;
@@ -37,6 +39,7 @@ pub use program::*;
 pub use reach::Reach;
 pub use resolve::Request;
 pub use runs::Runs;
+pub use solutions::{Solutions, StreamOperator, TermKind};
 pub use sources::{
     BuiltinSources, FRAME_PERIOD, MAP_WORDS, MATCH_LOOKAHEAD, MATCH_WARM_UP, Matching, POSE_MEMORY, Uses,
     matching_start, with_lead_in,
@@ -55,6 +58,8 @@ pub struct Plan {
     pub relations: Vec<Relation>,
     pub goal: RelationId,
     pub columns: Vec<String>,
+    /// Where the query is SPARQL.
+    pub solutions: Option<Arc<Solutions>>,
     pub sources: Arc<BuiltinSources>,
     pub warnings: Vec<Diagnostic>,
     /// The timed heads, each after all that it reads.
@@ -110,6 +115,7 @@ impl Relation {
 pub fn plan(request: &Request, ontology: &Ontology, names: &mut Names) -> Result<Plan> {
     let mut program = resolve::resolve(request, ontology, names)?;
     program.definitions.iter().flat_map(|definition| &definition.rules).try_for_each(safety::check)?;
+    has_value::expand(&mut program.definitions, ontology, names, &mut program.warnings)?;
     let cycles = stratify::cycles(&program.definitions)?;
     runs::extract(&mut program.definitions)?;
     rewrite::rewrite(&mut program.definitions, ontology)?;
@@ -139,6 +145,7 @@ pub fn plan(request: &Request, ontology: &Ontology, names: &mut Names) -> Result
         relations: relations.collect(),
         goal: RelationId(0),
         columns: program.columns,
+        solutions: None,
         sources: Arc::new(BuiltinSources::new(ontology, names)),
         warnings: program.warnings,
         timed: Vec::new(),

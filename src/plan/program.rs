@@ -116,7 +116,7 @@ pub enum ConditionKind {
     Absent(Atom),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Test {
     Compare(Comparison),
     /// A name such as `contains` is both, and the values decide.

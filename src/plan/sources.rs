@@ -255,6 +255,16 @@ impl Function {
             | Self::Area
             | Self::Buffer
             | Self::Intersection
+            | Self::Union
+            | Self::Difference
+            | Self::SymmetricDifference
+            | Self::Hull
+            | Self::Envelope
+            | Self::Boundary
+            | Self::Centroid
+            | Self::X
+            | Self::Y
+            | Self::Holds(Test::Relate(..) | Test::Near)
             | Self::Rectangle
             | Self::Manoeuvre(_) => &[Uses::Geometries],
             Self::Along | Self::Offset | Self::Bearing | Self::Centre | Self::LaneEnd => {

@@ -77,5 +77,8 @@ fn individuals(ontology: &Ontology) -> Arc<[(Predicate, Side)]> {
         predicate.kind == Kind::Property && !vocabulary.notes_on(predicate.name).takes_literals
     };
     let objects = vocabulary.predicates().filter(with_objects).map(|predicate| (predicate, Side::Object));
-    vocabulary.predicates().map(|predicate| (predicate, Side::Subject)).chain(objects).collect()
+    // Classes and properties have labels too.
+    let subjects =
+        vocabulary.predicates().filter(|predicate| !vocabulary.notes_on(predicate.name).is_annotation);
+    subjects.map(|predicate| (predicate, Side::Subject)).chain(objects).collect()
 }

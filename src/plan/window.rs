@@ -102,9 +102,16 @@ const PATH_FIT: Duration = Duration::of_seconds(2);
 
 pub fn option_names() -> impl Iterator<Item = &'static str> {
     let summaries = AGGREGATES.iter().map(|entry| entry.0).chain(MODELS.iter().map(|entry| entry.0));
-    summaries
-        .chain(RUNS.iter().map(|entry| entry.0))
-        .chain(["all", "at", "in", "hold", "every", "gap", "fit"])
+    summaries.chain(RUNS.iter().map(|entry| entry.0)).chain([
+        "all",
+        "at",
+        "in",
+        "hold",
+        "every",
+        "gap",
+        "fit",
+        "half_open",
+    ])
 }
 
 impl Aggregate {
@@ -198,6 +205,7 @@ impl Window {
 pub struct Options {
     offsets: Vec<Duration>,
     all: bool,
+    is_half_open: bool,
     pub anchor: Option<Term>,
     /// The interval of `[in i]`.
     pub within: Option<Term>,
@@ -231,6 +239,10 @@ impl Options {
             }
             ("at", ..) => Err(Diagnostic::new("`at` needs an instant, as in `at t`")),
             ("in", ..) => Err(Diagnostic::new("`in` needs an interval, as in `in i`")),
+            ("half_open", None, ..) => {
+                self.is_half_open = true;
+                Ok(())
+            }
             ("all" | "O", None, ..) => {
                 self.all = true;
                 Ok(())
@@ -251,7 +263,8 @@ impl Options {
 
     /// `has_time` says whether `@` follows, which makes a window without a range an open one.
     pub fn finish(self, has_time: bool, place: &Place) -> Result<Window> {
-        let Self { offsets, all, anchor, within, gap, mut hold, every, fit, model, summary } = self;
+        let Self { offsets, all, is_half_open, anchor, within, gap, mut hold, every, fit, model, summary } =
+            self;
         if gap.is_some() && summary != Some(Summary::Spans) {
             return Err(place.error("`gap` goes with `spans`").hint("write `[spans, gap 2s]`"));
         }
@@ -273,6 +286,17 @@ impl Options {
             }
             _ => return Err(place.error("this window has more than one range")),
         };
+        match &mut range {
+            _ if !is_half_open => {}
+            Range::Between(start, end) if *start < *end && model.is_none() => {
+                *start = *start + Duration::MICROSECOND
+            }
+            _ => {
+                return Err(place.error(
+                    "`half_open` goes with a range of some length, such as `10s`, and with no prediction",
+                ));
+            }
+        }
         let summary = match (model, summary, range) {
             (None, _, _) if fit.is_some() => {
                 return Err(place.error("`fit` goes with a prediction, such as `linreg`"));

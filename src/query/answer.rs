@@ -10,7 +10,7 @@ use crate::eval::Rows;
 use crate::kb::Knowledge;
 use crate::model::{Crs, Name, Texts, Time, Value, prefetch};
 use crate::ontology::Usage;
-use crate::plan::Plan;
+use crate::plan::{Plan, Solutions};
 
 /// How many rows ahead to prefetch, since rows in sorted order are scattered in memory.
 const PREFETCHED: usize = 8;
@@ -24,6 +24,8 @@ pub struct Answer {
     pub(crate) is_series: bool,
     pub(crate) crs: Crs,
     pub(crate) zone: jiff::tz::TimeZone,
+    /// Where the query is SPARQL.
+    pub(crate) solutions: Option<Arc<Solutions>>,
     columns: Vec<String>,
     body: Arc<Body>,
     /// The indices of the body's rows that this answer has, in its order.
@@ -39,6 +41,8 @@ struct Body {
     label_limits: Vec<usize>,
     /// For each label, its name in the knowledge base when the answer was made.
     names: Vec<Name>,
+    /// For SPARQL, the whole IRI of each label that has one.
+    iris: Vec<Option<Box<str>>>,
     json: OnceLock<Texts>,
 }
 
@@ -102,15 +106,26 @@ impl Answer {
             label_limits.push(labels.len());
         }
         rows.values_mut().iter_mut().for_each(|value| value.rename(|name| Name(ranks[name.index()])));
-        let order = sorted_order(&rows, label_limits.len());
+        let is_sorted = plan
+            .solutions
+            .as_ref()
+            .is_some_and(|own| !own.order.is_empty() && own.variables.len() == columns.len());
+        let order = if is_sorted {
+            (0..rows.len() as u32).collect()
+        } else {
+            sorted_order(&rows, label_limits.len())
+        };
+        let iri = |name: &Name| knowledge.names.is_iri(*name).then(|| knowledge.names.text(*name).into());
+        let iris = plan.solutions.iter().flat_map(|_| names.iter().map(iri)).collect();
         Self {
             query: plan.relation(plan.goal).name.clone(),
             at,
             is_series: columns.len() > plan.columns.len(),
             crs: knowledge.crs.unwrap_or_default(),
             zone: plan.zone.clone(),
+            solutions: plan.solutions.clone(),
             columns,
-            body: Arc::new(Body { rows, labels, label_limits, names, json: OnceLock::new() }),
+            body: Arc::new(Body { rows, labels, label_limits, names, iris, json: OnceLock::new() }),
             order,
         }
     }
@@ -184,6 +199,11 @@ impl Answer {
     pub(crate) fn label(&self, name: Name) -> &str {
         let Body { labels, label_limits, .. } = &*self.body;
         &labels[label_limits[name.index()]..label_limits[name.index() + 1]]
+    }
+
+    /// `None` for a plain word, and in an answer to anything but SPARQL.
+    pub(crate) fn iri(&self, name: Name) -> Option<&str> {
+        self.body.iris.get(name.index())?.as_deref()
     }
 
     /// The labels of all names in the answer, concatenated.

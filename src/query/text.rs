@@ -15,6 +15,7 @@ use crate::model::Duration;
 use crate::plan::{self, Plan, Request};
 use crate::snapshot::Snapshot;
 use crate::source::read_text;
+use crate::sparql::{self, Sparql};
 use crate::syntax::{Expr, ExprKind, Parameter, Prefixes, Rule, Symbol, parse_constant, parse_program};
 
 /// How deeply `use` lines may nest.
@@ -29,6 +30,8 @@ pub struct Query {
     prefixes: Prefixes,
     /// The heads of the newest entry itself, in order.
     own_heads: Vec<String>,
+    /// The newest entry, if that is SPARQL. It then is all that is answered.
+    sparql: Option<Arc<Sparql>>,
     pub goal: Option<String>,
     /// The zone by whose clock periods start; UTC without one.
     pub zone: Option<TimeZone>,
@@ -77,7 +80,45 @@ impl Query {
         self.with_entry(origin, text)
     }
 
+    /// As `with_foreign_text`, for a text that must be SPARQL.
+    pub fn with_sparql(&self, text: &str) -> Result<Self> {
+        self.with_sparql_entry(&Origin::Foreign, text.into())
+    }
+
+    fn with_sparql_entry(&self, origin: &Origin, text: String) -> Result<Self> {
+        let base = if let Origin::File(path) = origin.canonical() {
+            url::Url::from_file_path(path).ok()
+        } else {
+            None
+        };
+        let sparql = Sparql::parse(
+            SourceText { name: origin.name(), text },
+            &self.prefixes,
+            base.as_ref().map(url::Url::as_str),
+        )?;
+        Ok(Self {
+            goal: Some(sparql.goal.clone()),
+            own_heads: vec![sparql.goal.clone()],
+            sparql: Some(sparql.into()),
+            ..self.clone()
+        })
+    }
+
+    /// The period of its ticks, if it has windows with a `STEP`.
+    pub fn step(&self) -> Option<Duration> {
+        self.sparql.as_ref()?.step()
+    }
+
+    pub fn is_sparql(&self) -> bool {
+        self.sparql.is_some()
+    }
+
     fn with_entry(&self, origin: Origin, text: String) -> Result<Self> {
+        let is_named_sparql =
+            matches!(&origin, Origin::File(path) if path.extension().is_some_and(|ending| ending == "rq"));
+        if is_named_sparql || sparql::is_sparql(&text) {
+            return self.with_sparql_entry(&origin, text);
+        }
         let mut entry = Self { prefixes: self.prefixes.clone(), zone: self.zone.clone(), ..Self::default() };
         let mut reading = Reading::default();
         entry.read(origin, text, &mut reading, 0)?;
@@ -88,11 +129,7 @@ impl Query {
     }
 
     fn read(&mut self, origin: Origin, text: String, reading: &mut Reading, depth: usize) -> Result<()> {
-        let name = match &origin {
-            Origin::Typed | Origin::Foreign => "query".into(),
-            Origin::File(path) => path.display().to_string(),
-            Origin::Library(name) => name.clone(),
-        };
+        let name = origin.name();
         let number = reading.begun.len();
         let mut reach = BTreeSet::from([number]);
         reading.begun.push(origin.canonical());
@@ -216,7 +253,9 @@ impl Query {
 
     /// The last rule of the goal.
     fn goal_rule(&self) -> Option<&Rule> {
-        let named = || self.rules.iter().rev().filter(|rule| Some(&rule.name) == self.goal.as_ref());
+        let named = || {
+            self.rules.iter().rev().filter(|rule| !self.is_sparql() && Some(&rule.name) == self.goal.as_ref())
+        };
         named().find(|rule| !rule.is_scoped).or_else(|| named().next())
     }
 
@@ -266,7 +305,12 @@ impl Query {
     pub fn texts(&self) -> Vec<&str> {
         let parameters = self.parameters.all().map(|parameter| &parameter.scope);
         let scopes = self.rules.iter().map(|rule| &rule.scope).chain(parameters);
-        scopes.map(|scope| scope.source.text.trim()).unique().chain(self.goal.as_deref()).collect()
+        scopes
+            .map(|scope| scope.source.text.trim())
+            .unique()
+            .chain(self.sparql.iter().map(|sparql| &*sparql.source.text))
+            .chain(self.goal.as_deref())
+            .collect()
     }
 
     pub fn rules(&self) -> &[Rule] {
@@ -276,7 +320,22 @@ impl Query {
     /// Under a `retention`, an open atom of a rule without a time reads only that far back.
     pub fn plan(&self, knowledge: &mut Knowledge, retention: Option<Duration>) -> Result<Plan> {
         let Knowledge { names, ontology, store, .. } = knowledge;
-        plan::plan(&self.request(store.snapshot(), retention)?, ontology, names)
+        let request = self.request(store.snapshot(), retention)?;
+        let Some(sparql) = &self.sparql else { return plan::plan(&request, ontology, names) };
+        let sparql::Lowered { rules: text, mut solutions, warnings } =
+            sparql.lower(ontology, names, self.zone.as_ref())?;
+        solutions.rules.clone_from(&text.text);
+        let mut rules = parse_program(text, Prefixes::default())?.rules;
+        rules.iter_mut().for_each(|rule| rule.is_generated = true);
+        let mut plan = plan::plan(
+            &Request { rules: &rules, has_own_rules: false, warnings, ..request },
+            ontology,
+            names,
+        )?;
+        if request.goal == sparql.goal {
+            (plan.columns, plan.solutions) = (solutions.variables.clone(), Some(solutions.into()));
+        }
+        Ok(plan)
     }
 
     fn request(&self, snapshot: &Snapshot, retention: Option<Duration>) -> Result<Request<'_>> {
@@ -306,6 +365,15 @@ impl Query {
 }
 
 impl Origin {
+    /// As messages call it.
+    fn name(&self) -> String {
+        match self {
+            Self::Typed | Self::Foreign => "query".into(),
+            Self::File(path) => path.display().to_string(),
+            Self::Library(name) => name.clone(),
+        }
+    }
+
     fn canonical(&self) -> Self {
         match self {
             Self::File(path) => Self::File(path.canonicalize().unwrap_or_else(|_| path.clone())),

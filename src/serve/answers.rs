@@ -2,12 +2,10 @@
 
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::{HeaderName, HeaderValue};
 use itertools::Itertools;
-use percent_encoding::{CONTROLS, utf8_percent_encode};
 use serde_json::json;
 
-use super::reply::{Reply, XLSX, as_json, as_type, described};
+use super::reply::{Reply, XLSX, as_json, as_type, described, with_headers};
 use super::request::{Asked, Parameters, SCOPE_OPTIONS};
 use super::{Service, Shared};
 use crate::diagnostic::{Diagnostic, Result};
@@ -18,8 +16,6 @@ use crate::model::{Duration, Time};
 use crate::output::{Format, Kind, Printer, kinds, write_explanation, write_placed_geojson};
 use crate::query::{self, Answer, Arrangement, Settings, Ticks};
 
-/// Characters of a note in a header.
-const NOTE_LENGTH: usize = 600;
 const TIME_OPTIONS: [&str; 5] = ["at", "as_known", "from", "to", "clock"];
 const OUTPUT_OPTIONS: [&str; 3] = ["sort", "limit", "format"];
 /// Each with its media type.
@@ -68,23 +64,11 @@ async fn answer(service: &Service, asked: Asked) -> Reply {
             }
             _ => Printer { format, zone: answer.zone.clone() }.answer(&answer, &mut bytes),
         }?;
-        let notes =
-            notes.iter().rev().take(4).map(|note| ("wayside-note", note.chars().take(NOTE_LENGTH).collect()));
         let kinds = kinds(&answer).into_iter().map(|kind| ("wayside-kind", kind_name(kind).into()));
-        Ok((
-            bytes,
-            notes.chain(kinds).chain([("wayside-rows", total.to_string())]).collect::<Vec<(_, String)>>(),
-        ))
+        Ok((bytes, notes, kinds.chain([("wayside-rows", total.to_string())]).collect_vec()))
     });
-    let (bytes, headers) = work.await?;
-    let mut reply = as_type(media_type, bytes);
-    for (name, text) in headers {
-        let escaped = utf8_percent_encode(&text, const { &CONTROLS.add(b'%').add(b',') }).to_string();
-        reply
-            .headers_mut()
-            .extend(HeaderValue::from_str(&escaped).map(|value| (HeaderName::from_static(name), value)));
-    }
-    Ok(reply)
+    let (bytes, notes, headers) = work.await?;
+    Ok(with_headers(as_type(media_type, bytes), &notes, headers))
 }
 
 fn find_rows(

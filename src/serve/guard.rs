@@ -39,7 +39,7 @@ fn admit(access: &Access, headers: &HeaderMap, path: &str) -> Result<(), Refusal
         ));
     }
     // The page and its scripts hold no data, and must load for the token to be sent.
-    let holds_data = path.starts_with("/api/") || path == "/metrics";
+    let holds_data = path.starts_with("/api/") || ["/metrics", "/sparql"].contains(&path);
     let is_own =
         |origin: &str| origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host));
     let has_foreign_origin = headers.contains_key("origin") && !text("origin").is_some_and(is_own);

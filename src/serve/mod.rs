@@ -8,6 +8,7 @@ mod pulls;
 mod reply;
 mod request;
 mod routes;
+mod sparql;
 mod study;
 mod subscriptions;
 

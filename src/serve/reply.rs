@@ -1,8 +1,9 @@
 //! Replies in JSON, and errors as such replies.
 
 use axum::body::Body;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use percent_encoding::{CONTROLS, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 
 use crate::diagnostic::Diagnostic;
@@ -15,6 +16,8 @@ pub struct Refusal {
     pub body: Json,
 }
 
+/// Characters of a note in a header.
+const NOTE_LENGTH: usize = 600;
 pub const XLSX: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
 
 pub fn as_json(text: impl Into<Body>) -> Response {
@@ -24,6 +27,23 @@ pub fn as_json(text: impl Into<Body>) -> Response {
 pub fn as_type(media_type: &'static str, body: impl Into<Body>) -> Response {
     ([(header::CONTENT_TYPE, media_type), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], body.into())
         .into_response()
+}
+
+/// Adds the last few notes and other headers, all percent-encoded.
+pub fn with_headers(
+    mut reply: Response,
+    notes: &[String],
+    others: impl IntoIterator<Item = (&'static str, String)>,
+) -> Response {
+    let notes =
+        notes.iter().rev().take(4).map(|note| ("wayside-note", note.chars().take(NOTE_LENGTH).collect()));
+    for (name, text) in notes.chain(others) {
+        let escaped = utf8_percent_encode(&text, const { &CONTROLS.add(b'%').add(b',') }).to_string();
+        reply
+            .headers_mut()
+            .extend(HeaderValue::from_str(&escaped).map(|value| (HeaderName::from_static(name), value)));
+    }
+    reply
 }
 
 /// An error or a warning, with its range if it is about a place in the client's query.

@@ -15,7 +15,7 @@ use crate::model::{Duration, Interval, Time};
 use crate::query::{Query, Settings};
 use crate::syntax::parse_duration;
 
-const MAX_QUERY: usize = 256 << 10;
+pub const MAX_QUERY: usize = 256 << 10;
 const BODY_TIME: std::time::Duration = std::time::Duration::from_secs(30);
 const QUERY_OPTIONS: [&str; 4] = ["query", "pattern", "name", "set"];
 /// The parameters that choose the data.

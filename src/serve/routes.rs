@@ -46,6 +46,7 @@ pub fn router(service: Service, access: Access) -> Router {
         .route("/api/datasets/{id}", get(datasets::show).delete(datasets::delete))
         .route("/api/vocabulary", get(vocabulary))
         .route("/api/status", get(status))
+        .route("/sparql", get(super::sparql::query).post(super::sparql::query))
         .route("/health", get(async || "ok\n"))
         .route("/metrics", get(metrics))
         .fallback(get(assets::get))
@@ -67,8 +68,9 @@ async fn facts(State(service): Shared, body: Body) -> Reply {
     let count = service
         .pulls
         .run(move |kb, _| {
-            let is_lines =
-                str::from_utf8(&payload.bytes).is_ok_and(|text| !text.trim_start().starts_with(['{', '[']));
+            let is_lines = str::from_utf8(&payload.bytes).is_ok_and(|text| {
+                !text.trim_start().starts_with(['{', '[']) && crate::source::rdf_syntax(text).is_none()
+            });
             let decoded = Decoder::new(&options, is_lines)?.decode(&[payload], &mut kb.crs());
             match decoded.faults.first() {
                 Some((_, cause)) => Err(cause.clone().within(format_args!(

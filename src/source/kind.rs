@@ -49,7 +49,7 @@ impl FileKind {
             Self::V2x(Encoding::PcapNg) => "V2X capture (pcapng)",
             Self::V2x(Encoding::Hex) => "V2X hex lines",
             Self::V2x(Encoding::Json) => "V2X JSON",
-            Self::Rdf(syntax) => ["Turtle", "RDF/XML", "JSON-LD", "OWL/XML"][*syntax as usize],
+            Self::Rdf(syntax) => ["Turtle", "RDF/XML", "JSON-LD", "OWL/XML", "N-Quads"][*syntax as usize],
             Self::Sumo(part) => {
                 return format!(
                     "SUMO {}",
@@ -159,17 +159,40 @@ pub fn tell(file: &SourceFile, columns: &[ColumnChoice]) -> FileKind {
         _ if v2x::is_hex(first) || is_named(&[".hex"]) => FileKind::V2x(Encoding::Hex),
         _ if mot::is_mot(start) => FileKind::Mot,
         _ if is_named(&[".facts"]) => FileKind::Facts,
-        _ if has_prefixes
-            || ["@", "BASE ", "<", "_:", "[ ", "[]"].iter().any(|opening| first.starts_with(opening)) =>
-        {
-            FileKind::Rdf(Syntax::Turtle)
+        _ if is_named(&[".nq"]) => FileKind::Rdf(Syntax::NQuads),
+        _ if has_prefixes || starts_like_turtle(first) || is_named(&[".ttl", ".nt", ".trig"]) => {
+            FileKind::Rdf(Syntax::of_lines(start))
         }
-        _ if is_named(&[".ttl", ".nt"]) => FileKind::Rdf(Syntax::Turtle),
         _ if is_named(&[".csv", ".tsv", ".fzp"]) || !columns.is_empty() => {
             FileKind::Unknown(table::missing_header(start, columns))
         }
         _ => unknown("this file is of no known kind", READABLE),
     }
+}
+
+fn starts_like_turtle(line: &str) -> bool {
+    ["@", "BASE ", "<", "_:", "[ ", "[]", "GRAPH "].iter().any(|opening| line.starts_with(opening))
+}
+
+/// The syntax of a live message that is one RDF document. No line of it may be a fact, so that a mistake among facts
+/// costs only its own line.
+pub fn rdf_syntax(message: &str) -> Option<Syntax> {
+    let text = message.trim_start_matches('\u{feff}').trim_start();
+    if text.trim_start_matches(|c: char| c == '[' || c.is_whitespace()).starts_with('{') {
+        return ["\"@context\"", "\"@graph\"", "\"@id\""]
+            .iter()
+            .any(|key| text.contains(key))
+            .then_some(Syntax::JsonLd);
+    }
+    let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let is_prefix = |line: &str| matches!(parse_fact_line(line), Ok(FactLine::Prefix(..)));
+    let first = lines().next().filter(|first| {
+        starts_like_turtle(first) || first.get(..7).is_some_and(|word| word.eq_ignore_ascii_case("prefix "))
+    });
+    let is_rdf = first.is_some()
+        && !lines().all(is_prefix)
+        && lines().all(|line| is_prefix(line) || parse_fact_line(line).is_err());
+    is_rdf.then(|| if is_xml(text) { Syntax::RdfXml } else { Syntax::of_lines(text) })
 }
 
 /// A tag, unlike an IRI, may hold a space, and holds no scheme, path or fragment.

@@ -1,4 +1,4 @@
-//! The payloads of one live source: V2X packets, and lines of V2X, of `.facts` and of tables.
+//! The payloads of one live source: V2X packets, RDF documents, and lines of V2X, of `.facts` and of tables.
 
 use std::ops::Range;
 
@@ -11,6 +11,7 @@ use super::v2x::{LiveMessages, is_hex};
 use super::{ReadOptions, facts};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Batch, Crs, Fact, HashMap, Name, Time, Value};
+use crate::ontology::{Document, Syntax};
 use crate::syntax::Prefixes;
 
 pub struct Payload {
@@ -68,6 +69,12 @@ impl Decoder {
                 let outcome =
                     decoded.add_message(crs, |batch| self.messages.add_packet(bytes, *arrival, batch));
                 decoded.note(outcome, || hex::encode(bytes), self.place(self.count));
+                continue;
+            }
+            let text = str::from_utf8(bytes).ok().filter(|_| !self.is_text);
+            if let Some((text, syntax)) = text.and_then(|text| Some((text, super::rdf_syntax(text)?))) {
+                let outcome = self.add_document(text, syntax, crs, &mut decoded);
+                decoded.note(outcome, || text.into(), self.place(self.count));
                 continue;
             }
             let is_record = !self.is_text && matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'['));
@@ -136,6 +143,37 @@ impl Decoder {
             }
             Some(Err(cause)) if !is_row => return Err(cause),
             _ => rows.push((self.count, line)),
+        }
+        Ok(())
+    }
+
+    /// All of its facts or none. Its axioms are not used.
+    fn add_document(
+        &mut self,
+        text: &str,
+        syntax: Syntax,
+        crs: &mut Option<Crs>,
+        decoded: &mut Decoded,
+    ) -> Result<()> {
+        let mut document = Document::parse(
+            "RDF",
+            "urn:wayside:message/",
+            syntax,
+            text.trim_start_matches('\u{feff}').into(),
+        )?;
+        document.zone.clone_from(&self.options.zone);
+        let mut own = document.assertions(true)?;
+        own.crs.into_iter().try_for_each(|(declared, _)| agree(declared, crs))?;
+        for fact in own.facts.iter_mut().filter(|fact| fact.value.is_geometry() && own.crs.is_none()) {
+            self.place_geometry(&mut fact.value, crs)?;
+        }
+        decoded.batch.findings.append(own.findings);
+        for fact in &own.facts {
+            let fact = decoded
+                .batch
+                .adopt(fact, |name, names| names.intern(own.names.text(name), own.names.is_iri(name)));
+            decoded.batch.facts.push(fact);
+            decoded.close_unit();
         }
         Ok(())
     }

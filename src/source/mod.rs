@@ -47,6 +47,7 @@ pub use self::imports::add_imports;
 use self::intake::Intake;
 pub use self::intake::{Spill, needs_whole_files};
 use self::kind::FileKind;
+pub use self::kind::rdf_syntax;
 pub use self::live::{Decoded, Decoder, Payload, Unit};
 pub use self::memory::{MemoryFiles, unpacked_size};
 pub use self::mot::write as write_mot;

@@ -30,7 +30,7 @@ pub use index::SpatialIndex;
 pub use lane_graph::{Lane, LaneFacts, LaneGraph};
 pub use matching::{BestPath, Mark, STEADY, Trellis};
 pub use measure::{area, buffer, length};
-pub use overlay::intersection;
+pub use overlay::{boundary, difference, intersection, symmetric_difference, union};
 pub use path::{convex_hull, spanning_tree};
 pub use pose::{Direction, HEADING_BASE, Pose};
 pub use relation::Topology;

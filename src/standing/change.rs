@@ -9,6 +9,7 @@ use crate::kb::Knowledge;
 use crate::kb::recorded::Recorded;
 use crate::model::{Names, Time};
 use crate::peers::Peers;
+use crate::plan::StreamOperator;
 use crate::query::{Answer, Arrangement};
 
 impl Standing {
@@ -41,6 +42,17 @@ impl Standing {
         }
         self.previous = rows;
         Ok(changed)
+    }
+
+    /// What a tick reports of its added and removed rows, under the stream operator of RSP-QL.
+    pub(super) fn streamed(&self, [added, removed]: [RowSubset; 2]) -> [RowSubset; 2] {
+        let nothing = || RowSubset::whole(Rows::new(self.previous.width()));
+        match self.planned.as_ref().ok().and_then(|planned| planned.plan.solutions.as_ref()?.operator) {
+            None => [added, removed],
+            Some(StreamOperator::Whole) => [RowSubset::whole((*self.previous).clone()), nothing()],
+            Some(StreamOperator::Added) => [added, nothing()],
+            Some(StreamOperator::Removed) => [nothing(), removed],
+        }
     }
 
     /// What `--record` stores of a tick, if the query is recorded.

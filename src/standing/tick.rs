@@ -69,6 +69,7 @@ impl Watcher {
             match outcome {
                 Ok(changed) => {
                     recorded.extend(standing.record(&changed, time, &knowledge.names));
+                    let changed = standing.streamed(changed);
                     if *reports_shares || changed.iter().any(|side| !side.indices.is_empty()) {
                         let change = standing.change(&changed, time, knowledge, arrangement)?;
                         report(change, std::mem::take(warnings), &knowledge.names)?;

@@ -48,6 +48,8 @@ pub struct Rule {
     pub bundled_in: Option<Arc<str>>,
     /// Whether its head is that file's own, so that no other rule of that name joins it or is changed by it.
     pub is_scoped: bool,
+    /// Whether it was made from SPARQL, so that no advice about its form is of use.
+    pub is_generated: bool,
 }
 
 /// The text that a statement stands in, and the prefixes in force there.
@@ -231,12 +233,23 @@ impl Scope {
 }
 
 impl Prefixes {
-    const STANDARD: [(&str, &str); 4] = [
+    const STANDARD: [(&str, &str); 10] = [
+        ("data", "urn:wayside:data#"),
+        ("geof", "http://www.opengis.net/def/function/geosparql/"),
+        ("rdf", "http://www.w3.org/1999/02/22-rdf-syntax-ns#"),
+        ("rdfs", "http://www.w3.org/2000/01/rdf-schema#"),
+        ("uom", "http://www.opengis.net/def/uom/OGC/1.0/"),
+        ("xsd", "http://www.w3.org/2001/XMLSchema#"),
         ("geo", "http://www.opengis.net/ont/geosparql#"),
         ("owl", "http://www.w3.org/2002/07/owl#"),
         ("sosa", "http://www.w3.org/ns/sosa/"),
         ("wayside", "urn:wayside:cits#"),
     ];
+
+    /// Of two with one name, the later counts.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &str)> {
+        Self::STANDARD.into_iter().chain(self.0.iter().map(|(prefix, iri)| (prefix.as_str(), iri.as_str())))
+    }
 
     pub fn declare(&mut self, prefix: &str, iri: &str) {
         Arc::make_mut(&mut self.0).insert(prefix.into(), iri.into());

@@ -129,7 +129,7 @@ pub fn arguments(mut input: &str, depth: usize) -> Parsed<'_, Vec<Expr>> {
         return Ok((rest, vec![Expr { kind: ExprKind::Star, span: Span::between(input, rest) }]));
     }
     loop {
-        let (rest, argument) = sum(input, depth)?;
+        let (rest, argument) = comparison(input, depth)?;
         list.push(argument);
         let hint = "separate arguments with commas, and close the bracket; put an odd name in quotes";
         match expect("`,` or `)`", hint, sign(",)"))(rest)? {

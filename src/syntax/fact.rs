@@ -104,6 +104,10 @@ pub fn spelt(word: &str) -> String {
     {
         return word.into();
     }
+    in_quotes(word)
+}
+
+pub fn in_quotes(word: &str) -> String {
     let escaped =
         word.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\u000d");
     format!("\"{escaped}\"")

@@ -13,7 +13,7 @@ use nom::sequence::preceded;
 use super::expression::{arguments, comparison, factor, sum};
 use super::mistake::{Mistake, Parsed, expect, failure, unexpected};
 use super::token::{keyword, prefix_line, quoted, sign, skip_blanks, word};
-use super::{ExprKind, Literal, Parameter, Prefixes, Program, Rule, Scope, Span, WindowOption};
+use super::{Expr, ExprKind, Literal, Parameter, Prefixes, Program, Rule, Scope, Span, Symbol, WindowOption};
 use crate::diagnostic::{Diagnostic, Result, SourceText};
 
 const RULE_FORM: &str = "a rule is `head : body`, as in `q(x) : Car(x)`";
@@ -102,6 +102,7 @@ fn rule<'a>(input: &'a str, scope: &Scope, follows_rule: bool) -> Parsed<'a, Rul
             scope: scope.clone(),
             bundled_in: None,
             is_scoped: false,
+            is_generated: false,
         },
     ))
 }
@@ -116,7 +117,16 @@ fn sentence(input: &str) -> Parsed<'_, (String, Span)> {
 fn literal(input: &str) -> Parsed<'_, Literal> {
     let input = skip_blanks(input);
     let (rest, negation) = opt(alt((recognize(keyword("not")), tag("¬")))).parse(input)?;
-    let (rest, content) = comparison(rest, 0)?;
+    // The papers also print a window before the arguments, as in `pos(line, 4s)(y, v)`.
+    let early = (word, window_between('(', ')'), char('(')).parse(skip_blanks(rest)).ok();
+    let (rest, content) = match &early {
+        Some((inside, (name, ..))) => {
+            let (after, terms) = arguments(inside, 0)?;
+            let kind = ExprKind::Call(Symbol::Bare((*name).to_owned().into()), terms);
+            (after, Expr { kind, span: Span::between(skip_blanks(rest), after) })
+        }
+        None => comparison(rest, 0)?,
+    };
     if !matches!(content.kind, ExprKind::Call(..) | ExprKind::Compare(..)) {
         let cause = Diagnostic::new("this is neither an atom nor a comparison");
         return Err(failure(
@@ -124,7 +134,10 @@ fn literal(input: &str) -> Parsed<'_, Literal> {
             cause.hint("an atom has arguments, as in `Car(x)`; a comparison reads `r > 30`"),
         ));
     }
-    let (rest, window) = opt(window).parse(rest)?;
+    let (rest, window) = match early {
+        Some((_, (_, window, _))) => (rest, Some(window)),
+        None => opt(window_between('[', ']')).parse(rest)?,
+    };
     let (rest, time) = opt(preceded(sign("@"), |input| factor(input, 0))).parse(rest)?;
     Ok((
         rest,
@@ -132,19 +145,24 @@ fn literal(input: &str) -> Parsed<'_, Literal> {
     ))
 }
 
-fn window(input: &str) -> Parsed<'_, (Vec<WindowOption>, Span)> {
-    let input = skip_blanks(input);
-    let hint = "a window reads `[avg, 10s]`, with no space before a unit";
-    let closing = expect("`,` or `]`", hint, char(']'));
-    let (rest, (_, options, _)) =
-        (char('['), separated_list1(sign(","), window_option), closing).parse(input)?;
-    Ok((rest, (options, Span::between(input, rest))))
+fn window_between<'a>(
+    opening: char,
+    closing: char,
+) -> impl Fn(&'a str) -> Parsed<'a, (Vec<WindowOption>, Span)> {
+    move |input| {
+        let input = skip_blanks(input);
+        let closing =
+            expect("`,` or `]`", "a window reads `[avg, 10s]`, with no space before a unit", char(closing));
+        let (rest, (_, options, _)) =
+            (char(opening), separated_list1(sign(","), window_option), closing).parse(input)?;
+        Ok((rest, (options, Span::between(input, rest))))
+    }
 }
 
 fn window_option(input: &str) -> Parsed<'_, WindowOption> {
     let input = skip_blanks(input);
     let (rest, word) = opt(word).parse(input)?;
-    let (rest, amount) = match (word, peek(sign(",]")).parse(rest)) {
+    let (rest, amount) = match (word, peek(sign(",])")).parse(rest)) {
         (Some(_), Ok(_)) => (rest, None),
         (None, Ok(_)) => {
             return Err(unexpected(input, "a range or an aggregate", "a window reads `[avg, 10s]`"));

@@ -84,10 +84,12 @@ fn every_described_route_answers() {
     let server = Server::start("--data demo");
     let description: Json = serde_json::from_str(&server.get("/openapi.json").1).unwrap();
     for (path, methods) in description["paths"].as_object().unwrap() {
-        for method in methods.as_object().unwrap().keys() {
+        // The browser tests send files.
+        for method in methods.as_object().unwrap().keys().filter(|_| !path.starts_with("/api/datasets")) {
             let query = match path.as_str() {
                 "/api/facts" => "Car(new)",
                 "/api/events" => "q(v) @ t : Bus(v) @ t",
+                "/sparql" => "ASK {}",
                 _ => "q(v) : Bus(v)",
             };
             let request = server.request(&method.to_uppercase(), path);
@@ -203,4 +205,52 @@ fn a_slow_query_is_stopped_and_holds_up_no_other() {
         }
         assert!(!slow.is_finished());
     });
+}
+
+#[test]
+fn rdf_messages_are_timed_facts_and_sparql_reads_them() {
+    let broker = crate::servers::Mosquitto::start();
+    let server = Server::start(&format!("--idle 100ms --data {}", broker.url("t")));
+    server.running.awaits("listening on mqtt");
+    let graph = |kmh: u32| {
+        format!(
+            "<urn:g> {{ <urn:t#car> <urn:wayside:cits#speed> {kmh} }}\n<urn:g> <http://www.w3.org/ns/prov#generatedAtTime> \
+             \"1970-01-01T00:00:{kmh}Z\"^^<http://www.w3.org/2001/XMLSchema#dateTime> ."
+        )
+    };
+    assert_eq!(server.post("/api/facts", &graph(10)).0, 200);
+    broker.publish("t", [graph(12).into_bytes()]);
+    server.refuses("/api/facts", "<urn:g> { <urn:a> }", 400, "nothing was added");
+    let query = "SELECT (SUM(?s) AS ?sum) FROM NAMED WINDOW <w> ON <s> [RANGE PT5S] { WINDOW <w> { ?v wayside:speed ?s } }";
+    let ask = || {
+        outcome(
+            server.request("POST", "/sparql?at=12").set("Accept", "text/csv").send_form(&[("query", query)]),
+        )
+    };
+    eventually(|| format!("{:?}", ask()), || ask() == (200, "sum\r\n22\r\n".into()));
+    assert_eq!(
+        outcome(server.request("POST", "/sparql").set("Accept", "image/png").send_string(query)).0,
+        406
+    );
+    server.refuses("/sparql", "use \"secret.cq\"", 400, "invalid SPARQL");
+}
+
+#[test]
+fn an_answer_comes_in_each_format_and_about_gates_of_its_own() {
+    let server = Server::start("--data demo");
+    let csv = outcome(server.request("POST", "/api/query?at=30&format=csv").send_string(FAST));
+    assert_eq!(csv, (200, "v\nrunner\n".into()));
+    assert_eq!(
+        server.post("/api/query?at=30&format=geojson", FAST).1["features"][0]["geometry"]["type"],
+        "Point"
+    );
+    server.refuses("/api/query?format=pdf", FAST, 400, "the formats are json, csv");
+    server.refuses("/api/query?dataset=0", FAST, 410, "open them again");
+    let zone = json!({"type": "FeatureCollection", "features": [{"type": "Feature", "properties": {"name": "middle"},
+        "geometry": {"type": "Polygon", "coordinates": [[[-9, -9], [9, -9], [9, 9], [-9, 9], [-9, -9]]]}}]});
+    let counts = server
+        .request("POST", "/api/events?pattern=zone-counts&format=csv")
+        .query("gates", &zone.to_string());
+    assert!(outcome(counts.send_string("")).1.contains(",middle,Bus,1,"));
+    assert_eq!(server.post("/api/query", "q(z) : Zone(z)").1["rows"], json!([]));
 }

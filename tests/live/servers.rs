@@ -6,6 +6,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
+use rumqttc::{Client, Event, MqttOptions, Packet, QoS};
+
 use crate::common::Folder;
 use crate::running::{eventually, signal};
 
@@ -39,6 +41,21 @@ impl Mosquitto {
 
     pub fn url(&self, topic: &str) -> String {
         format!("mqtt://127.0.0.1:{}/{topic}", self.port)
+    }
+
+    /// Returns once the broker has confirmed each message.
+    pub fn publish(&self, topic: &str, messages: impl IntoIterator<Item = Vec<u8>>) {
+        let messages = Vec::from_iter(messages);
+        let (client, mut connection) =
+            Client::new(MqttOptions::new("sender", "127.0.0.1", self.port), messages.len());
+        let sent = messages
+            .into_iter()
+            .map(|message| client.publish(topic, QoS::AtLeastOnce, false, message).unwrap())
+            .count();
+        let confirmed = connection
+            .iter()
+            .filter(|event| matches!(event.as_ref().unwrap(), Event::Incoming(Packet::PubAck(_))));
+        assert_eq!(confirmed.take(sent).count(), sent);
     }
 
     pub fn stop(&mut self) {

@@ -22,6 +22,7 @@ mod readers;
 mod repl;
 mod replay;
 mod scene;
+mod sparql;
 mod study;
 mod sumo;
 mod timed;

@@ -107,3 +107,17 @@ fn the_repl_explains_its_last_answer() {
     let outcome = outcome.says(&["no query has been answered yet", "the last answer has 2 rows"]);
     prints(outcome, &["At 10, q(slow, 27.8)", "q(s1, _) is not in the answer at 10"]);
 }
+
+#[test]
+fn a_proof_leads_with_the_sentences_of_its_rules() {
+    let folder = Folder::new().with("d.facts", "speed(c1, 59.44) @ 1\nspeed(c1, 61) @ 2\n");
+    let rule = |sentence: &str| {
+        format!("q(v, n) : speed(v, n)[count, 5s], speed(v, s)[first, 5s] says \"{sentence}\"")
+    };
+    let why = |sentence: &str| {
+        folder.feed(&["why", "-e", &rule(sentence), "--data", "d.facts", "--format", "json"], "")
+    };
+    let said = why("{v} sent {n} report(s), the first at {s} km/h").lines();
+    assert_eq!(said[0]["sentences"][0], "c1 sent 2 reports, the first at 59 km/h");
+    why("{w} is fast").fails_with(&["`{w}` has no value"]);
+}

@@ -25,6 +25,7 @@ use crate::live::{Endpoint, Process, SharedProcess};
 use crate::output::{Format, write_error};
 use crate::query::{self, Answer, Query, Settings};
 use crate::source::is_ontology;
+use crate::sparql;
 use crate::syntax::is_incomplete;
 
 struct Repl<'s> {
@@ -94,7 +95,8 @@ fn follow_pipe(repl: &mut Repl) -> Result<()> {
 }
 
 fn needs_more(entry: &str) -> bool {
-    !entry.trim_start().starts_with(':') && is_incomplete(entry)
+    !entry.trim_start().starts_with(':')
+        && if sparql::is_sparql(entry) { sparql::is_incomplete(entry) } else { is_incomplete(entry) }
 }
 
 impl Repl<'_> {
@@ -183,7 +185,7 @@ impl Repl<'_> {
     fn query_of(&self, text: &str) -> Result<Query> {
         match text {
             "" => Ok(self.query.clone()),
-            _ if text.contains('(') => self.query.with_text(text),
+            _ if text.contains(['(', '{']) => self.query.with_text(text),
             _ => self.query.with_file(&command::path(text)),
         }
     }

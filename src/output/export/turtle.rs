@@ -11,14 +11,13 @@ use sophia::iri::Iri;
 use sophia::turtle::serializer::turtle::{TurtleConfig, TurtleSerializer};
 
 use crate::inspect::Export;
-use crate::model::{Fact, Kind, Name, Time, Validity, Value, number_text};
-use crate::ontology::{BUNDLED_IRI, DATA_NAMESPACE, Usage};
+use crate::model::{Fact, Kind, Name, Time, Validity, Value};
+use crate::ontology::{BUNDLED_IRI, Usage, XSD, iri_of_word, lexical_form, percent_escaped};
 
 const GEO: &str = "http://www.opengis.net/ont/geosparql#";
 const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
 const SOSA: &str = "http://www.w3.org/ns/sosa/";
 const TIME: &str = "http://www.w3.org/2006/time#";
-const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
 
 type Term = SimpleTerm<'static>;
 
@@ -81,24 +80,17 @@ fn object(fact: &Fact, export: &Export) -> Term {
             resource(name, export)
         }
         Value::Name(name) => literal(export.label(*name, Usage::Individual).0.into(), XSD, "string"),
-        Value::Bool(flag) => literal(flag.to_string(), XSD, "boolean"),
-        Value::Instant(time) => date_time(*time),
-        Value::Number(number) => match number_text(*number) {
-            text if text.contains('e') => literal(text, XSD, "double"),
-            text if text.contains('.') => literal(text, XSD, "decimal"),
-            text => literal(text, XSD, "integer"),
-        },
-        geometry => literal(geometry.wkt().unwrap_or_default(), GEO, "wktLiteral"),
+        other => {
+            let (text, datatype) = lexical_form(other);
+            literal(text, "", &datatype)
+        }
     }
 }
 
 fn resource(name: Name, export: &Export) -> Term {
     match export.iri(name) {
-        Some(whole) => iri("", &escaped(whole, |c| c > ' ' && !"<>\"{}|^`\\".contains(c))),
-        None => {
-            let word = export.label(name, Usage::Individual).0;
-            iri(DATA_NAMESPACE, &escaped(word, |c| c.is_alphanumeric() || "-_.:".contains(c)))
-        }
+        Some(whole) => iri("", &percent_escaped(whole, |c| c > ' ' && !"<>\"{}|^`\\".contains(c))),
+        None => iri("", &iri_of_word(export.label(name, Usage::Individual).0)),
     }
 }
 
@@ -110,11 +102,7 @@ fn literal(text: String, namespace: &str, datatype: &str) -> Term {
     Term::LiteralDatatype(text.into(), IriRef::new_unchecked(format!("{namespace}{datatype}").into()))
 }
 
-fn escaped(text: &str, is_plain: impl Fn(char) -> bool) -> String {
-    let percent = |c: char| c.to_string().bytes().map(|byte| format!("%{byte:02X}")).collect::<String>();
-    text.chars().map(|c| if is_plain(c) { c.to_string() } else { percent(c) }).collect()
-}
-
 fn date_time(time: Time) -> Term {
-    literal(jiff::Timestamp::from_microsecond(time.0).unwrap_or_default().to_string(), XSD, "dateTime")
+    let (text, datatype) = lexical_form(&Value::Instant(time));
+    literal(text, "", &datatype)
 }

@@ -5,19 +5,27 @@ use itertools::Itertools;
 use super::{RuleResolver, check_arity};
 use crate::diagnostic::{Diagnostic, Place, Result, closest, counted};
 use crate::model::{Duration, Name, Value, number_text};
-use crate::ontology::{Concept, OWL_THING, Role, Usage};
+use crate::ontology::{Concept, LABEL, OWL_THING, Role, Usage};
 use crate::plan::builtin::{BuiltinAtom, MANOEUVRES};
 use crate::plan::window::Options;
 use crate::plan::{
     Atom, Condition, ConditionKind, Expr, Function, Members, Model, Range, Source, Summary, Term, Test,
     Window,
 };
-use crate::spatial::Topology;
-use crate::syntax::{self, Comparison, Constant, ExprKind, Literal, Spelling, Symbol};
+use crate::syntax::{self, Comparison, ExprKind, Literal, Spelling, Symbol};
 
 /// Words that an ontology of one's own need not have for the bundled rules, which then find no facts under them.
-const OPTIONAL_WORDS: [&str; 8] =
-    ["TurnOnRed", "contraflowFor", "Gate", "Van", "Motorcycle", "Taxi", "EmergencyVehicle", "detectorState"];
+const OPTIONAL_WORDS: [&str; 9] = [
+    "TurnOnRed",
+    "contraflowFor",
+    "Gate",
+    "Zone",
+    "Van",
+    "Motorcycle",
+    "Taxi",
+    "EmergencyVehicle",
+    "detectorState",
+];
 
 impl RuleResolver<'_, '_> {
     pub(super) fn literal(&mut self, literal: &Literal) -> Result<()> {
@@ -100,6 +108,12 @@ impl RuleResolver<'_, '_> {
             }
         }
         let word = symbol.to_string();
+        // Any other `label` comes first, and an RDF file need not have one.
+        if word == "label"
+            && self.program.names.find(LABEL, true).is_some_and(|name| vocabulary.is(name, Usage::Property))
+        {
+            return self.stored(&Symbol::Iri(LABEL.into()), arity);
+        }
         let names = &*self.program.names;
         let known = vocabulary.predicates().map(|predicate| names.local(predicate.name));
         let likely = closest(
@@ -292,9 +306,10 @@ impl RuleResolver<'_, '_> {
         let (Source::Role(_, members), None) = (&atom.source, &atom.window) else { return };
         let is_stream = |name: Name| {
             let notes = self.program.ontology.vocabulary.notes_on(name);
-            notes.has_instants || notes.pulse.is_some()
+            notes.has_instants && !notes.is_of_observations || notes.pulse.is_some()
         };
-        if !matches!(written[1].kind, ExprKind::Wildcard)
+        if !self.rule.is_generated
+            && !matches!(written[1].kind, ExprKind::Wildcard)
             && members.tables.iter().any(|(predicate, _)| is_stream(predicate.name))
         {
             let warning = atom.place.error("this reads every value that the stream has had so far");
@@ -313,18 +328,7 @@ impl RuleResolver<'_, '_> {
             BuiltinAtom::Near => (Test::Near, terms(written)?),
             BuiltinAtom::Relate => {
                 let operands = terms(&written[..2])?;
-                let topology = match &written[2].kind {
-                    ExprKind::Constant(Constant::Symbol(pattern)) => {
-                        Topology::from_pattern(&pattern.to_string())
-                    }
-                    _ => None,
-                };
-                let wrong = || {
-                    self.scope
-                        .place(written[2].span)
-                        .error("a DE-9IM pattern is a string of nine of T, F, *, 0, 1 and 2")
-                };
-                (Test::Relate(Some(topology.ok_or_else(wrong)?), None), operands)
+                (self.matrix(&written[2])?, operands)
             }
             BuiltinAtom::Match if literal.negated => (Test::Match, self.manoeuvre(literal, written)?),
             BuiltinAtom::Match => (Test::Compare(Comparison::Equal), self.manoeuvre(literal, written)?),

@@ -10,7 +10,7 @@ use crate::plan::{Aggregate, Atom, HeadAggregate, Output, Range, Source, Summary
 impl RuleResolver<'_, '_> {
     /// The whole rule must have been read.
     pub(super) fn lint(&mut self, head: &[Output]) {
-        if self.rule.bundled_in.is_some() {
+        if self.rule.bundled_in.is_some() || self.rule.is_generated {
             return;
         }
         let atoms = self.atoms.iter().chain(self.conditions.iter().filter_map(|condition| condition.atom()));

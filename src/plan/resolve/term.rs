@@ -9,7 +9,8 @@ use crate::diagnostic::{Diagnostic, Place, Result, closest};
 use crate::model::{Duration, Name, Value};
 use crate::ontology::Usage;
 use crate::plan::builtin::{BuiltinAtom, find};
-use crate::plan::{Condition, ConditionKind, Expr, Function, HeadAggregate, Term, Variable};
+use crate::plan::{Condition, ConditionKind, Expr, Function, HeadAggregate, Term, Test, Variable};
+use crate::spatial::Topology;
 use crate::syntax::{self, Arithmetic, Constant, Dimension, ExprKind, Parameter, Prefixes, Spelling, Symbol};
 
 /// A variable that the query does not name.
@@ -103,10 +104,79 @@ impl<'a> RuleResolver<'_, 'a> {
             return Err(place.error(format!("`{name}` is not a function")).hint(hint));
         };
         check_arity(name, form, arguments.len(), place)?;
+        match (function, arguments) {
+            (Function::Holds(_), [test]) => return self.truth_value(test),
+            (Function::Matches { .. }, [subject, pattern]) => {
+                return Ok(Expr::Call(
+                    *function,
+                    vec![self.expression(subject)?, self.regular_expression(pattern)?],
+                ));
+            }
+            _ => {}
+        }
         Ok(Expr::Call(
             *function,
             arguments.iter().map(|argument| self.expression(argument)).collect::<Result<_>>()?,
         ))
+    }
+
+    /// The argument of `holds`.
+    fn truth_value(&mut self, written: &syntax::Expr) -> Result<Expr> {
+        let place = self.scope.place(written.span);
+        let wrong = || {
+            place
+                .error("`holds` takes a comparison, or a relation of space or time")
+                .hint("write `holds(kmh > 30)`")
+        };
+        let (test, operands) = match &written.kind {
+            ExprKind::Compare(comparison, operands) => (Test::Compare(*comparison), &operands[..]),
+            ExprKind::Call(Symbol::Bare(word), arguments) => {
+                let (builtin, form) = BuiltinAtom::named(word).ok_or_else(wrong)?;
+                check_arity(word, form, arguments.len(), &place)?;
+                match builtin {
+                    BuiltinAtom::Relation(topology, allen) => (Test::Relate(topology, allen), &arguments[..]),
+                    BuiltinAtom::Near => (Test::Near, &arguments[..]),
+                    BuiltinAtom::Relate => (self.matrix(&arguments[2])?, &arguments[..2]),
+                    _ => return Err(wrong()),
+                }
+            }
+            _ => return Err(wrong()),
+        };
+        Ok(Expr::Call(
+            Function::Holds(test),
+            operands.iter().map(|operand| self.expression(operand)).try_collect()?,
+        ))
+    }
+
+    /// The test of a DE-9IM pattern.
+    pub(super) fn matrix(&self, written: &syntax::Expr) -> Result<Test> {
+        let topology = if let ExprKind::Constant(Constant::Symbol(pattern)) = &written.kind {
+            Topology::from_pattern(&pattern.to_string())
+        } else {
+            None
+        };
+        let wrong = || {
+            self.scope
+                .place(written.span)
+                .error("a DE-9IM pattern is a string of nine of T, F, *, 0, 1 and 2")
+        };
+        Ok(Test::Relate(Some(topology.ok_or_else(wrong)?), None))
+    }
+
+    /// It stays text, whatever IRI has that name.
+    fn regular_expression(&mut self, written: &syntax::Expr) -> Result<Expr> {
+        let place = self.scope.place(written.span);
+        let ExprKind::Constant(Constant::Symbol(Symbol::Quoted(pattern))) = &written.kind else {
+            return Err(place.error("a regular expression is a constant in quotes"));
+        };
+        let invalid = |error: regex::Error| {
+            place.error(format!(
+                "invalid regular expression: {}",
+                error.to_string().lines().last().unwrap_or_default()
+            ))
+        };
+        regex::Regex::new(pattern).map_err(invalid)?;
+        Ok(Expr::Term(Term::Constant(Value::Name(self.program.names.word(pattern)))))
     }
 
     fn constant(&mut self, constant: &Constant, prefixes: &Prefixes) -> Result<Value> {
