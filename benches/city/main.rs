@@ -1,8 +1,9 @@
 //! The papers' nine queries on a generated city. Arguments choose among `queries`, `ticks`, `scaling`,
-//! `database` and `ontology`; with none, all run.
+//! `patterns`, `database` and `ontology`; with none, all run.
 
 mod city;
 mod ontology;
+mod patterns;
 mod program;
 mod ticks;
 
@@ -39,6 +40,7 @@ fn main() {
         ("queries", queries),
         ("ticks", ticks::run),
         ("scaling", scaling),
+        ("patterns", patterns::run),
         ("database", stored),
         ("ontology", ontology::run),
     ]);

@@ -8,6 +8,8 @@ use super::{Footage, Sighting};
 const SIDES: [(usize, f64); 3] = [(0, -1.0), (2, 1.0), (3, 1.0)];
 /// How close to the border an edge counts as on it, as a share of the box.
 const MARGIN: f64 = 0.15;
+/// The same where the border is known.
+const TOUCHING: f64 = 0.05;
 /// An edge on the border that keeps less than this share of its pace against the opposite one is held back by it.
 const HELD: f64 = 0.6;
 /// How many times as fast as the opposite one an edge may be expected to move, as a box grows on its way out.
@@ -24,6 +26,22 @@ impl Border {
                 all().map(|seen| sign * seen.rect.edges()[edge]).fold(f64::MIN, f64::max)
             }),
         )
+    }
+
+    /// From the image's width and height.
+    pub fn of_image([width, height]: [f64; 2]) -> Self {
+        Self([0.0, width, height])
+    }
+
+    /// Without the boxes at either end that touch the image's true border.
+    pub fn within<'s>(&self, sightings: &'s [Sighting]) -> &'s [Sighting] {
+        let is_clear = |seen: &Sighting| {
+            SIDES.into_iter().zip(self.0).all(|((edge, sign), border)| {
+                border - sign * seen.rect.edges()[edge] > TOUCHING * seen.rect.size()
+            })
+        };
+        let rest = &sightings[sightings.iter().position(is_clear).unwrap_or(sightings.len())..];
+        &rest[..rest.iter().rposition(is_clear).map_or(0, |last| last + 1)]
     }
 
     /// Never empty.

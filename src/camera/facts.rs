@@ -1,10 +1,12 @@
 //! What a camera saw, as the facts that other sources give too.
 
+use std::ops::Range;
+
 use geo_types::{Coord, LineString, Polygon};
 use itertools::Itertools;
 
 use super::border::Border;
-use super::ground::place;
+use super::ground::{Earlier, place};
 use super::perspective::Perspective;
 use super::{Body, Calibration, Footage, Sighting, Track};
 use crate::model::{Batch, Crs, Duration, Name, Time, Validity, Value};
@@ -33,57 +35,91 @@ impl Camera {
     }
 
     pub fn facts(&self, origin: &str) -> Batch {
-        let mut facts = Facts { camera: self, batch: Batch::new(origin) };
-        facts.batch.crs =
-            Some((self.calibration.as_ref().map_or(Crs::Local, |calibration| calibration.crs), 1));
-        (facts.batch.has_geometry, facts.batch.is_in_pixels) = (true, self.calibration.is_none());
-        facts.batch.class("Camera", &self.name);
-        let camera = facts.batch.names.word(&self.name);
-        let numbers = (0..self.footage.frames.len())
-            .map(|frame| (frame, Value::Number((self.footage.first_number + frame as u64) as f64)));
-        facts.stream("frame", camera, numbers);
-
+        let mut facts = Facts::new(self, origin, 0..self.footage.frames.len(), true);
         let border = Border::of(&self.footage);
         let tracks =
             self.footage.tracks.iter().map(|track| (track, border.uncut(&track.sightings))).collect_vec();
         let perspective = Perspective::estimate(&tracks);
         for (track, uncut) in tracks {
-            let subject = facts.identity(track);
-            match (&self.calibration, &perspective) {
-                (Some(calibration), _) => facts.on_the_ground(subject, track, uncut, calibration),
-                (None, Some(perspective)) => facts.in_the_image(subject, track, uncut, perspective),
-                (None, None) => unreachable!("a track gives a perspective"),
-            }
+            facts.track(track, uncut, perspective.as_ref(), None);
         }
         facts.batch
     }
 }
 
-struct Facts<'c> {
+pub(super) struct Facts<'c> {
     camera: &'c Camera,
-    batch: Batch,
+    /// The frames that give facts.
+    frames: Range<usize>,
+    pub batch: Batch,
 }
 
-impl Facts<'_> {
-    fn identity(&mut self, track: &Track) -> Name {
-        let (name, since) =
-            (self.camera.track_name(track), Validity::Since(self.camera.time_of(track.sightings[0].frame)));
-        self.batch.member(track.class.as_deref().unwrap_or("RoadUser"), &name, since);
-        for (property, word) in [("seenBy", Some(self.camera.name.as_str())), ("colour", track.colour)] {
-            let value = word.map(|word| Value::Name(self.batch.names.word(word)));
-            value.into_iter().for_each(|value| self.batch.property(property, &name, value, since));
+impl<'c> Facts<'c> {
+    /// `is_first` unless earlier frames have given facts.
+    pub fn new(camera: &'c Camera, origin: &str, frames: Range<usize>, is_first: bool) -> Self {
+        let mut facts = Self { camera, frames: frames.clone(), batch: Batch::new(origin) };
+        facts.batch.crs =
+            Some((camera.calibration.as_ref().map_or(Crs::Local, |calibration| calibration.crs), 1));
+        (facts.batch.has_geometry, facts.batch.is_in_pixels) = (true, camera.calibration.is_none());
+        if is_first {
+            facts.batch.class("Camera", &camera.name);
         }
-        let subject = self.batch.names.word(&name);
+        let (subject, first) = (facts.batch.names.word(&camera.name), camera.footage.first_number);
+        facts.stream(
+            "frame",
+            subject,
+            frames.map(|frame| (frame, Value::Number((first + frame as u64) as f64))),
+        );
+        facts
+    }
+
+    /// `earlier` is what this has given for the track before, if it has been called for it.
+    pub fn track(
+        &mut self,
+        track: &Track,
+        uncut: &[Sighting],
+        perspective: Option<&Perspective>,
+        earlier: Option<Option<Earlier>>,
+    ) -> Option<Earlier> {
+        if earlier.is_none() {
+            self.identity(track);
+        }
+        let subject = self.batch.names.word(&self.camera.track_name(track));
         self.stream(
             "confidence",
             subject,
             track.sightings.iter().map(|seen| (seen.frame, rounded(seen.confidence, 3))),
         );
-        subject
+        match &self.camera.calibration {
+            Some(calibration) => {
+                return self.on_the_ground(subject, track, uncut, calibration, earlier.flatten());
+            }
+            None => self.in_the_image(subject, track, uncut, perspective),
+        }
+        None
+    }
+
+    fn since(&self, track: &Track) -> Validity {
+        Validity::Since(self.camera.time_of(track.sightings[0].frame.max(self.frames.start)))
+    }
+
+    fn identity(&mut self, track: &Track) {
+        let (name, since) = (self.camera.track_name(track), self.since(track));
+        self.batch.member(track.class.as_deref().unwrap_or("RoadUser"), &name, since);
+        for (property, word) in [("seenBy", Some(self.camera.name.as_str())), ("colour", track.colour)] {
+            let value = word.map(|word| Value::Name(self.batch.names.word(word)));
+            value.into_iter().for_each(|value| self.batch.property(property, &name, value, since));
+        }
     }
 
     /// Pixels, with `y` the negated row, since local coordinates have `y` up.
-    fn in_the_image(&mut self, subject: Name, track: &Track, uncut: &[Sighting], perspective: &Perspective) {
+    fn in_the_image(
+        &mut self,
+        subject: Name,
+        track: &Track,
+        uncut: &[Sighting],
+        perspective: Option<&Perspective>,
+    ) {
         let point =
             |x: f64, row: f64| Coord { x: (x * 100.0).round() / 100.0, y: (-row * 100.0).round() / 100.0 };
         let boxes = track.sightings.iter().filter_map(|seen| {
@@ -96,6 +132,7 @@ impl Facts<'_> {
         self.stream("box", subject, boxes);
         let feet = || uncut.iter().map(|seen| (seen.frame, seen.rect.foot()));
         self.stream("pos", subject, feet().map(|(frame, foot)| (frame, Value::Point(point(foot.x, foot.y)))));
+        let Some(perspective) = perspective else { return };
         let on_the_road = |(frame, foot)| {
             let metres = perspective.ground(foot);
             (frame, Value::Point(point(metres.x, -metres.y)))
@@ -106,8 +143,15 @@ impl Facts<'_> {
         self.stream("rowsPerMetre", subject, scales().map(|(frame, scale)| (frame, rounded(scale.y, 4))));
     }
 
-    fn on_the_ground(&mut self, subject: Name, track: &Track, uncut: &[Sighting], calibration: &Calibration) {
-        let (Body { length, width }, placed) = place(track, uncut, &self.camera.footage.frames, calibration);
+    fn on_the_ground(
+        &mut self,
+        subject: Name,
+        track: &Track,
+        uncut: &[Sighting],
+        calibration: &Calibration,
+        earlier: Option<Earlier>,
+    ) -> Option<Earlier> {
+        let (body, placed) = place(track, uncut, &self.camera.footage.frames, calibration, earlier);
         let world = |metres: Coord| calibration.plane.unproject(metres);
         self.stream("pos", subject, placed.iter().map(|at| (at.frame, Value::Point(world(at.front)))));
         self.stream(
@@ -125,14 +169,20 @@ impl Facts<'_> {
             subject,
             placed.iter().filter_map(|at| Some((at.frame, rounded(bearing_of(at.facing?), 2)))),
         );
-        let name = self.camera.track_name(track);
-        let since = Validity::Since(self.camera.time_of(track.sightings[0].frame));
-        self.batch.property("vehicleLength", &name, Value::Number(length), since);
-        self.batch.property("vehicleWidth", &name, Value::Number(width), since);
+        let last = placed.iter().rfind(|at| at.frame < self.frames.end);
+        // A live track's size waits for its first position, unless the footage ends here.
+        if earlier.is_none() && (last.is_some() || self.frames.end == self.camera.footage.frames.len()) {
+            let (name, since, Body { length, width }) =
+                (self.camera.track_name(track), self.since(track), body);
+            self.batch.property("vehicleLength", &name, Value::Number(length), since);
+            self.batch.property("vehicleWidth", &name, Value::Number(width), since);
+        }
+        last.map(|at| Earlier(body, at.facing)).or(earlier)
     }
 
     fn stream(&mut self, property: &str, subject: Name, items: impl Iterator<Item = (usize, Value)>) {
-        let stream = self.batch.stream(property);
+        let (stream, items) =
+            (self.batch.stream(property), items.filter(|(frame, _)| self.frames.contains(frame)));
         self.batch.streams[stream]
             .1
             .extend(items.map(|(frame, value)| (subject, self.camera.time_of(frame), value)));

@@ -29,6 +29,10 @@ pub struct Placed {
     pub corners: [Coord; 4],
 }
 
+/// What a live camera has released of a track: its size, and the way that it has last faced.
+#[derive(Clone, Copy)]
+pub(super) struct Earlier(pub Body, pub Option<Coord>);
+
 /// The lower edge of a box on the ground.
 struct Base {
     middle: Coord,
@@ -43,6 +47,7 @@ pub(super) fn place(
     sightings: &[Sighting],
     frames: &[f64],
     calibration: &Calibration,
+    earlier: Option<Earlier>,
 ) -> (Body, Vec<Placed>) {
     let based =
         sightings.iter().filter_map(|seen| Some((seen, Base::of(seen.rect, calibration)?))).collect_vec();
@@ -68,7 +73,8 @@ pub(super) fn place(
     let least = if track.is_on_foot() { WALKING } else { DRIVING };
     let direction =
         |velocity: &Option<Coord>| velocity.filter(|way| norm(*way) > least).map(|way| way / norm(way));
-    let mut facing = velocities.iter().find_map(direction);
+    let mut facing =
+        earlier.and_then(|Earlier(_, facing)| facing).or_else(|| velocities.iter().find_map(direction));
     let turn = |velocity| {
         facing = direction(velocity).or(facing);
         facing
@@ -81,11 +87,14 @@ pub(super) fn place(
             .map(move |((seen, base), facing)| base.settle(seen.rect, body, *facing, calibration))
     };
     let misfit = |body: &Body| fitted(*body).map(|(_, ratio)| ratio.ln()).sum::<f64>().abs();
-    let body = *track
-        .usual_bodies()
-        .iter()
-        .min_by(|a, b| misfit(a).total_cmp(&misfit(b)))
-        .expect("every class has a size");
+    let best = || {
+        *track
+            .usual_bodies()
+            .iter()
+            .min_by(|a, b| misfit(a).total_cmp(&misfit(b)))
+            .expect("every class has a size")
+    };
+    let body = earlier.map_or_else(best, |Earlier(body, _)| body);
     let placed = izip!(&based, fitted(body), &velocities, &facings).map(
         |((seen, _), (corners, _), velocity, &facing)| Placed {
             frame: seen.frame,

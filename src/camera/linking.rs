@@ -28,7 +28,10 @@ fn link_within(tracklets: Vec<Tracklet>, frames: &[f64], longest_gap: f64) -> Ve
         let gap_to = |later: usize| frames[tracklets[later].first_frame()] - frames[tracklet.last_frame()];
         let after =
             tracklets.partition_point(|other| other.first_frame() <= tracklet.last_frame())..tracklets.len();
-        for later in after.take_while(|&later| gap_to(later) <= longest_gap) {
+        for later in after
+            .take_while(|&later| gap_to(later) <= longest_gap)
+            .filter(|&later| tracklets[later].id.is_none())
+        {
             let half = gap_to(later) / 2.0;
             let surprise = tracklet.motion.after(half).surprise_at_meeting(&beginnings[later].after(half))
                 + tracklet.unlikeness(&tracklets[later].appearances[0]);

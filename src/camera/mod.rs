@@ -7,6 +7,7 @@ mod facts;
 mod feed;
 mod ground;
 mod linking;
+mod live;
 mod motion;
 mod options;
 mod perspective;
@@ -20,6 +21,8 @@ use std::sync::Arc;
 pub use self::calibration::{Calibration, PointPair};
 pub use self::facts::Camera;
 pub use self::feed::{Feed, Filmed};
+#[cfg(feature = "video")]
+pub use self::live::LiveTracker;
 pub use self::options::{CameraOptions, ForCamera, frame_rate};
 pub use self::rect::Rect;
 pub use self::tracker::Tracker;

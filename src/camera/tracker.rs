@@ -30,6 +30,8 @@ pub struct Tracker {
     examined: Vec<usize>,
     open: Vec<Tracklet>,
     closed: Vec<Tracklet>,
+    /// How many tracks `so_far` has numbered.
+    numbered: u64,
 }
 
 impl Tracker {
@@ -46,7 +48,12 @@ impl Tracker {
         self.examined.push(frame);
         // Counted to the previous look, since nothing can be missed between two.
         let is_over = |track: &mut Tracklet| previous - self.frames[track.last_frame()] > PATIENCE;
-        self.closed.extend(self.open.extract_if(.., is_over).filter(|track| track.sightings.len() > 1));
+        self.closed.extend(
+            self.open
+                .extract_if(.., is_over)
+                .filter(|track| track.sightings.len() > 1)
+                .update(|track| track.is_open = false),
+        );
 
         let predict = |track: &Tracklet| Some(track.motion.after(seconds - self.frames[track.last_frame()]));
         let mut waiting = self.open.iter().map(predict).collect_vec();
@@ -71,21 +78,68 @@ impl Tracker {
     }
 
     /// Tracks are numbered from 1 as they appear, and have a box in every frame from first to last.
-    pub fn finish(self, first_number: u64) -> Footage {
-        let Self { frames, examined, open, closed } = self;
+    pub fn finish(mut self, first_number: u64) -> Footage {
+        let all = link(
+            std::mem::take(&mut self.closed).into_iter().chain(std::mem::take(&mut self.open)).collect(),
+            &self.frames,
+        );
+        let tracks = all
+            .iter()
+            .filter(|track| self.is_real(track))
+            .zip(1..)
+            .map(|(track, id)| self.track(track, id))
+            .collect();
+        Footage { first_number, tracks, frames: self.frames }
+    }
+
+    pub fn frames(&self) -> &[f64] {
+        &self.frames
+    }
+
+    /// The tracks that begin before the frame `end`, as far as they go by now. Their links and their ids are final.
+    pub fn so_far(&mut self, end: usize, first_number: u64) -> Footage {
+        let (ripe, young): (Vec<_>, Vec<_>) =
+            self.closed.drain(..).chain(self.open.drain(..)).partition(|track| track.first_frame() < end);
+        let (mut ripe, mut tracks) = (link(ripe, &self.frames), Vec::new());
+        for track in &mut ripe {
+            if track.id.is_none() && self.is_real(track) {
+                self.numbered += 1;
+                track.id = Some(self.numbered);
+            }
+            tracks.extend(track.id.map(|id| self.track(track, id)));
+        }
+        (self.open, self.closed) = ripe.into_iter().chain(young).partition(|track| track.is_open);
+        Footage { first_number, tracks, frames: self.frames.clone() }
+    }
+
+    /// Drops so many of the first frames.
+    pub fn forget(&mut self, count: usize) {
+        self.frames.drain(..count);
+        self.examined = self.examined.iter().filter_map(|frame| frame.checked_sub(count)).collect();
+        for tracks in [&mut self.open, &mut self.closed] {
+            tracks.retain_mut(|track| {
+                track.sightings.retain_mut(|seen| {
+                    seen.frame.checked_sub(count).map(|frame| seen.frame = frame).is_some()
+                });
+                !track.sightings.is_empty()
+            });
+        }
+    }
+
+    fn is_real(&self, track: &Tracklet) -> bool {
+        let Self { frames, examined, .. } = self;
         let whole = frames.last().zip(frames.first()).map_or(0.0, |(last, first)| last - first);
-        let is_real = |track: &Tracklet| {
-            track.hits() >= MIN_HITS.min(examined.len())
-                && frames[track.last_frame()] - frames[track.first_frame()] >= MIN_SECONDS.min(whole / 2.0)
-        };
-        let real = link(closed.into_iter().chain(open).collect(), &frames).into_iter().filter(is_real);
-        let tracks = real.zip(1..).map(|(track, id)| Track {
+        track.hits() >= MIN_HITS.min(examined.len())
+            && frames[track.last_frame()] - frames[track.first_frame()] >= MIN_SECONDS.min(whole / 2.0)
+    }
+
+    fn track(&self, track: &Tracklet, id: u64) -> Track {
+        Track {
             id,
             class: track.classes.winner(),
             colour: track.colours.winner(),
-            sightings: bridge(&track.sightings, &frames, &examined),
-        });
-        Footage { first_number, tracks: tracks.collect(), frames }
+            sightings: bridge(&track.sightings, &self.frames, &self.examined),
+        }
     }
 
     /// The pairs of a waiting track and a detection that stay furthest below `gate` in all.

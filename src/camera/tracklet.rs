@@ -19,6 +19,10 @@ pub struct Tracklet {
     pub appearances: [Vec<f32>; 2],
     pub classes: Votes<Arc<str>>,
     pub colours: Votes<&'static str>,
+    /// Whether the tracker still looks for it.
+    pub is_open: bool,
+    /// The id under which a live camera has released it. It then continues no other.
+    pub id: Option<u64>,
 }
 
 /// Ordered, so that a tie always falls the same way.
@@ -33,6 +37,8 @@ impl Tracklet {
             appearances: [detection.appearance.clone(), detection.appearance.clone()],
             classes: Votes(BTreeMap::new()),
             colours: Votes(BTreeMap::new()),
+            is_open: true,
+            id: None,
         };
         tracklet.see(motion, frame, detection);
         tracklet
@@ -51,7 +57,7 @@ impl Tracklet {
     }
 
     pub fn append(&mut self, mut later: Self) {
-        self.motion = later.motion;
+        (self.motion, self.is_open) = (later.motion, later.is_open);
         self.sightings.append(&mut later.sightings);
         self.appearances[1] = std::mem::take(&mut later.appearances[1]);
         self.classes.add(later.classes.0);
@@ -79,12 +85,12 @@ impl Tracklet {
     }
 }
 
-impl<T: Ord> Votes<T> {
+impl<T: Ord + Clone> Votes<T> {
     fn add(&mut self, votes: impl IntoIterator<Item = (T, f64)>) {
         votes.into_iter().for_each(|(choice, weight)| *self.0.entry(choice).or_default() += weight);
     }
 
-    pub fn winner(self) -> Option<T> {
-        self.0.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(choice, _)| choice)
+    pub fn winner(&self) -> Option<T> {
+        self.0.iter().max_by(|a, b| a.1.total_cmp(b.1)).map(|(choice, _)| choice.clone())
     }
 }

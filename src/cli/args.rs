@@ -237,6 +237,9 @@ pub struct Shared {
     /// Stop a rule that needs more rows than this
     #[arg(long, global = true, value_name = "N", default_value_t = Settings::MAX_ROWS as u32, help_heading = "Answering")]
     max_rows: u32,
+    /// Stop a query that takes the process past this much memory, such as 1GB [default: 60% of the machine's or the container's]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = crate::query::memory::parse_size, help_heading = "Answering")]
+    max_memory: Option<u64>,
     /// Stop an answer that takes longer than this
     #[arg(long, global = true, value_name = "TIME", value_parser = period, default_value_t = Settings::TIMEOUT, help_heading = "Answering")]
     timeout: Duration,
@@ -299,6 +302,7 @@ impl Shared {
             repair: self.repair,
             retain: self.retain,
             max_rows: self.max_rows as usize,
+            max_memory: self.max_memory,
             timeout: self.timeout,
             ..Settings::default()
         }

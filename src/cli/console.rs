@@ -1,6 +1,8 @@
 //! The standard streams: results on output, all else on error.
 
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use miette::Severity;
@@ -9,13 +11,32 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::kb::{KnowledgeBase, Sources};
 use crate::live::Endpoint;
 
+/// Whether the program has work besides printing, which goes on when the reader has gone.
+pub static OUTLIVES_READER: AtomicBool = AtomicBool::new(false);
+static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+
 /// Gives `write` the standard output. A reader that has gone, as `head` does, ends the program quietly.
 pub fn print(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
+    static TOLD: Once = Once::new();
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
-        outcome => outcome.map_err(|error| Diagnostic::from(error).within("the answer cannot be written")),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+            if !OUTLIVES_READER.load(Ordering::Relaxed) {
+                std::process::exit(0)
+            }
+            TOLD.call_once(|| note("Nobody reads the standard output any more. All else goes on."));
+            Ok(())
+        }
+        outcome => outcome.map_err(|error| {
+            HAS_FAILED.store(error.raw_os_error().is_some(), Ordering::Relaxed);
+            Diagnostic::from(error).within("the answer cannot be written")
+        }),
     }
+}
+
+/// Whether the system has refused to take output, as on a full disk.
+pub fn has_output_failed() -> bool {
+    HAS_FAILED.load(Ordering::Relaxed)
 }
 
 pub fn print_lines(lines: impl IntoIterator<Item = impl std::fmt::Display>) -> Result<()> {
@@ -69,9 +90,7 @@ pub fn open(sources: &Sources) -> Result<KnowledgeBase> {
 
 pub fn after_loading(kb: &mut KnowledgeBase) {
     warn(kb.take_warnings());
-    // The allocator would keep the readers' buffers for as long as nothing else is allocated.
-    rayon::broadcast(|_| mimalloc::collect(true));
-    mimalloc::collect(true);
+    crate::query::memory::release();
 }
 
 /// Prints the warnings that `work` raises, whether or not it succeeds.

@@ -12,7 +12,9 @@ use crate::cluster;
 use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::inspect::{self, Selection};
 use crate::kb::{self, Sources, StreamWriter};
-use crate::live::{self, Endpoint, Hub, IngestMetrics, Process, Session, SharedProcess, Timing, Writer};
+use crate::live::{
+    self, Endpoint, FeedState, Hub, IngestMetrics, Process, Session, SharedProcess, Timing, Writer,
+};
 use crate::model::{Duration, Interval};
 use crate::peers::Peers;
 use crate::store::Database;
@@ -33,7 +35,10 @@ pub struct LiveOptions {
     /// Set aside facts that are this far ahead of the stream's time
     #[arg(long, value_name = "TIME", value_parser = period, default_value = "5min")]
     max_ahead: Duration,
-    /// Append those, and what cannot be read, to this file
+    /// How far other sources may get ahead of one that is down, before ticks go on without it; 0s never waits
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "5min")]
+    max_outage: Duration,
+    /// Append what is far ahead or cannot be read to this file
     #[arg(long, value_name = "FILE")]
     set_aside: Option<PathBuf>,
 }
@@ -60,6 +65,20 @@ impl Feeds {
             return Err(Diagnostic::new("standard input can be given only once"));
         }
         Ok(Self { stored, live, peers: None, ignores_commits: false })
+    }
+
+    /// As `of`, with live cameras among the live sources. Elsewhere they are recorded first.
+    pub fn with_cameras(stored: Sources) -> Result<Self> {
+        #[cfg_attr(not(feature = "video"), expect(unused_mut))]
+        let mut feeds = Self::of(stored)?;
+        #[cfg(feature = "video")]
+        {
+            let (Sources { data, options, .. }, mut warnings) = (&mut feeds.stored, Vec::new());
+            let cameras = crate::source::take_live_cameras(data, options, &mut warnings);
+            warn(warnings);
+            feeds.live.extend(cameras?.into_iter().map(|camera| Endpoint::Camera(camera.into())));
+        }
+        Ok(feeds)
     }
 
     /// Of the processes that name one MQTT topic, only the first reads it. Its session at the broker then has
@@ -147,12 +166,13 @@ impl Feeds {
         options: &LiveOptions,
         hub: Hub,
     ) -> Result<Session> {
-        let (mut hub, url) = (hub, self.stored.database.as_deref());
+        let url = self.stored.database.as_deref();
         let own = process.and_then(|process| process.lock().kb.own_commits());
-        let stream_writer = url.filter(|_| writes).map(|url| StreamWriter::open(url, own)).transpose()?;
+        let mut stream_writer = url.filter(|_| writes).map(|url| StreamWriter::open(url, own)).transpose()?;
         let lasting =
             stream_writer.as_ref().map(|stream_writer| format!("{role} {}", stream_writer.database_name()));
-        self.live.iter().try_for_each(|endpoint| hub.add(endpoint.clone(), lasting.as_deref()))?;
+        let stored = stream_writer.as_mut().map(StreamWriter::feeds).transpose()?.into_iter().flatten();
+        let stored: Vec<_> = stored.filter_map(FeedState::of_stored).collect();
         url.filter(|_| process.is_some() && !self.ignores_commits)
             .into_iter()
             .for_each(|url| hub.follow(url));
@@ -163,10 +183,12 @@ impl Feeds {
             lateness: options.lateness.unwrap_or(LATENESS),
             idle: options.idle,
             max_ahead: options.max_ahead,
+            max_outage: options.max_outage,
         };
         let metrics = IngestMetrics::new(options.set_aside.as_deref(), stream_writer.is_some(), tell)?;
         let writer = stream_writer.map(|stream_writer| Writer::start(stream_writer, hub.inlet.clone()));
-        let mut session = Session::new(hub, timing, &self.stored.options, crs, metrics)?;
+        let mut session = Session::new(hub, timing, &self.stored.options, crs, metrics);
+        session.connect(&self.live, &self.stored.options, lasting.as_deref(), &stored)?;
         (session.process, session.writer) = (process.cloned(), writer);
         match &self.peers {
             Some(peers) => session.among(peers),

@@ -258,7 +258,7 @@ fn ingest(shared: &Shared, files: Vec<PathBuf>, options: &LiveOptions) -> Result
     let (ontologies, data): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| is_ontology(file));
     sources.ontologies.extend(ontologies);
     sources.data.extend(data);
-    let feeds = Feeds::of(sources)?;
+    let feeds = Feeds::with_cameras(sources)?;
     let sources = &feeds.stored;
     let Some(url) = &sources.database else {
         wrong_usage(ErrorKind::MissingRequiredArgument, "ingest needs --db URL, or the variable WAYSIDE_DB")

@@ -42,7 +42,8 @@ impl Serve {
     pub fn run(&self, shared: &Shared, view: &str) -> Result<()> {
         let token = self.token.clone().filter(|token| !token.is_empty());
         let access = Access { token, hosts: self.host.clone(), is_local: self.listen.ip().is_loopback() };
-        let (listener, mut feeds) = (serve::bind(self.listen, &access)?, Feeds::of(shared.sources())?);
+        let (listener, mut feeds) =
+            (serve::bind(self.listen, &access)?, Feeds::with_cameras(shared.sources())?);
         let has_feeds = !feeds.live.is_empty();
         feeds.live.extend((!self.read_only).then_some(Endpoint::Posted));
         let (queries, mut sinks) = (self.watch.queries(shared, &feeds)?, self.watch.sinks(shared, &feeds)?);

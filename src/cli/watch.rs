@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 
 use clap::Args;
 use clap::error::ErrorKind;
@@ -10,7 +11,7 @@ use jiff::Timestamp;
 
 use super::args::{Shared, TickRange, period};
 use super::cluster::ClusterOptions;
-use super::console::warn;
+use super::console::{OUTLIVES_READER, warn};
 use super::live::{Feeds, LiveOptions, endpoint, hub, tell};
 use super::sinks::Sinks;
 use super::{note_if_no_data, wrong_usage};
@@ -61,7 +62,7 @@ pub struct Watch {
 
 impl Watch {
     pub fn run(&self, shared: &Shared, cluster: &ClusterOptions) -> Result<()> {
-        let mut feeds = Feeds::of(shared.sources())?;
+        let mut feeds = Feeds::with_cameras(shared.sources())?;
         let queries = self.queries(shared, &feeds)?;
         if self.every.is_none() && queries.iter().any(|(_, query)| query.step().is_none()) {
             wrong_usage(ErrorKind::MissingRequiredArgument, "watch needs --every <PERIOD>");
@@ -220,6 +221,9 @@ impl Watch {
             Some(_) => return Err(Diagnostic::new("--publish takes only mqtt:// and mqtts://")),
             None => None,
         };
+        let keeps_facts = feeds.stored.database.is_some() && self.writes(feeds);
+        let is_serving = feeds.live.iter().any(|source| matches!(source, Endpoint::Posted));
+        OUTLIVES_READER.store(keeps_facts || is_serving || publisher.is_some(), Ordering::Relaxed);
         Ok(Sinks::new(shared.printer(), publisher, feeds.peers.clone()))
     }
 
@@ -252,6 +256,9 @@ impl Watch {
         hub: Hub,
     ) -> Result<Session> {
         let role = format!("{command} {}", queries.iter().map(|(name, _)| name).join(" "));
+        // A pipe has no clock to keep up with, and a cluster's processes tick together.
+        process.lock().watcher.isolates_slow =
+            feeds.peers.is_none() && !feeds.live.iter().any(Endpoint::can_end);
         self.register(&mut process.lock(), queries, self.range.from, self.range.to.unwrap_or(Time::MAX))?;
         feeds.session(&role, Some(process), self.writes(feeds), &self.live, hub)
     }

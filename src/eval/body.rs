@@ -234,14 +234,14 @@ impl<'e, 'a> Body<'e, 'a> {
             && [own, other].into_iter().all(|atom| self.rule.atoms[*atom].terms().contains(&key))
     }
 
-    /// Gives the joined rows, and how many of the node's steps were tested on the way. `corner` is that of
-    /// this process's map tile.
+    /// Gives the joined rows, and how many of the node's steps were tested on the way. `tile` is this
+    /// process's, as `spatial_join` takes it.
     pub fn join_sides(
         &mut self,
         node: &Node,
         [left, right]: [&Bindings; 2],
         spatial: Option<usize>,
-        corner: Option<Coord>,
+        tile: Option<(Coord, f64)>,
     ) -> Result<(Bindings, usize)> {
         let (mut contacts, tests) =
             (self.evaluator.cache.take_contacts(node.id), join_tests(node, self.rule));
@@ -253,7 +253,7 @@ impl<'e, 'a> Body<'e, 'a> {
         let keep = |row: &[Value]| tests.iter().all(|test| scope.accepts(test, row));
         let joined = match spatial.map(|index| &self.rule.conditions[index]) {
             Some(condition) => {
-                spatial_join([left, right], &pairing, condition, keep, &scope, contacts.as_mut(), corner)
+                spatial_join([left, right], &pairing, condition, keep, &scope, contacts.as_mut(), tile)
             }
             None => join_where(left, right, &pairing, keep, &scope.context.guard),
         }?;

@@ -34,7 +34,7 @@ impl<'a> Groups<'a> {
     }
 
     /// Shapes agree only with their own copies, which spares reading them. `find` must not be used.
-    pub fn by_address(rows: &'a Rows, columns: &'a [usize; 1]) -> Self {
+    pub fn by_address(rows: &'a Rows, columns: &'a [usize]) -> Self {
         let of_row = |row: &[Value]| match &row[columns[0]] {
             Value::Shape(shape) => FixedState::default().hash_one(Arc::as_ptr(shape)),
             other => hash([other]),

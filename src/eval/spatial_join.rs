@@ -12,7 +12,7 @@ use super::join::Pairing;
 use super::{Rows, parallel};
 use crate::diagnostic::Result;
 use crate::model::{Bounds, Value};
-use crate::plan::{Condition, ConditionKind, Test};
+use crate::plan::{Condition, ConditionKind, Radius, Test};
 use crate::spatial::{SpatialIndex, Topology, widen};
 
 const GRAIN: usize = 256;
@@ -21,7 +21,7 @@ const PAIRS: Stride = Stride { grain: 8192, interval: 1024, rows_each: 1 };
 /// The pairs of rows that meet `condition` and then `keep`. The condition is tested once for each
 /// pair of geometries whose boxes are close enough, however many rows share them.
 /// `contacts` is what the tick before has left.
-/// With the `corner` of a map tile, only the pairs that count in that tile.
+/// With the corner of a map `tile`, and the margin by which the left side was sent there, only the pairs that count in it.
 pub fn spatial_join(
     sides: [&Bindings; 2],
     pairing: &Pairing,
@@ -29,19 +29,27 @@ pub fn spatial_join(
     keep: impl Fn(&[Value]) -> bool + Sync,
     scope: &Scope,
     contacts: Option<&mut Contacts>,
-    corner: Option<Coord>,
+    tile: Option<(Coord, f64)>,
 ) -> Result<Bindings> {
-    let (a, b, metres) = condition.proximity().expect("the planner joins spatially only by proximity");
-    let variables = if sides[0].column(a).is_some() { [a, b] } else { [b, a] };
-    let keys = [0, 1]
-        .map(|side| [sides[side].column(variables[side]).expect("each side has one of the geometries")]);
+    let (a, b, radius) = condition.proximity().expect("the planner joins spatially only by proximity");
+    let mut variables = if sides[0].column(a).is_some() { vec![a, b] } else { vec![b, a] };
+    let mut keys = [0, 1]
+        .map(|side| vec![sides[side].column(variables[side]).expect("each side has one of the geometries")]);
+    // The side that has the radius, and its column there.
+    let varying = if let Radius::Variable(own) = radius {
+        variables.push(own);
+        [0, 1].into_iter().find_map(|side| Some((side, sides[side].column(own)?)))
+    } else {
+        None
+    };
+    varying.into_iter().for_each(|(side, column)| keys[side].push(column));
     let groups = [0, 1].map(|side| Groups::by_address(&sides[side].rows, &keys[side]));
     let values = [0, 1].map(|side| {
         (0..groups[side].len()).map(|group| &groups[side].first(group)[keys[side][0]]).collect_vec()
     });
     let bounds = |value| scope.geometry(value).and_then(Value::bounds);
     // For each box, a bit for each axis on which it starts in the tile.
-    let starts = corner.map(|corner| {
+    let starts = tile.map(|(corner, metres)| {
         let bits = |area: Bounds| u8::from(area.min.x >= corner.x) | u8::from(area.min.y >= corner.y) << 1;
         [(0, metres), (1, 0.0)].map(|(side, margin)| {
             let widened = |value| Some(widen(scope.context.crs(), bounds(value)?, margin));
@@ -73,24 +81,28 @@ pub fn spatial_join(
         return Ok(Bindings { variables: pairing.variables.clone(), rows });
     }
 
-    let index_of = |side: usize, metres| {
-        let grain = if has_tracks(side) { GRAIN } else { usize::MAX };
-        let boxes = parallel::map(values[side].len(), grain, |group| bounds(values[side][group])).into_iter();
-        SpatialIndex::new(
-            boxes
-                .enumerate()
-                .filter_map(|(group, area)| Some((group, widen(scope.context.crs(), area?, metres)))),
-        )
-    };
     // Building costs more than probing, so the smaller side is indexed.
     let indexed = usize::from(values[0].len() >= values[1].len());
-    let (index, probes) = (index_of(indexed, metres), &values[1 - indexed]);
+    let widened = |side: usize, group: usize| {
+        let metres = match (radius, varying) {
+            (Radius::Fixed(metres), _) if side == indexed => metres,
+            (_, Some((own, column))) if side == own => groups[side].first(group)[column].number()?,
+            _ => 0.0,
+        };
+        Some(widen(scope.context.crs(), bounds(values[side][group])?, metres))
+    };
+    let index_of = |side: usize| {
+        let grain = if has_tracks(side) { GRAIN } else { usize::MAX };
+        let boxes = parallel::map(values[side].len(), grain, |group| widened(side, group)).into_iter();
+        SpatialIndex::new(boxes.enumerate().filter_map(|(group, area)| Some((group, area?))))
+    };
+    let (index, probes) = (index_of(indexed), &values[1 - indexed]);
     // Instants and intervals have no box, but `contains`, `overlaps` and `equals` relate them too.
     let times = |side: usize| values[side].iter().positions(|value| value.interval().is_some());
     let indexed_times = times(indexed).collect_vec();
     // Tracks are too large for the cache, unless neighbours probe one after another.
     let order = if has_tracks(indexed) && values[indexed].len() > GRAIN {
-        index_of(1 - indexed, 0.0).in_curve_order().iter().copied().chain(times(1 - indexed)).collect_vec()
+        index_of(1 - indexed).in_curve_order().iter().copied().chain(times(1 - indexed)).collect_vec()
     } else {
         (0..probes.len()).collect()
     };
@@ -98,11 +110,14 @@ pub fn spatial_join(
     let rows = guard.produce(width, order.len(), GRAIN, |place, out| {
         let meet = |found| {
             let pair = if indexed == 0 { [found, order[place]] } else { [order[place], found] };
-            if counts_here(pair) && test.accepts(condition, &[values[0][pair[0]], values[1][pair[1]]][..]) {
+            let [left, right] = [values[0][pair[0]], values[1][pair[1]]];
+            let row =
+                [left, right, varying.map_or(left, |(side, column)| &groups[side].first(pair[side])[column])];
+            if counts_here(pair) && test.accepts(condition, &row[..variables.len()]) {
                 emit(pair, out);
             }
         };
-        match bounds(probes[order[place]]) {
+        match widened(1 - indexed, order[place]) {
             Some(area) => index.search(area, meet),
             None => indexed_times.iter().copied().for_each(meet),
         }

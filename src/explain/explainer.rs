@@ -45,8 +45,13 @@ pub enum Literal {
 impl Literal {
     /// A rule's literals in the order of writing, but each after those that bind its inputs.
     pub fn all_of(rule: &Rule, fixed: &Binding) -> Vec<Self> {
-        let conditions =
-            rule.conditions.iter().cloned().enumerate().map(|(index, one)| Self::Condition(index, one));
+        let conditions = rule
+            .conditions
+            .iter()
+            .cloned()
+            .enumerate()
+            .filter(|(_, one)| !one.is_implied)
+            .map(|(index, one)| Self::Condition(index, one));
         let start = |literal: &Self| match literal {
             // Open atoms come first, since they give the others their instant.
             Self::Atom(atom) => (!atom.is_open(), atom.place.range.start),
@@ -87,7 +92,7 @@ impl Literal {
         if atom.inputs().is_empty() {
             return Self::Atom(atom);
         }
-        Self::Condition(0, Condition { place: atom.place.clone(), kind: ConditionKind::Lookup(atom) })
+        Self::Condition(0, Condition::new(ConditionKind::Lookup(atom.clone()), atom.place))
     }
 }
 

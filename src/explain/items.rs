@@ -27,7 +27,7 @@ pub fn starting_at(mut body: Rule, start: Option<&Value>) -> Rule {
             Expr::Term(Term::Constant(start.clone())),
         ];
         let kind = ConditionKind::Test { test: Test::Compare(Comparison::Equal), operands, negated: false };
-        body.conditions.push(Condition { kind, place: body.place.clone() });
+        body.conditions.push(Condition::new(kind, body.place.clone()));
     }
     body
 }

@@ -9,7 +9,9 @@ use super::remote::stored_catalog;
 use super::retention;
 use crate::diagnostic::Result;
 use crate::model::{Batch, Crs, Duration, Time};
-use crate::store::{Aside, Database, Delivery, Ingested, Ingestion, OwnCommits, State, WriterCache};
+use crate::store::{
+    Aside, Database, Delivery, Ingested, Ingestion, OwnCommits, State, StoredFeed, WriterCache,
+};
 
 /// The longest time between two removals of expired facts. Otherwise they are removed ten times per retention.
 const EXPIRY_PERIOD: Duration = Duration::of_seconds(600);
@@ -25,6 +27,8 @@ pub struct WriteBatch {
     pub recorded: Vec<Recorded>,
     pub reached: Option<Time>,
     pub crs: Option<Crs>,
+    /// Each live source's name and state.
+    pub feeds: Vec<(String, String)>,
 }
 
 pub struct StreamWriter {
@@ -49,6 +53,9 @@ impl WriteBatch {
                 None => self.recorded.push(recorded),
             }
         }
+        if !later.feeds.is_empty() {
+            self.feeds = later.feeds;
+        }
         (self.reached, self.crs) = (later.reached.max(self.reached), later.crs.or(self.crs));
     }
 }
@@ -64,6 +71,10 @@ impl StreamWriter {
 
     pub fn database_name(&self) -> String {
         self.database.name()
+    }
+
+    pub fn feeds(&mut self) -> Result<Vec<StoredFeed>> {
+        self.database.reading(Database::feeds)
     }
 
     fn start_afresh(&mut self) -> Result<()> {
@@ -113,6 +124,7 @@ impl StreamWriter {
             crs: write_batch.crs,
             reached: write_batch.reached,
             own: self.own.as_ref(),
+            feeds: &write_batch.feeds,
             ..Delivery::default()
         };
         // A commit that seems to have failed may still have happened, or its number may go to another writer.

@@ -21,6 +21,8 @@ pub struct Timing {
     pub idle: Duration,
     /// How far a fact may be ahead of event time.
     pub max_ahead: Duration,
+    /// How far other sources may get ahead of one that is down, before time goes on without it.
+    pub max_outage: Duration,
 }
 
 /// What time it is by one station's clock.
@@ -122,11 +124,17 @@ impl StreamClock {
 
     /// Event time. If the stream is quiet, this includes the time that has passed since it last advanced.
     pub fn time(&self, now: Instant) -> Option<Time> {
-        let quiet = self
-            .front
-            .map(|(front, since)| (front, elapsed(since, now)))
-            .filter(|(_, silence)| *silence > self.timing.idle);
-        self.agreed.max(quiet.map(|(front, silence)| front + silence - QUIET_MARGIN.min(self.timing.idle)))
+        self.time_after(self.silence(now))
+    }
+
+    /// How long event time has stood still.
+    pub fn silence(&self, now: Instant) -> Duration {
+        self.front.map_or(Duration::ZERO, |(_, since)| elapsed(since, now))
+    }
+
+    pub fn time_after(&self, silence: Duration) -> Option<Time> {
+        let quiet = self.front.filter(|_| silence > self.timing.idle);
+        self.agreed.max(quiet.map(|(front, _)| front + silence - QUIET_MARGIN.min(self.timing.idle)))
     }
 
     /// Whether event time has stood still for longer than `timing.idle`, counted from `opened` if it has none.
@@ -148,8 +156,12 @@ mod tests {
     /// Event time in seconds after each claim: a station, its clock, and this machine's, in seconds.
     fn times(claims: impl Iterator<Item = (u64, i64, u64)>) -> Vec<i64> {
         let seconds = Duration::of_seconds;
-        let mut clock =
-            StreamClock::new(Timing { lateness: Duration::ZERO, idle: seconds(3), max_ahead: seconds(300) });
+        let mut clock = StreamClock::new(Timing {
+            lateness: Duration::ZERO,
+            idle: seconds(3),
+            max_ahead: seconds(300),
+            max_outage: seconds(300),
+        });
         let start = Instant::now();
         let after = |(station, time, heard)| {
             let heard = start + std::time::Duration::from_secs(heard);

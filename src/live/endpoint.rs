@@ -17,6 +17,8 @@ pub enum Endpoint {
     Standard,
     /// The bodies of HTTP requests.
     Posted,
+    #[cfg(feature = "video")]
+    Camera(Box<crate::source::CameraSource>),
 }
 
 #[derive(Clone)]
@@ -40,6 +42,14 @@ impl Broker {
 }
 
 impl Endpoint {
+    pub fn can_end(&self) -> bool {
+        match self {
+            #[cfg(feature = "video")]
+            Self::Camera(camera) => camera.options.duration.is_some(),
+            other => matches!(other, Self::Standard),
+        }
+    }
+
     /// Parses a URL or `-`. Returns `None` for text that is not meant as an endpoint, such as a file's path.
     pub fn parse(text: &Path) -> Option<Result<Self>> {
         let text = text.to_str()?;
@@ -99,6 +109,8 @@ impl fmt::Display for Endpoint {
             Self::Mqtt(broker) => broker.fmt(f),
             Self::Udp(address) => write!(f, "udp://{address}"),
             Self::Standard => f.write_str("standard input"),
+            #[cfg(feature = "video")]
+            Self::Camera(camera) => f.write_str(&camera.feed.origin()),
             Self::Posted => f.write_str("/api/facts"),
         }
     }

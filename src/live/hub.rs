@@ -7,17 +7,16 @@ use tokio::runtime::Runtime;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::task::JoinHandle;
 
+use super::link::Link;
 use super::{Endpoint, Tell, inlets, mqtt};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::Time;
+use crate::model::{Batch, Time};
 use crate::source::Payload;
 
 /// The most bytes that may wait in the queue. While it is full, sources are not read.
 const BUDGET: usize = 8 << 20;
 /// The bytes that a message takes from the budget besides its payload.
 const OVERHEAD: usize = 128;
-/// The most bytes in a message, or in a line of standard input.
-pub const MAX_PAYLOAD: usize = 16 << 20;
 const FAREWELL: Duration = Duration::from_secs(2);
 
 /// A callback that acknowledges a message, to be called once the message's facts are safe.
@@ -28,6 +27,15 @@ pub enum Event {
         source: usize,
         payload: Payload,
         receipt: Option<Receipt>,
+        _share: OwnedSemaphorePermit,
+    },
+    /// What a camera has seen up to an instant, and how many frames it has dropped since the last such event.
+    #[cfg_attr(not(feature = "video"), expect(dead_code))]
+    Seen {
+        source: usize,
+        batch: Box<Batch>,
+        until: Time,
+        dropped: usize,
         _share: OwnedSemaphorePermit,
     },
     Ended,
@@ -41,6 +49,8 @@ pub struct Hub {
     pub(super) runtime: Runtime,
     pub(super) events: mpsc::Receiver<Event>,
     pub(super) sources: Vec<Endpoint>,
+    /// For each source that has a connection, with its index.
+    pub(super) links: Vec<(usize, Link)>,
     pub inlet: Inlet,
     closing: watch::Sender<bool>,
     /// The tasks that have acknowledgements to send.
@@ -66,23 +76,32 @@ impl Hub {
             runtime,
             events,
             sources: Vec::new(),
+            links: Vec::new(),
             inlet,
             closing: watch::Sender::new(false),
             subscribers: Vec::new(),
         })
     }
 
-    /// Starts reading from a source. Given a `session`, a broker keeps messages while this process is away.
-    pub fn add(&mut self, endpoint: Endpoint, session: Option<&str>) -> Result<()> {
-        let (source, inlet) = (self.sources.len(), self.inlet.clone());
+    /// Starts reading from a source. Given a `session`, a broker keeps messages while this process is away. It last had
+    /// none waiting at `drained`.
+    pub fn add(&mut self, endpoint: Endpoint, session: Option<&str>, drained: Time) -> Result<()> {
+        let (source, inlet, link) = (self.sources.len(), self.inlet.clone(), Link::default());
         match &endpoint {
             Endpoint::Mqtt(broker) => {
-                let subscription = mqtt::Subscription::new(broker, session)?;
+                link.lock().drained.1 = drained;
+                self.links.push((source, link.clone()));
+                let subscription = mqtt::Subscription::new(broker, session, link)?;
                 self.subscribers.push(self.runtime.spawn(subscription.run(
                     source,
                     inlet,
                     self.closing.subscribe(),
                 )));
+            }
+            #[cfg(feature = "video")]
+            Endpoint::Camera(camera) => {
+                self.links.push((source, link.clone()));
+                super::camera::follow(camera, source, inlet, link, self.runtime.handle().clone())?;
             }
             Endpoint::Udp(address) => {
                 inlets::receive_datagrams(address, source, inlet, self.runtime.handle())?
@@ -118,13 +137,25 @@ impl Hub {
 impl Inlet {
     /// Queues a message, waiting for room if need be. Returns false once the hub takes no more messages.
     pub async fn deliver(&self, source: usize, bytes: Vec<u8>, receipt: Option<Receipt>) -> bool {
-        let arrival = Time(jiff::Timestamp::now().as_microsecond());
-        let Ok(_share) =
-            self.budget.clone().acquire_many_owned((bytes.len() + OVERHEAD).min(BUDGET) as u32).await
-        else {
-            return false;
-        };
-        self.send(Event::Message { source, payload: Payload { bytes, arrival }, receipt, _share })
+        self.deliver_queued(source, bytes, receipt, Time::MAX).await
+    }
+
+    /// As `deliver`, for a message that may have waited elsewhere since `drained`.
+    pub(super) async fn deliver_queued(
+        &self,
+        source: usize,
+        bytes: Vec<u8>,
+        receipt: Option<Receipt>,
+        drained: Time,
+    ) -> bool {
+        let arrival = Time::now();
+        let Some(_share) = self.await_room(bytes.len()).await else { return false };
+        let payload = Payload { bytes, arrival, drained: drained.min(arrival) };
+        self.send(Event::Message { source, payload, receipt, _share })
+    }
+
+    pub(super) async fn await_room(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        self.budget.clone().acquire_many_owned((bytes + OVERHEAD).min(BUDGET) as u32).await.ok()
     }
 
     pub fn send(&self, event: Event) -> bool {

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use tokio::runtime::Handle;
 
-use super::hub::{Event, Inlet, MAX_PAYLOAD};
+use super::hub::{Event, Inlet};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::source::MAX_PAYLOAD;
 use crate::store::Database;
 
 const MAX_DATAGRAM: usize = 65_536;
@@ -46,21 +47,21 @@ pub fn read_input(source: usize, inlet: Inlet, runtime: Handle) {
         let (mut input, mut buffer, mut text) = (std::io::stdin().lock(), vec![0; 1 << 16], Vec::new());
         loop {
             let count = input.read(&mut buffer)?;
-            text.extend_from_slice(&buffer[..count]);
-            let last_break = memchr::memrchr(b'\n', &buffer[..count]).map(|at| text.len() - count + at + 1);
+            let mut new = &buffer[..count];
+            // Of a line that is too long, no more is kept than shows that.
+            if text.len() > MAX_PAYLOAD {
+                new = &new[memchr::memchr(b'\n', new).unwrap_or(count)..];
+            }
+            text.extend_from_slice(new);
+            let last_break = memchr::memrchr(b'\n', new).map(|at| text.len() - new.len() + at + 1);
             if let Some(end) = last_break.or((count == 0 && !text.is_empty()).then_some(text.len())) {
                 let rest = text.split_off(end);
                 if !runtime.block_on(inlet.deliver(source, std::mem::replace(&mut text, rest), None)) {
                     return Ok(());
                 }
             }
-            if text.len() > MAX_PAYLOAD {
-                return Err(Diagnostic::new(format!(
-                    "a line is longer than {} MiB, which is the limit",
-                    MAX_PAYLOAD >> 20
-                )));
-            } else if count == 0 {
-                return Ok(());
+            if count == 0 {
+                return Ok::<_, Diagnostic>(());
             }
         }
     };

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
-use super::Tell;
+use super::{FeedState, Tell};
 use crate::diagnostic::{Diagnostic, Result, counted, excerpt};
-use crate::model::Time;
+use crate::model::{Crs, Time};
 use crate::store::Aside;
 
 /// How many inputs that are set aside get a warning each. Later ones are only counted.
@@ -27,6 +27,10 @@ pub struct Counts {
     pub ahead: usize,
     pub unreadable: usize,
     pub ticks: usize,
+    /// Frames of live cameras that the detector had no time for.
+    pub dropped_frames: usize,
+    pub feeds: Vec<FeedState>,
+    pub crs: Option<Crs>,
     /// The event time up to which ticks may fire.
     pub watermark: Option<Time>,
     /// When facts last came, from a source or through the database.
@@ -93,8 +97,7 @@ impl IngestMetrics {
     /// Shows a summary of late and set-aside input: at the first late fact, then at most once a minute if the counts
     /// have grown, and at the end.
     pub(super) fn sum_up(&mut self, is_last: bool) {
-        let Counts { late, ahead, unreadable, .. } =
-            self.count(|counts| Counts { skipped: BTreeMap::new(), ..*counts });
+        let (late, ahead, unreadable) = self.count(|counts| (counts.late, counts.ahead, counts.unreadable));
         let (trouble, is_untold) = (late + ahead + unreadable, late > 0 || self.told > TOLD);
         let has_grown = self.summed_up.is_none_or(|(_, known)| known < trouble);
         let is_due = is_untold && self.summed_up.is_none_or(|(last, _)| last.elapsed() > SUMMARY_PERIOD);

@@ -15,16 +15,21 @@ use tokio::sync::{mpsc, watch};
 use super::backoff::Backoff;
 use super::endpoint::Broker;
 use super::hub::{Event, Inlet, Receipt};
+use super::link::{Link, PROBE_PERIOD};
 use crate::diagnostic::{Diagnostic, Result};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 /// The largest packet that MQTT allows. A smaller limit would break the connection at the same message again and again.
 const MAX_PACKET: usize = 268_435_455;
 const QUEUE: usize = 1024;
+/// Leaving a topic that was never joined is a probe: it changes nothing, and is answered. Pings would do, but their
+/// period is also the broker's patience with a client that is busy.
+const PROBE_TOPIC: &str = "wayside/probe";
 
 pub struct Subscription {
     broker: Broker,
     options: MqttOptions,
+    link: Link,
 }
 
 /// The options for connecting to a broker. `id` is the client id of a session that the broker is to keep.
@@ -74,7 +79,7 @@ pub fn failure(broker: &Broker, error: &ConnectionError) -> Diagnostic {
 }
 
 impl Subscription {
-    pub fn new(broker: &Broker, session: Option<&str>) -> Result<Self> {
+    pub fn new(broker: &Broker, session: Option<&str>, link: Link) -> Result<Self> {
         let broker = Broker {
             topic: Some(broker.topic.clone()).filter(|topic| !topic.is_empty()).unwrap_or("#".into()),
             ..broker.clone()
@@ -94,7 +99,7 @@ impl Subscription {
         let mut options =
             options(&broker, broker.client_id.clone().map(|id| id + &suffix).or(session.map(derived)))?;
         options.set_manual_acks(true);
-        Ok(Self { broker, options })
+        Ok(Self { broker, options, link })
     }
 
     pub async fn run(self, source: usize, inlet: Inlet, mut closing: watch::Receiver<bool>) {
@@ -106,10 +111,13 @@ impl Subscription {
                 (connect(&self.options), mpsc::unbounded_channel());
             let acknowledge = async {
                 client.subscribe(&self.broker.topic, QoS::AtLeastOnce).await?;
+                let mut probes = tokio::time::interval(PROBE_PERIOD);
+                probes.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
                 loop {
                     tokio::select! {
                         biased;
                         Some(pkid) = due.recv() => client.ack(&Publish { pkid, ..Publish::new("", QoS::AtLeastOnce, []) }).await?,
+                        _ = probes.tick() => client.unsubscribe(PROBE_TOPIC).await?,
                         () = async { _ = closing.wait_for(|is_closing| *is_closing).await } => return client.disconnect().await,
                     }
                 }
@@ -121,8 +129,16 @@ impl Subscription {
                             let (receipts, pkid) = (receipts.clone(), message.pkid);
                             let receipt = (message.qos != QoS::AtMostOnce)
                                 .then(|| -> Receipt { Box::new(move || _ = receipts.send(pkid)) });
-                            inlet.deliver(source, message.payload.into(), receipt).await;
+                            self.link.lock().receive(receipt.is_some());
+                            let drained = self.link.lock().drained.1;
+                            inlet.deliver_queued(source, message.payload.into(), receipt, drained).await;
                         }
+                        rumqttc::Event::Incoming(Packet::ConnAck(accepted)) => {
+                            self.link.lock().connect(accepted.session_present)
+                        }
+                        rumqttc::Event::Incoming(Packet::UnsubAck(_)) => self.link.lock().answer_probe(),
+                        rumqttc::Event::Outgoing(Outgoing::Unsubscribe(_)) => self.link.lock().send_probe(),
+                        rumqttc::Event::Outgoing(Outgoing::PubAck(_)) => self.link.lock().acknowledge(),
                         rumqttc::Event::Incoming(Packet::SubAck(granted))
                             if granted.return_codes.contains(&SubscribeReasonCode::Failure) =>
                         {
@@ -146,6 +162,7 @@ impl Subscription {
                 outcome = receive => outcome,
                 never = async { let _ = acknowledge.await; std::future::pending().await } => never,
             };
+            self.link.lock().disconnect();
             match outcome {
                 Err(cause) if !cause.is_transient() && !has_connected => {
                     inlet.send(Event::Failed(cause));

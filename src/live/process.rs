@@ -6,7 +6,7 @@ use crate::cluster::{self, InputState, MergeKeys};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::kb::KnowledgeBase;
 use crate::kb::recorded::Recorded;
-use crate::model::Batch;
+use crate::model::{Batch, Time};
 use crate::peers::Peers;
 use crate::standing::{Change, QuerySpec, Watcher};
 
@@ -68,6 +68,13 @@ impl Process {
             let merge_keys =
                 is_share.then(|| [&change.removed, &change.added].map(|side| MergeKeys::of(side, names)));
             report(Update { change, merge_keys, warnings })
+        })
+    }
+
+    /// Takes the answers of the slow queries that have one, and starts their next ticks, up to `last`.
+    pub fn tick_slow(&mut self, last: Time, report: Report) -> Result<Vec<Recorded>> {
+        self.watcher.tick_slow(&mut self.kb, last, &mut |change, warnings, _| {
+            report(Update { change, merge_keys: None, warnings })
         })
     }
 

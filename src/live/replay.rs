@@ -85,7 +85,7 @@ impl Target {
                     Instant::now(),
                 )
             }
-            Endpoint::Standard | Endpoint::Posted => Self::Output,
+            _ => Self::Output,
         })
     }
 

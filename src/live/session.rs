@@ -4,42 +4,49 @@ use std::time::Instant;
 
 use super::backoff::Backoff;
 use super::clock::{StreamClock, Timing};
-use super::hub::{Event, MAX_PAYLOAD};
+use super::outages::{FeedState, HEARTBEAT, Hold, Outages};
 use super::progress::Progress;
 use super::timestamp_filter::{Passed, TimestampFilter};
-use super::{Endpoint, Hub, IngestMetrics, Process, Report, SharedProcess, Writer};
-use crate::diagnostic::{Diagnostic, Result};
+use super::{Endpoint, Hub, IngestMetrics, Process, Report, SharedProcess, Update, Writer};
+use crate::diagnostic::Result;
 use crate::kb::WriteBatch;
+use crate::kb::recorded::Recorded;
 use crate::model::{Crs, Duration, Findings, Interval, Time};
 use crate::output::batch_text;
 use crate::peers::Peers;
-use crate::source::{Decoder, Payload, ReadOptions};
-use crate::store::{Aside, Ingested};
+use crate::source::{Decoder, ReadOptions};
+use crate::store::{Aside, Database, Ingested};
 
-/// A round waits this long for its first event, and lasts at least that long, so that small messages share one.
-const WAIT: std::time::Duration = std::time::Duration::from_millis(20);
+/// A round lasts at least so long, so that small messages share one.
 const SHORTEST_ROUND: std::time::Duration = std::time::Duration::from_millis(4);
-const ROUND_BYTES: usize = 1 << 20;
 /// Where the stream jumps further, the ticks after this much of the gap are left out.
 const LONGEST_GAP: Duration = Duration::of_seconds(3600);
 /// How long before the newest fact following a database starts.
 const LEAD_IN: Duration = Duration::of_seconds(60);
 
 pub struct Session {
-    hub: Hub,
-    decoders: Vec<Decoder>,
-    timestamp_filter: TimestampFilter,
-    crs: Option<Crs>,
-    is_strict: bool,
+    pub(super) hub: Hub,
+    pub(super) decoders: Vec<Decoder>,
+    pub(super) timestamp_filter: TimestampFilter,
+    pub(super) crs: Option<Crs>,
+    pub(super) is_strict: bool,
     pub metrics: IngestMetrics,
     pub process: Option<SharedProcess>,
     pub writer: Option<Writer>,
     /// Whether the session goes on after its sources have ended.
     pub outlives_sources: bool,
     /// Whether the session has live sources. Without any, a database's commits advance the watermark.
-    has_sources: bool,
-    peers: Option<Peers>,
+    pub(super) has_sources: bool,
+    pub(super) peers: Option<Peers>,
     opened: Instant,
+    /// One for each of the hub's links or, without sources, for each that the database's writers have.
+    pub(super) feeds: Vec<FeedState>,
+    outages: Outages,
+    hold: Hold,
+    /// Event time as the ticks have last had it.
+    shown: Option<Time>,
+    /// When the writer has last been told of the feeds.
+    heartbeat: Instant,
     database: Backoff,
     /// The watermark that the writer has last been told.
     reached: Option<Time>,
@@ -49,9 +56,9 @@ pub struct Session {
     has_started: bool,
     /// The last tick for which map matching was done ahead of time.
     anticipated: Option<Time>,
-    open_sources: usize,
+    pub(super) open_sources: usize,
     /// What the audit has found so far. Each kind is told once.
-    findings: Findings,
+    pub(super) findings: Findings,
 }
 
 impl Session {
@@ -61,11 +68,9 @@ impl Session {
         options: &ReadOptions,
         crs: Option<Crs>,
         metrics: IngestMetrics,
-    ) -> Result<Self> {
-        let decoders =
-            hub.sources.iter().map(|source| Decoder::new(options, matches!(source, Endpoint::Standard)));
-        Ok(Self {
-            decoders: decoders.collect::<Result<_>>()?,
+    ) -> Self {
+        Self {
+            decoders: Vec::new(),
             timestamp_filter: TimestampFilter::new(StreamClock::new(timing)),
             crs,
             is_strict: options.strict,
@@ -73,19 +78,55 @@ impl Session {
             process: None,
             writer: None,
             outlives_sources: false,
-            has_sources: hub.sources.iter().any(|source| !matches!(source, Endpoint::Posted)),
+            has_sources: false,
             database: Backoff::new(hub.inlet.tell),
             reached: None,
             gap: None,
             start: None,
             peers: None,
             opened: Instant::now(),
+            feeds: Vec::new(),
+            outages: Outages::new(timing.max_outage, hub.inlet.tell),
+            hold: Hold::NONE,
+            shown: None,
+            heartbeat: Instant::now(),
             has_started: false,
             anticipated: None,
-            open_sources: hub.sources.len(),
+            open_sources: 0,
             findings: Findings::default(),
             hub,
-        })
+        }
+    }
+
+    /// Starts reading from sources. With a database, a broker keeps the `session`, and its backlog goes on from where
+    /// `stored` says that an earlier run has ended.
+    pub fn connect(
+        &mut self,
+        sources: &[Endpoint],
+        options: &ReadOptions,
+        session: Option<&str>,
+        stored: &[FeedState],
+    ) -> Result<()> {
+        for source in sources {
+            let (name, is_broker) = (source.to_string(), matches!(source, Endpoint::Mqtt(_)));
+            let earlier =
+                stored.iter().find(|feed| feed.source == name && feed.session.as_deref() == session);
+            let mut decoder = Decoder::new(options, matches!(source, Endpoint::Standard))?;
+            earlier.and_then(|feed| feed.reached).into_iter().for_each(|reached| decoder.resume(reached));
+            self.decoders.push(decoder);
+            self.hub.add(source.clone(), session, earlier.map_or(Time::MIN, |feed| feed.drained))?;
+            if self.feeds.len() < self.hub.links.len() {
+                let reached = earlier.and_then(|feed| feed.reached);
+                self.feeds.push(FeedState {
+                    session: session.map(String::from),
+                    reached,
+                    ..FeedState::new(name, is_broker)
+                });
+            }
+            self.has_sources |= !matches!(source, Endpoint::Posted);
+            self.open_sources += 1;
+        }
+        Ok(())
     }
 
     /// Makes this the session of one process of a cluster. Its sources count as those of all.
@@ -112,7 +153,8 @@ impl Session {
             let has_ended = self.open_sources == 0 && self.has_sources && !self.outlives_sources;
             let is_last = has_ended || failure.is_some() || is_stopping && is_drained;
             let passed = self.timestamp_filter.take(Instant::now(), is_last);
-            self.hand_on(passed)?;
+            self.check_feeds(is_drained.then_some(started));
+            self.hand_on(passed, is_last)?;
             failure.map_or(Ok(()), Err)?;
             let progress = self.progress(is_drained.then_some(started), has_ended, is_last)?;
             if let Some(process) = self.process.clone() {
@@ -148,73 +190,7 @@ impl Session {
         }
     }
 
-    /// Gives whether nothing more is waiting, and the failure of a source.
-    fn take_in(&mut self) -> Result<(bool, Option<Diagnostic>)> {
-        let mut payloads: Vec<Vec<Payload>> = self.decoders.iter().map(|_| Vec::new()).collect();
-        let (mut receipts, mut bytes, mut has_commit, mut failure) = (Vec::new(), 0, false, None);
-        // On a cluster, the processes with sources set the pace.
-        let is_led = self.peers.is_some() && self.has_sources && self.open_sources == 0;
-        let mut next = self.hub.events.recv_timeout(if is_led { Default::default() } else { WAIT }).ok();
-        while let Some(event) = next {
-            match event {
-                Event::Message { source, payload, receipt, .. } => {
-                    bytes += payload.bytes.len();
-                    payloads[source].push(payload);
-                    receipts.extend(receipt);
-                }
-                Event::Ended => self.open_sources -= 1,
-                Event::Failed(cause) => failure = Some(cause),
-                Event::Stored => has_commit = true,
-                Event::Stop => {}
-            }
-            next = (bytes < ROUND_BYTES).then(|| self.hub.events.try_recv().ok()).flatten();
-        }
-        let (now, mut aside) = (Instant::now(), Vec::new());
-        for (source, payloads) in payloads.iter_mut().enumerate().filter(|(_, payloads)| !payloads.is_empty())
-        {
-            let (origin, count) = (self.hub.sources[source].to_string(), payloads.len());
-            let is_text = matches!(self.hub.sources[source], Endpoint::Standard);
-            let too_large = payloads
-                .extract_if(.., |payload| !is_text && payload.bytes.len() > MAX_PAYLOAD)
-                .map(|payload| {
-                    let cause = Diagnostic::new(format!(
-                        "a message is larger than {} MiB, which is the limit",
-                        MAX_PAYLOAD >> 20
-                    ));
-                    (String::from_utf8_lossy(&payload.bytes[..1000]).into_owned(), cause)
-                });
-            let mut faults: Vec<_> = too_large.collect();
-            let mut decoded = self.decoders[source].decode(payloads, &mut self.crs);
-            faults.append(&mut decoded.faults);
-            let found = std::mem::take(&mut decoded.batch.findings).within(&origin);
-            self.findings.news(found).into_iter().for_each(self.hub.inlet.tell);
-            if let Some((_, cause)) = faults.first().filter(|_| self.is_strict) {
-                return Err(cause.clone().within(origin));
-            }
-            self.metrics.count(|counts| {
-                (counts.messages, counts.unreadable) =
-                    (counts.messages + count, counts.unreadable + faults.len());
-                std::mem::take(&mut decoded.batch.skipped)
-                    .into_iter()
-                    .for_each(|(kind, more)| *counts.skipped.entry(kind).or_default() += more);
-            });
-            aside.extend(faults.into_iter().map(|(content, cause)| Aside {
-                source: origin.clone(),
-                reason: cause.to_string(),
-                content,
-            }));
-            decoded.batch.origin = origin;
-            self.timestamp_filter.add(decoded, now);
-        }
-        self.set_aside(aside)?;
-        receipts.into_iter().for_each(|receipt| self.timestamp_filter.add_receipt(receipt, now));
-        if has_commit {
-            self.follow()?;
-        }
-        Ok((bytes < ROUND_BYTES, failure))
-    }
-
-    fn set_aside(&mut self, aside: Vec<Aside>) -> Result<()> {
+    pub(super) fn set_aside(&mut self, aside: Vec<Aside>) -> Result<()> {
         aside.iter().try_for_each(|input| self.metrics.set_aside(input))?;
         if let Some(writer) = self.writer.as_ref().filter(|_| !aside.is_empty()) {
             writer.send(WriteBatch { aside, ..WriteBatch::default() }, Vec::new());
@@ -222,11 +198,21 @@ impl Session {
         Ok(())
     }
 
-    fn follow(&mut self) -> Result<()> {
+    pub(super) fn follow(&mut self) -> Result<()> {
         let Some(shared) = &self.process else { return Ok(()) };
         let mut process = shared.lock();
-        match process.kb.follow() {
-            Ok(reached) => {
+        // What a writer says of its feeds must not be newer than the facts.
+        let stored = process
+            .kb
+            .remote
+            .as_mut()
+            .filter(|_| !self.has_sources)
+            .map(|remote| remote.database.reading(Database::feeds));
+        match stored.transpose().and_then(|stored| Ok((stored, process.kb.follow()?))) {
+            Ok((stored, reached)) => {
+                stored.into_iter().for_each(|stored| {
+                    self.feeds = stored.into_iter().filter_map(FeedState::of_stored).collect()
+                });
                 if self.database.is_failing() {
                     self.timestamp_filter.clock.resume(Instant::now());
                 }
@@ -251,8 +237,25 @@ impl Session {
         Ok(())
     }
 
-    fn hand_on(&mut self, Passed { mut accepted, aside, receipts, jumps }: Passed) -> Result<()> {
-        let time = self.timestamp_filter.clock.agreed();
+    /// `emptied` is when the queue was last empty, if that was in this round.
+    fn check_feeds(&mut self, emptied: Option<Instant>) {
+        let clock = &self.timestamp_filter.clock;
+        for (feed, (_, link)) in self.feeds.iter_mut().zip(&self.hub.links) {
+            feed.update(link, clock, self.shown, emptied);
+        }
+        self.hold = self.outages.hold(&self.feeds, clock.agreed());
+        self.metrics.count(|counts| {
+            counts.feeds.clone_from(&self.feeds);
+            counts.crs = self.crs;
+        });
+    }
+
+    fn hand_on(
+        &mut self,
+        Passed { mut accepted, aside, receipts, jumps }: Passed,
+        is_last: bool,
+    ) -> Result<()> {
+        let time = self.timestamp_filter.clock.agreed().map(|time| time.min(self.hold.time));
         self.metrics.count(|counts| {
             counts.heard = (accepted.len() > 0).then(Instant::now).or(counts.heard);
             (counts.facts, counts.ahead) = (
@@ -280,11 +283,26 @@ impl Session {
             let long = jumps.into_iter().rfind(|jump| jump.start + LONGEST_GAP < jump.end);
             self.gap = long.map(|jump| Interval::new(jump.start + LONGEST_GAP, jump.end)).or(self.gap);
         }
+        let mut feeds = Vec::new();
+        if !self.hub.links.is_empty() && (is_last || self.heartbeat.elapsed() >= HEARTBEAT) {
+            self.feeds.iter_mut().filter(|_| is_last).for_each(FeedState::stop);
+            feeds.extend(
+                self.feeds
+                    .iter()
+                    .filter_map(|feed| Some((feed.source.clone(), serde_json::to_string(feed).ok()?))),
+            );
+            self.heartbeat = Instant::now();
+        }
         match &self.writer {
-            Some(writer) if !batches.is_empty() || !receipts.is_empty() || time > self.reached => {
+            Some(writer)
+                if !batches.is_empty()
+                    || !receipts.is_empty()
+                    || !feeds.is_empty()
+                    || time > self.reached =>
+            {
                 self.reached = time;
                 writer.send(
-                    WriteBatch { batches, reached: time, crs: self.crs, ..WriteBatch::default() },
+                    WriteBatch { batches, reached: time, crs: self.crs, feeds, ..WriteBatch::default() },
                     receipts,
                 );
             }
@@ -299,9 +317,12 @@ impl Session {
         let (clock, is_deaf) =
             (&self.timestamp_filter.clock, self.database.is_failing() && !self.has_sources);
         let drained = drained.filter(|_| !is_deaf);
+        let silence = drained.map_or(Duration::ZERO, |then| clock.silence(then)).min(self.hold.silence);
+        self.shown = clock.time_after(silence).map(|time| time.min(self.hold.time));
+        let is_held = self.hold.time.is_finite();
         let own = Progress {
-            time: drained.map_or(clock.agreed(), |then| clock.time(then)),
-            is_quiet: has_ended || drained.is_some_and(|then| clock.is_quiet(self.opened, then)),
+            time: self.shown,
+            is_quiet: has_ended || !is_held && drained.is_some_and(|then| clock.is_quiet(self.opened, then)),
             earliest: clock.earliest,
             start: self.start.take(),
             end: self
@@ -322,6 +343,12 @@ impl Session {
             self.hub.inlet.stop();
         }
         Ok(all)
+    }
+
+    fn record(&self, recorded: Vec<Recorded>) {
+        if let Some(writer) = self.writer.as_ref().filter(|_| !recorded.is_empty()) {
+            writer.send(WriteBatch { recorded, reached: self.reached, ..WriteBatch::default() }, Vec::new());
+        }
     }
 
     /// Fires the ticks that are due. A source that has ended is a recording, whose ticks go up to its last fact.
@@ -348,31 +375,32 @@ impl Session {
             self.has_started = true;
         }
         let mut has_fired = false;
+        let mut report = |mut update: Update| {
+            update.warnings.drain(..).for_each(tell);
+            report(update)
+        };
+        match process.tick_slow(last, &mut report) {
+            Ok(recorded) => self.record(recorded),
+            Err(cause) if cause.is_transient() => _ = self.database.failed(cause),
+            Err(cause) => return Err(cause),
+        }
+        process.kb.take_warnings().into_iter().for_each(tell);
         loop {
             progress.gap.into_iter().for_each(|gap| process.watcher.skip_ticks(gap));
             if process.watcher.next_tick().is_none_or(|tick| tick > last) {
                 break;
             }
-            let outcome = process.tick(&mut |mut update| {
-                update.warnings.drain(..).for_each(tell);
-                report(update)
-            });
+            let outcome = process.tick(&mut report);
             process.kb.take_warnings().into_iter().for_each(tell);
             drop(process);
-            match (outcome, &self.writer) {
-                (Ok(recorded), Some(writer)) if !recorded.is_empty() => {
-                    writer.send(
-                        WriteBatch { recorded, reached: self.reached, ..WriteBatch::default() },
-                        Vec::new(),
-                    );
-                }
-                (Ok(_), _) => {}
-                (Err(cause), _) if cause.is_transient() && !self.hub.inlet.is_stopping() => {
+            match outcome {
+                Ok(recorded) => self.record(recorded),
+                Err(cause) if cause.is_transient() && !self.hub.inlet.is_stopping() => {
                     std::thread::sleep(self.database.failed(cause));
                     process = shared.lock();
                     continue;
                 }
-                (Err(cause), _) => return Err(cause),
+                Err(cause) => return Err(cause),
             }
             self.metrics.count(|counts| counts.ticks += 1);
             (process, has_fired) = (shared.lock(), true);

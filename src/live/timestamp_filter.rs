@@ -109,7 +109,7 @@ impl TimestampFilter {
     }
 
     fn is_real(&self, time: Time) -> bool {
-        (time.0 - jiff::Timestamp::now().as_microsecond()).abs() <= self.clock.timing.max_ahead.0
+        (time.0 - Time::now().0).abs() <= self.clock.timing.max_ahead.0
     }
 
     /// Settles the held entries when no station that is on time has reported since. A single station still cannot move

@@ -28,6 +28,11 @@ pub struct Interval {
 }
 
 impl Time {
+    /// By this machine's clock.
+    pub fn now() -> Self {
+        Self(jiff::Timestamp::now().as_microsecond())
+    }
+
     pub const MIN: Self = Self(i64::MIN / 2);
     pub const MAX: Self = Self(i64::MAX / 2);
 

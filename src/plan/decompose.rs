@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use super::{Atom, ConditionKind, Rule, Source, Term, Variables};
+use super::{Atom, ConditionKind, Radius, Rule, Source, Term, Variables};
 
 pub struct Node {
     /// Unique in the plan.
@@ -192,9 +192,9 @@ impl Decomposer<'_> {
         }
         let conditions = || self.pending.iter().map(|&index| (index, &self.rule.conditions[index]));
         let spans = |x, y| left.contains(&x) && right.contains(&y);
-        match conditions()
-            .find(|(_, condition)| condition.proximity().is_some_and(|(x, y, _)| spans(x, y) || spans(y, x)))
-        {
+        let is_known = |radius| !matches!(radius, Radius::Variable(own) if !left.contains(&own) && !right.contains(&own));
+        let joins = |(x, y, radius)| (spans(x, y) || spans(y, x)) && is_known(radius);
+        match conditions().find(|(_, condition)| condition.proximity().is_some_and(joins)) {
             Some((index, _)) => JoinKind::Spatial(index),
             None if conditions().any(|(_, condition)| condition.inputs().is_subset(&(left | right))) => {
                 JoinKind::FilteredProduct

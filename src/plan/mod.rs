@@ -1,5 +1,5 @@
 //! From a syntax tree to a plan, one pass a file: resolve, check, stratify, extract runs, rewrite,
-//! simplify, decompose, derive reaches, plan pipelines. A plan depends on no instant, so it is made once and run at many.
+//! simplify, imply proximities, decompose, derive reaches, plan pipelines. A plan depends on no instant, so it is made once and run at many.
 
 mod bounds;
 mod builtin;
@@ -11,6 +11,7 @@ mod lifetime;
 mod needs;
 mod pipeline;
 mod program;
+mod proximity;
 mod reach;
 mod resolve;
 mod rewrite;
@@ -122,6 +123,7 @@ pub fn plan(request: &Request, ontology: &Ontology, names: &mut Names) -> Result
     let mut next_node = 0;
     let mut planned = |mut rule| {
         simplify::simplify(&mut rule);
+        proximity::imply(&mut rule);
         let tree = decompose::decompose(&rule, &mut next_node);
         (rule, tree)
     };

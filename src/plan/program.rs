@@ -100,6 +100,8 @@ pub enum Source {
 pub struct Condition {
     pub kind: ConditionKind,
     pub place: Place,
+    /// Whether the planner has added it, as a consequence of the written ones. Proofs leave it out.
+    pub is_implied: bool,
 }
 
 #[derive(Clone)]
@@ -114,6 +116,13 @@ pub enum ConditionKind {
     /// An atom that needs a time or a geometry to be read.
     Lookup(Atom),
     Absent(Atom),
+}
+
+/// In metres.
+#[derive(Clone, Copy)]
+pub enum Radius {
+    Fixed(f64),
+    Variable(Variable),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -209,6 +218,10 @@ impl Atom {
 }
 
 impl Condition {
+    pub fn new(kind: ConditionKind, place: Place) -> Self {
+        Self { kind, place, is_implied: false }
+    }
+
     pub fn atom(&self) -> Option<&Atom> {
         match &self.kind {
             ConditionKind::Lookup(atom) | ConditionKind::Absent(atom) => Some(atom),
@@ -245,13 +258,14 @@ impl Condition {
         self.expressions().iter().any(|expression| expression.calls(wanted))
     }
 
-    /// Two variables whose geometries this condition keeps within some metres of each other.
-    pub fn proximity(&self) -> Option<(Variable, Variable, f64)> {
+    /// As `distance_limit`, where the limit is a number or a variable.
+    pub fn proximity(&self) -> Option<(Variable, Variable, Radius)> {
         let (a, b, limit) = self.distance_limit()?;
-        Some((a, b, limit.map_or(Some(0.0), Expr::number)?))
+        let fixed = limit.map_or(Some(0.0), Expr::number).map(Radius::Fixed);
+        Some((a, b, fixed.or_else(|| limit?.term()?.variable().map(Radius::Variable))?))
     }
 
-    /// As `proximity`, for a distance that may differ from row to row. With `None` the geometries must meet.
+    /// Two variables whose geometries this condition keeps within some metres of each other. With `None` they must meet.
     pub fn distance_limit(&self) -> Option<(Variable, Variable, Option<&Expr>)> {
         let ConditionKind::Test { test, operands, negated: false } = &self.kind else { return None };
         let (a, b, metres) = match (test, &operands[..]) {

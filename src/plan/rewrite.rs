@@ -167,7 +167,7 @@ impl<'a> Rewriter<'a> {
             let equalities = roots
                 .iter()
                 .skip(1)
-                .map(|other| Condition { kind: equality(other, &root), place: place.clone() })
+                .map(|other| Condition::new(equality(other, &root), place.clone()))
                 .collect();
             let rest = atoms.iter().copied().filter(|atom| atom.variables().is_disjoint(interior)).collect();
             let still_hidden = &(group - interior) - &roots.iter().filter_map(Term::variable).collect();

@@ -7,7 +7,7 @@ use super::{Atom, Condition, ConditionKind, Expr, Rule, SentencePart, Source, Te
 pub fn simplify(rule: &mut Rule) {
     let is_equality = |condition: &Condition| matches!(condition.kind, ConditionKind::Bind(_, Expr::Term(_)));
     while let Some(index) = rule.conditions.iter().position(is_equality) {
-        let Condition { kind, place } = rule.conditions.remove(index);
+        let Condition { kind, place, .. } = rule.conditions.remove(index);
         match kind {
             ConditionKind::Bind(variable, Expr::Term(Term::Variable(other))) => rename(rule, variable, other),
             ConditionKind::Bind(variable, Expr::Term(Term::Constant(value))) => {

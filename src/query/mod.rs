@@ -3,6 +3,7 @@
 mod answer;
 mod ask;
 pub mod library;
+pub mod memory;
 mod parameters;
 mod replay;
 mod runs;

@@ -7,6 +7,7 @@ use std::time::Instant;
 use indicatif::ProgressBar;
 use jiff::tz::TimeZone;
 
+use super::memory;
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::model::{Duration, Interval, Time};
 
@@ -22,6 +23,8 @@ pub struct Settings {
     /// A retention that overrides the database's own; `Duration::FOREVER` for none.
     pub retain: Option<Duration>,
     pub max_rows: usize,
+    /// The bytes that the process may take. `None` for a share of the machine's.
+    pub max_memory: Option<u64>,
     /// The time limit for one answer.
     pub timeout: Duration,
     /// Whether `timeout` applies to all ticks together, and not to each.
@@ -38,6 +41,8 @@ pub struct Watchdog<'s> {
     pub settings: &'s Settings,
     started: Mutex<Instant>,
     is_abandoned: AtomicBool,
+    /// The bytes that were resident at the start.
+    resident: u64,
 }
 
 impl Settings {
@@ -60,6 +65,7 @@ impl Default for Settings {
             repair: false,
             retain: None,
             max_rows: Self::MAX_ROWS,
+            max_memory: None,
             timeout: Self::TIMEOUT,
             is_timed_whole: false,
             shows_clock_times: false,
@@ -70,7 +76,12 @@ impl Default for Settings {
 
 impl<'s> Watchdog<'s> {
     pub fn new(settings: &'s Settings) -> Self {
-        Self { settings, started: Mutex::new(Instant::now()), is_abandoned: AtomicBool::new(false) }
+        Self {
+            settings,
+            started: Mutex::new(Instant::now()),
+            is_abandoned: AtomicBool::new(false),
+            resident: memory::resident(),
+        }
     }
 
     pub fn restart(&self) {
@@ -90,20 +101,31 @@ impl<'s> Watchdog<'s> {
         self.is_abandoned.store(true, Ordering::Relaxed);
     }
 
+    /// Zero while another thread looks.
+    pub fn elapsed(&self) -> std::time::Duration {
+        self.started.try_lock().map_or_else(|_| Default::default(), |started| started.elapsed())
+    }
+
     pub fn check(&self) -> Result<()> {
         let timeout = self.settings.timeout;
         if self.settings.cancelled.load(Ordering::Relaxed) || self.is_abandoned.load(Ordering::Relaxed) {
             Err(Diagnostic::new("the query was cancelled").of_kind(DiagnosticKind::Cancelled))
-        } else if self
-            .started
-            .try_lock()
-            .is_ok_and(|started| started.elapsed().as_secs_f64() > timeout.seconds())
-        {
+        } else if self.elapsed().as_secs_f64() > timeout.seconds() {
             Err(Diagnostic::new(format!("the answer takes more than {timeout}"))
                 .hint("narrow the query, or raise --timeout")
                 .of_kind(DiagnosticKind::Limit))
         } else {
-            Ok(())
+            memory::check(self.resident, self.settings.max_memory.unwrap_or_else(|| *memory::DEFAULT_LIMIT))
+        }
+    }
+}
+
+impl Drop for Watchdog<'_> {
+    /// Memory that one query has freed must not count against the next.
+    fn drop(&mut self) {
+        const MUCH: u64 = 100_000_000;
+        if memory::resident() > self.resident + MUCH {
+            memory::release();
         }
     }
 }

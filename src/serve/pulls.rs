@@ -1,7 +1,7 @@
 //! Runs each question on a knowledge base of its own, off the threads that serve.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 
 use indicatif::ProgressBar;
 use tokio::sync::Semaphore;
@@ -13,10 +13,13 @@ use crate::kb::{KnowledgeBase, Sources};
 use crate::live::SharedProcess;
 use crate::query::{Query, Settings};
 use crate::source::ReadOptions;
+use crate::store;
 
 /// Questions at once, on memory and on a database. Further ones wait their turn.
 const FORKS: usize = 64;
 const CONNECTIONS: usize = 8;
+/// Work starts on a core of its own, since more threads would only take more memory. After so long it lets other work start.
+const HEAD_START: std::time::Duration = std::time::Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Pulls(Arc<Shared>);
@@ -30,6 +33,8 @@ struct Shared {
     /// Knowledge bases on the database, whose windows are warm.
     idle: Mutex<Vec<KnowledgeBase>>,
     turns: Arc<Semaphore>,
+    /// The cores, once for questions and once for subscriptions.
+    cores: [Semaphore; 2],
     /// Those answered, and those that failed.
     outcomes: [AtomicUsize; 2],
 }
@@ -61,6 +66,7 @@ impl Pulls {
             settings,
             idle: Mutex::default(),
             turns,
+            cores: [(); 2].map(|()| Semaphore::new(rayon::current_num_threads())),
             outcomes: Default::default(),
         }))
     }
@@ -117,8 +123,14 @@ impl Pulls {
                 options.gates.push(options.memory.add("gates", text.into()));
                 kb.read_over(&[], &options)?;
             }
-            let outcome = work(&mut kb, settings);
-            if kb.remote.is_some() && !kb.has_overlay {
+            let (outcome, was_stopped) = match kb.remote.as_ref().map(|remote| remote.database.canceller()) {
+                Some(statements) => {
+                    with_cancelling(&statements, &settings, || work(&mut kb, settings.clone()))
+                }
+                None => (work(&mut kb, settings), false),
+            };
+            // A request to cancel may still be on its way to the server.
+            if kb.remote.is_some() && !kb.has_overlay && !was_stopped {
                 lock(&shared.idle).push(kb);
             }
             outcome
@@ -131,16 +143,65 @@ impl Pulls {
         &self,
         work: impl FnOnce(Settings) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        let turn = self.0.turns.clone().acquire_owned().await;
+        self.on_a_core(&self.0.cores[0], move |settings| (work(settings), turn).0).await
+    }
+
+    /// As `in_turn`, for a subscription's tick, which waits for no question.
+    pub async fn tick<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Settings) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.on_a_core(&self.0.cores[1], work).await
+    }
+
+    async fn on_a_core<T: Send + 'static>(
+        &self,
+        cores: &Semaphore,
+        work: impl FnOnce(Settings) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let core = cores.acquire().await;
+        let mut working = std::pin::pin!(self.at_once(work));
+        let early = tokio::time::timeout(HEAD_START, &mut working).await;
+        drop(core);
+        match early {
+            Ok(outcome) => outcome,
+            Err(_) => working.await,
+        }
+    }
+
+    /// As `in_turn`, for work that must not wait at all.
+    pub async fn at_once<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Settings) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let canceller = Canceller(Arc::default());
         let settings = Settings { cancelled: canceller.0.clone(), ..self.0.settings.clone() };
-        let turn = self.0.turns.clone().acquire_owned().await;
-        let task = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            work(settings)
-        });
+        let task = tokio::task::spawn_blocking(move || work(settings));
         let outcome =
             task.await.unwrap_or_else(|_| Err(Diagnostic::new("answering has failed, which is a bug")));
         self.0.outcomes[usize::from(outcome.is_err())].fetch_add(1, Ordering::Relaxed);
         outcome
     }
+}
+
+/// Runs `work`, and cancels its statements on the database once its client has left. Also gives whether it has.
+fn with_cancelling<T>(
+    statements: &store::Canceller,
+    settings: &Settings,
+    work: impl FnOnce() -> T,
+) -> (T, bool) {
+    const POLL: std::time::Duration = std::time::Duration::from_millis(100);
+    let (working, ended) = mpsc::channel::<()>();
+    let has_left = || settings.cancelled.load(Ordering::Relaxed);
+    let outcome = std::thread::scope(|scope| {
+        scope.spawn(move || {
+            // One request may fall between two statements.
+            while ended.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                has_left().then(|| statements.cancel());
+            }
+        });
+        (work(), working).0
+    });
+    (outcome, has_left())
 }

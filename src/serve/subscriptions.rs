@@ -205,7 +205,7 @@ async fn keep_answering(service: Arc<Service>, key: Key, query: Query, presence:
                 continue;
             };
             let own = registration.clone();
-            let answering = service.pulls.in_turn(move |settings| {
+            let answering = service.pulls.tick(move |settings| {
                 let Change { added, removed } = own.tick(at, &settings)?;
                 let rows = |side, is_added| {
                     json_rows(side).map(|rows| rows.into_iter().map(move |row| (row.into(), is_added)))

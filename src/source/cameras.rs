@@ -29,6 +29,44 @@ pub struct Recording {
     pub clip: Option<PathBuf>,
 }
 
+/// A live camera, with what the flags say of it.
+#[cfg(feature = "video")]
+#[derive(Clone)]
+pub struct CameraSource {
+    pub feed: Feed,
+    pub name: String,
+    pub calibration: Option<crate::camera::Calibration>,
+    pub options: CameraOptions,
+}
+
+/// Takes the live cameras out of `data`, and their flags out of `options`.
+#[cfg(feature = "video")]
+pub fn take_live_cameras(
+    data: &mut Vec<PathBuf>,
+    options: &mut super::ReadOptions,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<CameraSource>> {
+    let feeds = data.iter().filter_map(|path| Feed::live(path)).collect_vec();
+    data.retain(|path| Feed::live(path).is_none());
+    let names = feeds.iter().map(|feed| CameraInput::Video(feed.clone()).name()).collect_vec();
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    // A flag that names another camera may be for a clip among the files.
+    let (mut own, is_own) = (options.cameras.clone(), |camera: &Option<String>| {
+        camera.as_ref().is_none_or(|name| names.contains(name))
+    });
+    own.calibration = options.cameras.calibration.extract_if(.., |given| is_own(&given.camera)).collect();
+    own.start = options.cameras.start.extract_if(.., |given| is_own(&given.camera)).collect();
+    check_names(&names, &own)?;
+    let source = |(feed, name): (Feed, String)| {
+        let calibration = ForCamera::pick(&own.calibration, &name)
+            .map(|path| calibration::read(path, options.crs, warnings));
+        Ok(CameraSource { feed, name, calibration: calibration.transpose()?, options: own.clone() })
+    };
+    feeds.into_iter().zip(names).map(source).collect()
+}
+
 impl CameraInput {
     fn origin(&self) -> String {
         match self {

@@ -17,6 +17,8 @@ use crate::ontology::{Document, Syntax};
 
 /// Bytes from which the kind of a file is told.
 const START_BYTES: u64 = 64 * 1024;
+/// Bytes to which that grows for a table whose first lines are longer.
+pub const LONG_START_BYTES: usize = 4 << 20;
 /// Bytes in a line, or in an XML tag or text.
 pub const MAX_LINE: usize = 64 << 20;
 pub const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -53,11 +55,19 @@ impl SourceFile {
         };
         let mut content = content(path, memory.clone(), &ProgressBar::hidden()).map_err(failed)?;
         let mut start = Vec::new();
-        content
-            .by_ref()
-            .take(START_BYTES)
-            .read_to_end(&mut start)
-            .map_err(|error| unreadable(&error).on_line(&name, last_line(&start)))?;
+        let is_cut = |start: &[u8]| {
+            let is_document = matches!(start.trim_ascii_start().first(), Some(b'{' | b'[' | b'<'));
+            !is_document
+                && start.len() < LONG_START_BYTES
+                && memchr::memchr2_iter(b'\n', b'\r', start).nth(4).is_none()
+        };
+        while is_cut(&start) {
+            match content.by_ref().take(START_BYTES).read_to_end(&mut start) {
+                Ok(0) => break,
+                Ok(_) => {}
+                Err(error) => return Err(unreadable(&error).on_line(&name, last_line(&start))),
+            }
+        }
         let pipe = is_pipe.then_some(content);
         Ok(Self {
             name,

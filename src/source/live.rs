@@ -14,10 +14,15 @@ use crate::model::{Batch, Crs, Fact, HashMap, Name, Time, Value};
 use crate::ontology::{Document, Syntax};
 use crate::syntax::Prefixes;
 
+/// The most bytes in a message, or in a line of standard input.
+pub const MAX_PAYLOAD: usize = 16 << 20;
+
 pub struct Payload {
     pub bytes: Vec<u8>,
     /// By this machine's clock.
     pub arrival: Time,
+    /// Since when it may have waited at a broker. Without one, that is its arrival.
+    pub drained: Time,
 }
 
 pub struct Decoder {
@@ -56,13 +61,22 @@ impl Decoder {
         Ok(Self { options: options.clone(), is_text, count, prefixes, conversion, messages, table, audit })
     }
 
+    /// Notes the time that this source had reached in an earlier run, from which its backlog goes on.
+    pub fn resume(&mut self, reached: Time) {
+        self.messages.backlog.reached = reached;
+    }
+
     /// `crs` is that of all sources. The first geometry decides it, if nothing has.
     pub fn decode(&mut self, payloads: &[Payload], crs: &mut Option<Crs>) -> Decoded {
         let mut decoded = Decoded { batch: Batch::default(), units: Vec::new(), faults: Vec::new() };
         // Rows are read together, since starting a reader takes longer than a row.
         let mut rows = Vec::new();
-        for Payload { bytes, arrival } in payloads {
+        for Payload { bytes, arrival, drained } in payloads {
             self.count += u64::from(!self.is_text);
+            self.messages.backlog.drained = *drained;
+            if !self.is_text && decoded.is_too_large(bytes, self.place(self.count)) {
+                continue;
+            }
             let is_packet =
                 !self.is_text && bytes.first().is_some_and(|first| matches!(first, ..9 | 0x11 | 0x12 | 0xff));
             if is_packet {
@@ -81,6 +95,9 @@ impl Decoder {
             let is_break = |byte: &u8| !is_record && *byte == b'\n';
             for line in bytes.strip_suffix(b"\n").unwrap_or(bytes).split(is_break) {
                 self.count += u64::from(self.is_text);
+                if decoded.is_too_large(line, self.place(self.count)) {
+                    continue;
+                }
                 // A lone carriage return ends a line too.
                 for line in line.trim_ascii_end().split(|byte| !is_record && *byte == b'\r') {
                     let outcome =
@@ -94,6 +111,26 @@ impl Decoder {
         }
         self.add_rows(&mut rows, crs, &mut decoded);
         decoded
+    }
+
+    /// For facts that need no decoding. They all come from one station, whose clock shows `time`.
+    pub fn take_station(
+        &mut self,
+        mut batch: Batch,
+        station: &str,
+        time: Time,
+        crs: &mut Option<Crs>,
+    ) -> Result<Decoded> {
+        let is_in_metres = !batch.is_in_pixels && matches!(batch.crs, Some((Crs::Local, _)));
+        self.conversion
+            .iter_mut()
+            .filter(|_| is_in_metres)
+            .try_for_each(|conversion| conversion.place_all(&mut batch, &mut Vec::new()))?;
+        batch.crs.into_iter().try_for_each(|(own, _)| agree(own, crs))?;
+        batch.unpack_streams();
+        let units =
+            vec![Unit { facts: 0..batch.facts.len(), claim: Some((batch.names.word(station), time)) }];
+        Ok(Decoded { batch, units, faults: Vec::new() })
     }
 
     fn place(&self, count: u64) -> (&'static str, u64) {
@@ -260,6 +297,16 @@ fn agree(own: Crs, crs: &mut Option<Crs>) -> Result<()> {
 }
 
 impl Decoded {
+    /// Notes a fault if it is.
+    fn is_too_large(&mut self, bytes: &[u8], place: (&str, u64)) -> bool {
+        if bytes.len() > MAX_PAYLOAD {
+            let cause =
+                Diagnostic::new(format!("it is larger than {} MiB, which is the limit", MAX_PAYLOAD >> 20));
+            self.note(Err(cause), || String::from_utf8_lossy(&bytes[..1000]).into(), place);
+        }
+        bytes.len() > MAX_PAYLOAD
+    }
+
     fn note(&mut self, outcome: Result<()>, content: impl FnOnce() -> String, (unit, count): (&str, u64)) {
         if let Err(cause) = outcome {
             self.faults.push((content(), cause.within(format_args!("{unit} {count}"))));

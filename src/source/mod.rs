@@ -39,6 +39,8 @@ pub use self::audit::Reference;
 use self::cameras::CameraInput;
 #[cfg(not(feature = "video"))]
 pub use self::cameras::no_video;
+#[cfg(feature = "video")]
+pub use self::cameras::{CameraSource, take_live_cameras};
 pub use self::cameras::{Recording, track};
 pub use self::demo::demo_scene;
 use self::file::SourceFile;
@@ -48,7 +50,7 @@ use self::intake::Intake;
 pub use self::intake::{Spill, needs_whole_files};
 use self::kind::FileKind;
 pub use self::kind::rdf_syntax;
-pub use self::live::{Decoded, Decoder, Payload, Unit};
+pub use self::live::{Decoded, Decoder, MAX_PAYLOAD, Payload, Unit};
 pub use self::memory::{MemoryFiles, unpacked_size};
 pub use self::mot::write as write_mot;
 pub use self::options::{ReadOptions, SubjectFilter, parse_system, parse_zone};

@@ -15,7 +15,8 @@ use crate::query::{Arrangement, Settings, Watchdog};
 /// One tick of one standing query. It has borrowed that query's caches, and has a fork of the facts.
 pub struct DetachedTick {
     id: usize,
-    time: Time,
+    pub(super) time: Time,
+    delay: Duration,
     /// The watcher's generation when the tick began.
     generation: usize,
     knowledge: Knowledge,
@@ -28,7 +29,7 @@ pub struct DetachedTick {
 impl DetachedTick {
     /// The rows at this tick, which `Watcher::finish_detached` takes.
     pub fn answer(&mut self, settings: &Settings) -> Result<Arc<Rows>> {
-        let Self { knowledge, plan, cache, shared, time, listing, .. } = self;
+        let Self { knowledge, plan, cache, shared, time, delay, listing, .. } = self;
         let repaired = settings.repair.then(|| {
             // Clashes are found again at each tick, so nothing that is cached holds.
             cache.revise(Time::MIN, true);
@@ -45,8 +46,8 @@ impl DetachedTick {
             Context::new(repaired.as_ref().unwrap_or(knowledge.store.snapshot()), &knowledge.names, guard);
         let mut evaluator = Evaluator::new(plan, context, cache, shared);
         match listing {
-            Some(listing) => listing.next_items(&mut evaluator, plan, *time, Duration::ZERO).map(Arc::new),
-            None => evaluator.answer(Moment::new(*time, Duration::ZERO)),
+            Some(listing) => listing.next_items(&mut evaluator, plan, *time, *delay).map(Arc::new),
+            None => evaluator.answer(Moment::new(*time, *delay)),
         }
     }
 }
@@ -64,7 +65,8 @@ impl Watcher {
         let knowledge = &mut kb.knowledge;
         self.plan(knowledge);
         self.take_changes(knowledge);
-        knowledge.store.log.note_answered(time);
+        let delay = if self.find(id)?.spec.is_detached { Duration::ZERO } else { self.settings.delay };
+        knowledge.store.log.note_answered(time + delay);
         let (generation, listing) = (self.generation, self.find(id)?.listing);
         let Planned { plan, cache, own_shared, .. } =
             self.find(id)?.planned.as_mut().map_err(|cause| cause.clone())?;
@@ -73,6 +75,7 @@ impl Watcher {
             listing,
             id,
             time,
+            delay,
             generation,
             cache: std::mem::replace(cache, PlanCache::new(plan, knowledge.store.snapshot(), true)),
             shared: own_shared.take().unwrap_or_else(|| SharedCache::new([&**plan])),
@@ -81,25 +84,45 @@ impl Watcher {
         })
     }
 
-    /// Takes back the caches of `tick`, unless they have gone stale, and gives how its `rows` differ from the last.
+    /// Takes back the caches of `tick`, and gives how its `rows` differ from the last.
     pub fn finish_detached(
         &mut self,
         knowledge: &mut Knowledge,
         tick: DetachedTick,
-        mut rows: Arc<Rows>,
+        rows: Arc<Rows>,
     ) -> Result<Change> {
+        let (id, time) = (tick.id, tick.time);
+        let rows = self.take_back(knowledge, tick, Ok(rows))?;
+        let (standing, unsorted) = (self.find(id)?, Arrangement::default());
+        let changed = standing.advance(rows, time, knowledge, &unsorted, None)?;
+        let changed = standing.streamed(changed);
+        standing.change(&changed, time, knowledge, &unsorted)
+    }
+
+    /// Gives the rows with the names of `knowledge`. Of caches that have gone stale only the settled items are kept, whose
+    /// facts may be gone.
+    pub(super) fn take_back(
+        &mut self,
+        knowledge: &mut Knowledge,
+        mut tick: DetachedTick,
+        mut rows: Result<Arc<Rows>>,
+    ) -> Result<Arc<Rows>> {
         self.follow_reload(knowledge);
         let is_current = self.generation == tick.generation;
-        let (standing, unsorted) = (self.find(tick.id)?, Arrangement::default());
+        let standing = self.find(tick.id)?;
         standing.listing = tick.listing;
         match &mut standing.planned {
             Ok(planned) if is_current => {
                 (planned.cache, planned.own_shared) = (tick.cache, Some(tick.shared))
             }
-            _ => knowledge.translate(Arc::make_mut(&mut rows).values_mut(), &tick.knowledge.names),
+            planned => {
+                let old = &tick.knowledge.names;
+                rows.iter_mut().for_each(|rows| knowledge.translate(Arc::make_mut(rows).values_mut(), old));
+                tick.cache.timeline.change_values(|values| knowledge.translate(values, old));
+                planned.iter_mut().for_each(|planned| planned.cache.inherit(&mut tick.cache));
+            }
         }
-        let changed = standing.advance(rows, tick.time, knowledge, &unsorted, None)?;
-        standing.change(&changed, tick.time, knowledge, &unsorted)
+        rows
     }
 
     /// Makes the next tick of a detached query on a timed head its last, with the items that have not settled. False if it

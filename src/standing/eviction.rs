@@ -25,7 +25,7 @@ pub struct Eviction {
 impl Watcher {
     /// Drops the facts that no tick from `now` on will read. `now` is the watermark.
     pub fn evict(&mut self, kb: &mut KnowledgeBase, now: Time) {
-        let now = self.next_tick().map_or(now, |tick| tick.min(now));
+        let now = self.next_tick().into_iter().chain(self.slowest_tick()).fold(now, Time::min);
         self.follow_reload(&mut kb.knowledge);
         if !self.is_live && kb.remote.is_none() {
             return;

@@ -8,6 +8,7 @@ mod listing;
 mod name_recycling;
 mod planning;
 mod recorder;
+mod slow;
 mod tick;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use self::listing::Listing;
 pub use self::planning::PendingSync;
 use self::planning::{Planned, StoreSignature};
 use self::recorder::Recorder;
+use self::slow::Slow;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::eval::{Rows, SharedCache};
 use crate::kb::{KnowledgeBase, Stage, View};
@@ -58,6 +60,8 @@ pub struct Watcher {
     pub is_live: bool,
     /// Whether one-off queries are asked too, which may need any fact.
     pub has_pulls: bool,
+    /// Whether a query that proves slow gets a thread of its own. Its owner must then call `tick_slow`.
+    pub isolates_slow: bool,
     /// The other processes, on a cluster.
     pub peers: Option<Peers>,
     /// Whether each process of a cluster reports its share of every change, even an empty one.
@@ -91,6 +95,7 @@ struct Standing {
     recorder: Option<Recorder>,
     /// Which items have been reported, if the goal is a timed head.
     listing: Option<Listing>,
+    slow: Option<Slow>,
 }
 
 impl QuerySpec {
@@ -140,6 +145,7 @@ impl Watcher {
             presented: None,
             recorder: None,
             listing,
+            slow: None,
         };
         if let Some(remote) = kb.remote.as_mut().filter(|_| standing.spec.records) {
             let checkpoint = remote.database.reading(|database| database.progress(&standing.spec.name))?;
@@ -221,7 +227,7 @@ impl Watcher {
 
 impl Standing {
     fn due(&self) -> Option<Time> {
-        self.next.filter(|next| *next <= self.spec.to && !self.spec.is_detached)
+        self.next.filter(|next| *next <= self.spec.to && !self.spec.is_detached && self.slow.is_none())
     }
 
     /// Keeps this process's share of a recorded answer. Only the first process records, and only it has the rows

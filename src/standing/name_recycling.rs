@@ -37,6 +37,7 @@ impl HoldsNames for Watcher {
             arrangement: _,
             is_live: _,
             has_pulls: _,
+            isolates_slow: _,
             peers: _,
             reports_shares: _,
             next_id: _,
@@ -55,8 +56,9 @@ impl HoldsNames for Watcher {
 
 impl HoldsNames for Standing {
     fn each_name(&self, visit: &mut dyn FnMut(Name)) {
-        // A recorder keeps its rows as text.
-        let Self { planned, previous, presented, recorder: _, listing: _, id: _, spec: _, next: _ } = self;
+        // A recorder keeps its rows as text, and a slow tick has names of its own.
+        let Self { planned, previous, presented, recorder: _, listing: _, slow: _, id: _, spec: _, next: _ } =
+            self;
         previous.each_name(visit);
         presented.iter().for_each(|(rows, _)| rows.each_name(visit));
         if let Ok(Planned { plan, cache, own_shared, reads: _, remembered: _ }) = planned {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::planning::Planned;
+use super::slow::{PATIENCE, Slow};
 use super::{Change, Watcher};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::eval::{Context, Evaluator, Guard, Moment, NameAccess, SharedCache, Timeline};
@@ -19,7 +20,7 @@ use crate::snapshot::Need;
 const READ_AHEAD: Duration = Duration::of_seconds(60);
 
 /// Takes a change, the warnings that came before it, and the names that its rows had.
-type Report<'r> = &'r mut dyn FnMut(Change, Vec<Diagnostic>, &Names) -> Result<()>;
+pub(super) type Report<'r> = &'r mut dyn FnMut(Change, Vec<Diagnostic>, &Names) -> Result<()>;
 
 impl Watcher {
     /// Brings facts, plans and caches up to date for the tick at `time`.
@@ -37,6 +38,7 @@ impl Watcher {
         self.choose_view(kb, moment)?;
         let lookback = self.plans().filter_map(|(_, plan)| plan.matching_lookback()).max();
 
+        let may_delay_others = self.isolates_slow && (self.has_pulls || self.standing.len() > 1);
         let KnowledgeBase { knowledge, warnings, .. } = kb;
         let Self { standing, settings, arrangement, shared, view, is_live, reports_shares, peers, .. } = self;
         let (shared, peers) = (shared.get_or_insert_with(|| SharedCache::new([])), peers.as_ref());
@@ -46,7 +48,11 @@ impl Watcher {
             standing.next = Some(time + standing.spec.every);
             let Ok(Planned { plan, cache, .. }) = &mut standing.planned else { continue };
             let watchdog = Watchdog::new(settings);
-            let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
+            let is_last = standing.listing.is_some_and(|listing| listing.is_ending);
+            let is_slow = || may_delay_others && !is_last && watchdog.elapsed() > PATIENCE;
+            let interrupt =
+                || if is_slow() { Err(Diagnostic::new("the query is slow")) } else { watchdog.check() };
+            let guard = Guard { max_rows: settings.max_rows, interrupt: &interrupt };
             let snapshot = view.as_ref().map_or(knowledge.store.snapshot(), |(.., snapshot)| snapshot);
             let context = Context::with_access(snapshot, NameAccess::Own(&mut knowledge.names), guard);
             let mut evaluator = Evaluator::new(plan, context, cache, shared).among(peers);
@@ -55,6 +61,14 @@ impl Watcher {
                 None => evaluator.answer(moment),
             };
             warnings.extend(evaluator.into_warnings());
+            if rows.is_err() && is_slow() {
+                (standing.next, standing.slow) = (Some(time), Some(Slow::default()));
+                warnings.push(Diagnostic::note(format!(
+                    "`{}` is slow, so it is answered apart from the others, and may fall behind",
+                    standing.spec.name
+                )));
+                continue;
+            }
             let mut outcome = rows.and_then(|rows| {
                 // A tick that may be left out counts only once it has succeeded on all.
                 peers

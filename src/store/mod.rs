@@ -7,6 +7,6 @@ mod share;
 pub use self::share::Share;
 pub use memory::{Kept, MemoryStore};
 pub use postgis::{
-    Aside, Cache, Catalog, Checkpoint, Database, Delivery, Ingested, Ingestion, OwnCommits, Owners, State,
-    WriterCache, recording_owner,
+    Aside, Cache, Canceller, Catalog, Checkpoint, Database, Delivery, Ingested, Ingestion, OwnCommits,
+    Owners, State, StoredFeed, WriterCache, recording_owner,
 };

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use opencv::core::{LogLevel, Mat, Vector, set_log_level};
+use opencv::core::{self, LogLevel, Mat, Vector, set_log_level};
 use opencv::prelude::*;
 use opencv::videoio::{self, VideoCapture};
 
@@ -23,6 +23,8 @@ pub struct Capture {
     feed: Feed,
     pub rate: f64,
     has_given_rate: bool,
+    /// OpenCV's code for the turn that sets a frame upright.
+    turn: Option<i32>,
     /// Frames that a clip says it has.
     announced: f64,
     pub frames_read: usize,
@@ -66,15 +68,24 @@ impl Capture {
                 "is it plugged in, not in use, and are you in the group `video`?",
             ),
         };
-        let video = video
+        let mut video = video
             .ok()
             .filter(|video| video.is_opened().unwrap_or(false))
             .ok_or_else(|| Diagnostic::new(cause).hint(hint))?;
+        // Whether OpenCV turns frames by itself depends on its version, and 4.6 gives the angle the other way round.
+        video.set(videoio::CAP_PROP_ORIENTATION_AUTO, 0.0).map_err(opencv_failed)?;
+        let sign = if (core::get_version_major(), core::get_version_minor()) == (4, 6) { -1 } else { 1 };
         let stated = |property| video.get(property).map_err(opencv_failed);
         let own_rate = Some(stated(videoio::CAP_PROP_FPS)?).filter(|rate| (0.01..=1000.0).contains(rate));
         Ok(Self {
             rate: rate.or(own_rate).unwrap_or(USUAL_RATE),
             has_given_rate: rate.is_some(),
+            turn: match (sign * stated(videoio::CAP_PROP_ORIENTATION_META)? as i32).rem_euclid(360) {
+                90 => Some(core::ROTATE_90_CLOCKWISE),
+                180 => Some(core::ROTATE_180),
+                270 => Some(core::ROTATE_90_COUNTERCLOCKWISE),
+                _ => None,
+            },
             announced: stated(videoio::CAP_PROP_FRAME_COUNT)?,
             video,
             feed: feed.clone(),
@@ -89,10 +100,15 @@ impl Capture {
         if !self.video.read(image)? || image.empty() {
             return Ok(None);
         }
+        if let Some(turn) = self.turn {
+            core::rotate(&std::mem::take(image), image, turn)?;
+        }
         let stamp = self.video.get(videoio::CAP_PROP_POS_MSEC)? / 1000.0;
-        let clock = || Time(jiff::Timestamp::now().as_microsecond());
-        let first =
-            *self.first.get_or_insert_with(|| FirstFrame { stamp, arrival: Instant::now(), clock: clock() });
+        let first = *self.first.get_or_insert_with(|| FirstFrame {
+            stamp,
+            arrival: Instant::now(),
+            clock: Time::now(),
+        });
         let own = if matches!(self.feed, Feed::Device(_)) {
             first.arrival.elapsed().as_secs_f64()
         } else {
@@ -105,6 +121,21 @@ impl Capture {
         }
         self.frames_read += 1;
         Ok(Some(self.seconds))
+    }
+
+    /// Reads past the frames that have queued up while the stream was opened, so that the next one is live. Gives their
+    /// width and height.
+    pub fn skip_buffered(&mut self) -> Option<[f64; 2]> {
+        const LONGEST: f64 = 10.0;
+        let mut image = Mat::default();
+        loop {
+            let asked = Instant::now();
+            let seconds = self.read(&mut image).ok()??;
+            if seconds > LONGEST || self.frames_read > 1 && asked.elapsed().as_secs_f64() > 0.5 / self.rate {
+                (self.frames_read, self.seconds, self.first) = (0, 0.0, None);
+                return Some([image.cols(), image.rows()].map(f64::from));
+            }
+        }
     }
 
     pub fn is_live(&self) -> bool {

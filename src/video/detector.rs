@@ -1,5 +1,6 @@
 //! Finds road users in one image.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -27,6 +28,7 @@ const SAME_OBJECT: f64 = 0.5;
 const RIDING: f64 = 0.25;
 /// The grey that YOLO models are trained to ignore.
 const PADDING: f32 = 114.0;
+const SIZE_INPUT: &str = "orig_target_sizes";
 const EXPECTED: &str = "Wayside runs object detectors in the layouts of YOLOX, Ultralytics and DETR";
 
 pub struct Detector {
@@ -43,14 +45,20 @@ struct Network {
     image_input: String,
     /// DETR's, which says that no pixel is padding.
     mask_shape: Option<Vec<i64>>,
+    /// Whether it takes the width and the height to scale its boxes to, as RT-DETR does.
+    takes_size: bool,
 }
 
 impl Detector {
     pub fn load(options: &CameraOptions) -> Result<Self> {
         let path = hub::locate(options.model.as_deref())?;
         let (session, device) = runtime::open_session(&path)?;
-        Self::examine(session, device, &options.labels)
-            .map_err(|cause| cause.within(options.model.as_ref().unwrap_or(&path).display()))
+        let mut detector = Self::examine(session, device, &options.labels)
+            .map_err(|cause| cause.within(options.model.as_ref().unwrap_or(&path).display()))?;
+        if let Layout::Yolox { takes_rgb, .. } = &mut detector.layout {
+            *takes_rgb = hub::is_default(&path)?;
+        }
+        Ok(detector)
     }
 
     fn examine(session: Session, device: &'static str, given_labels: &[String]) -> Result<Self> {
@@ -61,7 +69,9 @@ impl Detector {
                 input.dtype().tensor_shape()?.to_vec(),
             ))
         });
-        let (masks, others): (Vec<_>, Vec<_>) = shapes.partition(|(name, ..)| name == "pixel_mask");
+        let (sizes, shapes): (Vec<_>, Vec<_>) = shapes.partition(|(name, ..)| name == SIZE_INPUT);
+        let (masks, others): (Vec<_>, Vec<_>) =
+            shapes.into_iter().partition(|(name, ..)| name == "pixel_mask");
         let (image_input, height, width) = match &others[..] {
             [(name, TensorElementType::Float32, shape)]
                 if let [-1 | 1, -1 | 3, height @ ..=8192, width @ ..=8192] = shape[..] =>
@@ -84,8 +94,12 @@ impl Detector {
             .map(|names| labels::from_metadata(&names));
         let labels = own_labels.filter(|_| given_labels.is_empty()).unwrap_or_else(|| given_labels.to_vec());
         let fixed_size = (height > 0 && width > 0).then(|| Size::new(width as i32, height as i32));
-        let mut network =
-            Network { session, image_input, mask_shape: masks.into_iter().next().map(|(.., shape)| shape) };
+        let mut network = Network {
+            session,
+            image_input,
+            takes_size: !sizes.is_empty(),
+            mask_shape: masks.into_iter().next().map(|(.., shape)| shape),
+        };
         let size = fixed_size.unwrap_or(Size::new(8 * GRID, 6 * GRID));
         let (layout, count) = network.run(vec![0.0; 3 * size.area() as usize], size, |outputs| {
             Layout::recognise(outputs, size, labels.len()).ok_or_else(|| {
@@ -156,9 +170,21 @@ impl Network {
             let ones = vec![1_i64; shape.iter().product::<i64>() as usize];
             inputs.push(("pixel_mask", Tensor::from_array((shape, ones)).map_err(failed)?.into()));
         }
+        if self.takes_size {
+            inputs.push((
+                SIZE_INPUT,
+                Tensor::from_array((vec![1, 2], vec![width, height])).map_err(failed)?.into(),
+            ));
+        }
         let results = self.session.run(inputs).map_err(failed)?;
         let outputs = results.keys().filter_map(|name| {
-            let (shape, values) = results[name].try_extract_tensor::<f32>().ok()?;
+            let floats = results[name]
+                .try_extract_tensor::<f32>()
+                .map(|(shape, values)| (shape, Cow::Borrowed(values)));
+            let labels = || results[name].try_extract_tensor::<i64>().ok().filter(|_| name == "labels");
+            let (shape, values) = floats.ok().or_else(|| {
+                labels().map(|(shape, labels)| (shape, labels.iter().map(|label| *label as f32).collect()))
+            })?;
             let (rows, columns) = (*shape.get(1)? as usize, shape[2..].iter().product::<i64>() as usize);
             (rows * columns == values.len()).then_some(Output { name, shape: [rows, columns], values })
         });

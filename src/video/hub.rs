@@ -5,11 +5,15 @@ use std::time::Duration;
 
 use indicatif::ProgressBar;
 use itertools::Itertools;
+use sha2::{Digest, Sha256};
 
 use crate::diagnostic::{Diagnostic, Result};
 
 /// YOLOX-s under Apache-2.0, from the OpenCV model zoo.
 const DEFAULT: (&str, &str) = ("opencv/object_detection_yolox", "object_detection_yolox_2022nov.onnx");
+/// The default model's revision, and the SHA-256 of its file.
+const DEFAULT_REVISION: &str = "78c368f74ce73ee28fc7a1be418a598c71b58b52";
+const DEFAULT_DIGEST: &str = "c5c2d13e59ae883e6af3b45daea64af4833a4951c92d116ec270d9ddbe998063";
 const USUAL_FILES: [&str; 3] = ["onnx/model.onnx", "model.onnx", DEFAULT.1];
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -37,6 +41,11 @@ pub fn locate(model: Option<&Path>) -> Result<PathBuf> {
     }
 }
 
+/// Whether this file is the default model, under whatever name.
+pub fn is_default(path: &Path) -> Result<bool> {
+    Ok(hex::encode(Sha256::digest(std::fs::read(path)?)) == DEFAULT_DIGEST)
+}
+
 /// As one part of a path, which cannot lead out of the cache.
 fn is_name(part: &str) -> bool {
     part.starts_with(char::is_alphanumeric)
@@ -57,7 +66,8 @@ fn download(name: &str, file: Option<&str>) -> Result<PathBuf> {
         return Ok(path);
     }
     let file = file.map_or_else(|| choose(name), |file| Ok(file.into()))?;
-    let response = get(name, &format!("{name}/resolve/main/{file}"))?;
+    let revision = if name == DEFAULT.0 { DEFAULT_REVISION } else { "main" };
+    let response = get(name, &format!("{name}/resolve/{revision}/{file}"))?;
     let progress = response
         .header("Content-Length")
         .and_then(|length| length.parse().ok())

@@ -1,5 +1,7 @@
 //! The families of detectors: what they take, and what their outputs mean.
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
 use opencv::core::Size;
 
@@ -10,13 +12,14 @@ pub struct Output<'v> {
     pub name: &'v str,
     /// Without the batch.
     pub shape: [usize; 2],
-    pub values: &'v [f32],
+    pub values: Cow<'v, [f32]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
     /// A row a grid cell: offset, logarithmic size, objectness and class scores. Some exports decode the box themselves.
-    Yolox { is_decoded: bool },
+    /// It is trained on BGR, but OpenCV's own demo gives its copy RGB.
+    Yolox { is_decoded: bool, takes_rgb: bool },
     /// Ultralytics' YOLOv5: such rows, decoded, three a cell.
     Anchored,
     /// Ultralytics from YOLOv8 on: a column a cell, with the box and the class scores.
@@ -25,6 +28,8 @@ pub enum Layout {
     Final,
     /// Logits and boxes in shares of the image. The first DETR has one more logit, for no object.
     Detr { has_no_object: bool, is_normalised: bool },
+    /// RT-DETR's own export: a label, corners and a score for each object, in three outputs.
+    Listed,
 }
 
 pub struct Candidate {
@@ -37,6 +42,9 @@ pub struct Candidate {
 impl Layout {
     /// With its number of classes, from the outputs for a blank image of `size`. `labels` is 0 if unknown.
     pub fn recognise(outputs: &[Output], size: Size, labels: usize) -> Option<(Self, usize)> {
+        if listed_outputs(outputs).is_some() {
+            return Some((Self::Listed, if labels > 0 { labels } else { 80 }));
+        }
         if let Some([logits, _]) = detr_outputs(outputs) {
             let has_no_object = logits.shape[1] == if labels > 0 { labels + 1 } else { 92 };
             // RT-DETR and its successors have 80 classes, and take colours from 0 to 1.
@@ -46,15 +54,16 @@ impl Layout {
                 logits.shape[1] - usize::from(has_no_object),
             ));
         }
-        let Output { shape: [rows, columns], values, .. } = *outputs.first()?;
+        let Output { shape: [rows, columns], ref values, .. } = *outputs.first()?;
         let fits = |count: usize, each: usize| {
             [3, 4].into_iter().any(|levels| cells(size, levels).count() * each == count)
         };
         Some(match (rows, columns) {
             // The last cell is at the far right, which shows only in a decoded box.
-            (_, 6..) if fits(rows, 1) => {
-                (Self::Yolox { is_decoded: values[(rows - 1) * columns] > 16.0 }, columns - 5)
-            }
+            (_, 6..) if fits(rows, 1) => (
+                Self::Yolox { is_decoded: values[(rows - 1) * columns] > 16.0, takes_rgb: false },
+                columns - 5,
+            ),
             (_, 6..) if fits(rows, 3) => (Self::Anchored, columns - 5),
             // A model that also segments has more rows than classes.
             (5.., _) if fits(columns, 1) => {
@@ -67,13 +76,13 @@ impl Layout {
 
     /// Whether it was trained on images that are padded to its size, not stretched.
     pub fn is_padded(self) -> bool {
-        !matches!(self, Self::Detr { .. })
+        !matches!(self, Self::Detr { .. } | Self::Listed)
     }
 
     /// For each input channel: which of blue, green and red it is, and a factor and an offset for its bytes.
     pub fn channels(self) -> [(usize, f32, f32); 3] {
         [0, 1, 2].map(|channel| match self {
-            Self::Yolox { .. } => (channel, 1.0, 0.0),
+            Self::Yolox { takes_rgb, .. } => (if takes_rgb { 2 - channel } else { channel }, 1.0, 0.0),
             Self::Detr { is_normalised: true, .. } => (
                 2 - channel,
                 1.0 / 255.0 / IMAGENET_DEVIATION[channel],
@@ -85,14 +94,16 @@ impl Layout {
 
     /// Those that score at least `least`.
     pub fn candidates(self, outputs: &[Output], size: Size, classes: usize, least: f32) -> Vec<Candidate> {
-        let Some(&Output { shape: [_, columns], values, .. }) = outputs.first() else { return Vec::new() };
+        let Some(&Output { shape: [_, columns], ref values, .. }) = outputs.first() else {
+            return Vec::new();
+        };
         let rows = values.chunks_exact(columns.max(1));
         let scored = |row: &[f32], centred: [f32; 4]| {
             let (class, score) = best(row[5..].iter().copied());
             Candidate { edges: edges(centred), score: score * row[4], class }
         };
         let all: Vec<Candidate> = match self {
-            Self::Yolox { is_decoded: false } => {
+            Self::Yolox { is_decoded: false, .. } => {
                 let likely = rows.zip(cells(size, 4)).filter(|(row, _)| row[4] >= least);
                 likely
                     .map(|(row, [x, y, stride])| {
@@ -124,6 +135,16 @@ impl Layout {
                     class: row[5] as usize,
                 })
                 .collect(),
+            Self::Listed => {
+                let Some([labels, boxes, scores]) = listed_outputs(outputs) else { return Vec::new() };
+                let all = itertools::izip!(labels, boxes.chunks_exact(4), scores);
+                all.map(|(label, row, score)| Candidate {
+                    edges: [row[0], row[1], row[2], row[3]],
+                    score: *score,
+                    class: *label as usize,
+                })
+                .collect()
+            }
             Self::Detr { has_no_object, .. } => {
                 let Some([logits, boxes]) = detr_outputs(outputs) else { return Vec::new() };
                 let sides = [size.width as f32, size.height as f32];
@@ -150,6 +171,13 @@ impl Layout {
         };
         all.into_iter().filter(|candidate| candidate.score >= least && candidate.class < classes).collect()
     }
+}
+
+fn listed_outputs<'o>(outputs: &'o [Output<'o>]) -> Option<[&'o [f32]; 3]> {
+    let named = |name: &str, columns: usize| {
+        Some(&*outputs.iter().find(|output| output.name == name && output.shape[1] == columns)?.values)
+    };
+    Some([named("labels", 1)?, named("boxes", 4)?, named("scores", 1)?])
 }
 
 /// The logits and the boxes. Names decide where both have four columns.

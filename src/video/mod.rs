@@ -16,8 +16,9 @@ use indicatif::ProgressBar;
 use itertools::Itertools;
 
 pub use self::annotate::{Caption, annotate};
-use self::capture::Capture;
-use self::detector::Detector;
+pub use self::capture::Capture;
+pub use self::detector::Detector;
+pub use self::pipeline::{Look, watch};
 use crate::camera::{CameraOptions, Feed, Filmed};
 use crate::diagnostic::{Diagnostic, Result};
 

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Instant;
 
 use indicatif::ProgressBar;
@@ -22,47 +22,77 @@ use crate::model::Duration;
 
 const FULL_SIDE: u16 = 640;
 const ACCURACY: f64 = 0.95;
-/// Key frames that may wait for the detector.
+/// Key frames that may wait for the detector, and those that a live camera lets wait, since each adds to its delay.
 const QUEUE: usize = 4;
+const LIVE_QUEUE: usize = 2;
 
 /// The first frame of a micro-batch, and the times of the members that came before it.
-struct Step<T> {
-    bridged: Vec<f64>,
+pub struct Look<T> {
+    pub skipped: Vec<f64>,
+    /// How many of those the detector had no time for.
+    pub dropped: usize,
     /// `None` after the last frame.
-    first: Option<(f64, T)>,
+    pub seen: Option<(f64, T)>,
 }
+
+/// Takes each look, and gives whether to go on.
+type Take<'t> = &'t mut dyn FnMut(Look<Vec<Detection>>) -> bool;
 
 /// `None` for a still frame.
 type Picture = Option<(Mat, Histogram)>;
 
+/// Hands each look to `take`. Gives whether the camera has stopped sending.
+pub fn watch(
+    capture: &mut Capture,
+    detector: &mut Detector,
+    options: &CameraOptions,
+    take: Take,
+) -> Result<bool> {
+    let (decoded, detected) = drive(capture, detector, options, &ProgressBar::hidden(), take);
+    detected.map(|_| !matches!(decoded, Ok(None)))
+}
+
+/// Gives what has ended the source early, and how many frames were detected at each side.
+fn drive(
+    capture: &mut Capture,
+    detector: &mut Detector,
+    options: &CameraOptions,
+    progress: &ProgressBar,
+    take: Take,
+) -> (Result<Option<Diagnostic>>, Result<BTreeMap<i32, usize>>) {
+    let ((pictures_in, pictures_out), (detections_in, detections_out)) =
+        (sync_channel(QUEUE), sync_channel(QUEUE));
+    let waiting = AtomicUsize::new(0);
+    std::thread::scope(|scope| {
+        let decoding =
+            scope.spawn(|| decode(capture, options, progress, &waiting, pictures_in).map_err(opencv_failed));
+        let detecting = scope.spawn(|| detect(detector, options, pictures_out, &waiting, detections_in));
+        detections_out.into_iter().all(take);
+        (joined(decoding), joined(detecting))
+    })
+}
+
 pub fn run(
     mut capture: Capture,
-    detector: Detector,
+    mut detector: Detector,
     options: &CameraOptions,
     progress: &ProgressBar,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Filmed> {
-    let (started, device, waiting) = (Instant::now(), detector.device, AtomicUsize::new(0));
-    let ((pictures_in, pictures_out), (detections_in, detections_out)) = (sync_channel(QUEUE), channel());
-    let mut tracker = Tracker::default();
-    let (decoded, detected) = std::thread::scope(|scope| {
-        let decoding = scope
-            .spawn(|| decode(&mut capture, options, progress, &waiting, pictures_in).map_err(opencv_failed));
-        let detecting = scope.spawn(|| detect(detector, options, pictures_out, &waiting, detections_in));
-        for Step { bridged, first } in detections_out {
-            bridged.into_iter().for_each(|seconds| tracker.skip(seconds));
-            first
-                .into_iter()
-                .for_each(|(seconds, detections): (f64, Vec<Detection>)| tracker.step(seconds, &detections));
-        }
-        (joined(decoding), joined(detecting))
-    });
+    let (started, device, mut tracker, mut late) = (Instant::now(), detector.device, Tracker::default(), 0);
+    let (decoded, detected) =
+        drive(&mut capture, &mut detector, options, progress, &mut |Look { skipped, dropped, seen }| {
+            skipped.into_iter().for_each(|seconds| tracker.skip(seconds));
+            seen.into_iter().for_each(|(seconds, detections)| tracker.step(seconds, &detections));
+            late += dropped;
+            true
+        });
     let footage = tracker.finish(1);
     let (sides, trouble) = match (detected, decoded) {
         (Ok(sides), Ok(trouble)) => (sides, trouble),
         (Err(cause), _) | (_, Err(cause)) if footage.frames.is_empty() => return Err(cause),
         (Err(cause), _) | (_, Err(cause)) => {
-            (BTreeMap::new(), vec![cause.hint("the facts up to there are kept")])
+            (BTreeMap::new(), Some(cause.hint("the facts up to there are kept")))
         }
     };
     if footage.frames.is_empty() {
@@ -71,6 +101,11 @@ pub fn run(
         );
     }
     warnings.extend(trouble);
+    if late * 4 > capture.frames_read {
+        let cause =
+            Diagnostic::new(format!("the detector was behind for {late} of {} frames", capture.frames_read));
+        warnings.push(cause.hint("use a smaller model or --detect-width"));
+    }
     warnings.push(Diagnostic::note(format!(
         "{} and {}, at {:.0} frames a second; the detector saw {} on {device}",
         counted(footage.frames.len(), "frame"),
@@ -87,14 +122,14 @@ fn decode(
     options: &CameraOptions,
     progress: &ProgressBar,
     waiting: &AtomicUsize,
-    out: SyncSender<Step<Picture>>,
-) -> opencv::Result<Vec<Diagnostic>> {
+    out: SyncSender<Look<Picture>>,
+) -> opencv::Result<Option<Diagnostic>> {
     let mut windows = Windows::new(options.latency.map(Duration::seconds), !options.detect_still);
-    let (mut image, mut bridged, mut trouble, mut late) = (Mat::default(), Vec::new(), Vec::new(), 0);
+    let (mut image, mut skipped, mut trouble, mut dropped) = (Mat::default(), Vec::new(), None, 0);
     let bytes_a_frame = capture.bytes_a_frame();
     while capture.frames_read == 0 || !options.stop.load(Ordering::Relaxed) {
         let Some(seconds) = capture.read(&mut image)? else {
-            trouble.extend(capture.early_end());
+            trouble = capture.early_end();
             break;
         };
         if options.duration.is_some_and(|duration| seconds > duration.seconds()) {
@@ -102,39 +137,40 @@ fn decode(
         }
         progress.inc(bytes_a_frame);
         // A live camera does not wait, so a detector that is behind gets longer batches.
-        let is_behind = capture.is_live() && waiting.load(Ordering::Relaxed) >= QUEUE;
-        late += usize::from(is_behind);
+        let is_behind = capture.is_live() && waiting.load(Ordering::Relaxed) >= LIVE_QUEUE;
+        dropped += usize::from(is_behind);
         let picture = match if is_behind { Role::Member } else { windows.place(&image, seconds)? } {
             Role::Member => {
-                bridged.push(seconds);
+                skipped.push(seconds);
                 continue;
             }
             Role::Still => None,
             Role::Key(histogram) => Some((std::mem::take(&mut image), histogram)),
         };
         waiting.fetch_add(1, Ordering::Relaxed);
-        if out.send(Step { bridged: std::mem::take(&mut bridged), first: Some((seconds, picture)) }).is_err()
+        if out
+            .send(Look {
+                skipped: std::mem::take(&mut skipped),
+                dropped: std::mem::take(&mut dropped),
+                seen: Some((seconds, picture)),
+            })
+            .is_err()
         {
             break;
         }
     }
     // If nobody listens, the detector has failed, and says why.
-    let _ = out.send(Step { bridged, first: None });
-    if late * 4 > capture.frames_read {
-        let cause =
-            Diagnostic::new(format!("the detector was behind for {late} of {} frames", capture.frames_read));
-        trouble.push(cause.hint("use a smaller model or --detect-width"));
-    }
+    let _ = out.send(Look { skipped, dropped, seen: None });
     Ok(trouble)
 }
 
 /// Gives how many frames were detected at each side.
 fn detect(
-    mut detector: Detector,
+    detector: &mut Detector,
     options: &CameraOptions,
-    pictures: Receiver<Step<Picture>>,
+    pictures: Receiver<Look<Picture>>,
     waiting: &AtomicUsize,
-    out: Sender<Step<Vec<Detection>>>,
+    out: SyncSender<Look<Vec<Detection>>>,
 ) -> Result<BTreeMap<i32, usize>> {
     let mut pyramid = match detector.fixed_size {
         Some(size) => Pyramid::new(size.width.max(size.height), 1.0),
@@ -144,9 +180,9 @@ fn detect(
         ),
     };
     let (mut detections, mut sides) = (Vec::new(), BTreeMap::new());
-    for Step { bridged, first } in pictures {
-        let time = first.as_ref().map(|(seconds, _)| *seconds);
-        if let Some((seconds, Some((image, histogram)))) = first {
+    for Look { skipped, dropped, seen } in pictures {
+        let time = seen.as_ref().map(|(seconds, _)| *seconds);
+        if let Some((seconds, Some((image, histogram)))) = seen {
             let side;
             (detections, side) = pyramid.detect(seconds, histogram, |side| detector.detect(&image, side))?;
             detections
@@ -156,8 +192,12 @@ fn detect(
             *sides.entry(side).or_default() += 1;
         }
         waiting.fetch_sub(usize::from(time.is_some()), Ordering::Relaxed);
-        // The tracker listens until this thread ends.
-        let _ = out.send(Step { bridged, first: time.map(|seconds| (seconds, detections.clone())) });
+        if out
+            .send(Look { skipped, dropped, seen: time.map(|seconds| (seconds, detections.clone())) })
+            .is_err()
+        {
+            break;
+        }
     }
     Ok(sides)
 }

@@ -4,57 +4,11 @@ use std::io::{BufRead, BufReader};
 
 use serde_json::{Value as Json, json};
 
-use crate::common::{Database, Folder};
-use crate::running::{Running, eventually};
+use crate::common::Database;
+use crate::running::eventually;
+use crate::served::{Server, outcome};
 
 const FAST: &str = "fast(v) : speed(v, kmh)[last, 2s], kmh > 50";
-
-struct Server {
-    running: Running,
-    base: String,
-    folder: Folder,
-}
-
-impl Server {
-    fn start(flags: &str) -> Self {
-        let folder = Folder::new().with("secret.cq", "secret(x) : Car(x)");
-        let running = Running::start(&folder, &format!("serve --listen 127.0.0.1:0 {flags}"));
-        let base = format!("http://{}", running.address("http").trim_end_matches('/'));
-        Self { running, base, folder }
-    }
-
-    fn request(&self, method: &str, path: &str) -> ureq::Request {
-        ureq::request(method, &format!("{}{path}", self.base))
-    }
-
-    fn get(&self, path: &str) -> (u16, String) {
-        outcome(self.request("GET", path).call())
-    }
-
-    fn post(&self, path: &str, body: &str) -> (u16, Json) {
-        let (status, text) = outcome(self.request("POST", path).send_string(body));
-        (status, serde_json::from_str(&text).unwrap())
-    }
-
-    #[track_caller]
-    fn refuses(&self, path: &str, body: &str, status: u16, part: &str) {
-        let (got, reply) = self.post(path, body);
-        assert!(got == status && reply["error"].as_str().unwrap().contains(part), "{got} {reply}");
-    }
-
-    /// Five stations agree on the time, and `car0` has this speed.
-    fn report(&self, second: u32, kmh: u32) {
-        let lines: String = (0..5)
-            .map(|car| format!("speed(car{car}, {}) @ {second}\n", if car == 0 { kmh } else { 10 }))
-            .collect();
-        assert_eq!(self.post("/api/facts", &lines), (200, json!({"facts": 5})));
-    }
-}
-
-fn outcome(result: Result<ureq::Response, ureq::Error>) -> (u16, String) {
-    let reply = ureq::OrAnyStatus::or_any_status(result).unwrap();
-    (reply.status(), reply.into_string().unwrap())
-}
 
 #[test]
 fn a_query_gets_what_the_command_line_prints() {

@@ -12,7 +12,8 @@ use crate::common::Folder;
 use crate::running::{eventually, signal};
 
 /// As the manual gives them.
-const SETTINGS: &str = "persistence true\nmax_queued_messages 0\nmax_inflight_messages 10000\n";
+const SETTINGS: &str =
+    "persistence true\nqueue_qos0_messages true\nmax_queued_messages 0\nmax_inflight_messages 10000\n";
 
 pub struct Mosquitto {
     pub port: u16,
@@ -43,24 +44,18 @@ impl Mosquitto {
         format!("mqtt://127.0.0.1:{}/{topic}", self.port)
     }
 
-    /// Returns once the broker has confirmed each message.
     pub fn publish(&self, topic: &str, messages: impl IntoIterator<Item = Vec<u8>>) {
-        let messages = Vec::from_iter(messages);
-        let (client, mut connection) =
-            Client::new(MqttOptions::new("sender", "127.0.0.1", self.port), messages.len());
-        let sent = messages
-            .into_iter()
-            .map(|message| client.publish(topic, QoS::AtLeastOnce, false, message).unwrap())
-            .count();
-        let confirmed = connection
-            .iter()
-            .filter(|event| matches!(event.as_ref().unwrap(), Event::Incoming(Packet::PubAck(_))));
-        assert_eq!(confirmed.take(sent).count(), sent);
+        publish(self.port, topic, messages);
+    }
+
+    pub fn signal(&self, name: &str) {
+        signal(self.child.as_ref().unwrap(), name);
     }
 
     pub fn stop(&mut self) {
         if let Some(mut child) = self.child.take() {
-            signal(&child, "TERM");
+            // A test may have frozen it.
+            ["TERM", "CONT"].into_iter().for_each(|name| signal(&child, name));
             child.wait().unwrap();
         }
     }
@@ -74,6 +69,20 @@ impl Mosquitto {
         self.child = Some(started.expect("this test needs Mosquitto: run it with scripts/test"));
         eventually(|| "the broker".into(), || TcpStream::connect(("127.0.0.1", self.port)).is_ok());
     }
+}
+
+/// Returns once the broker has confirmed each message.
+pub fn publish(port: u16, topic: &str, messages: impl IntoIterator<Item = Vec<u8>>) {
+    let messages = Vec::from_iter(messages);
+    let (client, mut connection) = Client::new(MqttOptions::new("sender", "127.0.0.1", port), messages.len());
+    let sent = messages
+        .into_iter()
+        .map(|message| client.publish(topic, QoS::AtLeastOnce, false, message).unwrap())
+        .count();
+    let confirmed = connection
+        .iter()
+        .filter(|event| matches!(event.as_ref().unwrap(), Event::Incoming(Packet::PubAck(_))));
+    assert_eq!(confirmed.take(sent).count(), sent);
 }
 
 impl Drop for Mosquitto {

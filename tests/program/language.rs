@@ -169,3 +169,40 @@ fn windows_share_the_pulses_of_a_rule() {
     let plan = folder.feed(&["explain", "-e", query, "--data", "d.facts"], "").succeeded().stdout;
     assert!(plan.contains("read speed(v, _)[0s]  (11 rows)"), "{plan}");
 }
+
+#[test]
+fn every_bounded_distance_is_a_spatial_join_with_the_answer_of_a_product() {
+    let (folder, pair) = (
+        Folder::new(),
+        "Vehicle(v), Vehicle(w), pos(v, p)[last, 1s], pos(w, o)[last, 1s], speed(v, s)[last, 1s]",
+    );
+    let bounds = [
+        ("near(p, o, s)", "distance(p, o) + 0 <= s"),
+        ("near(o, p, 20 + s / 2)", "distance(p, o) + 0 <= 20 + s / 2"),
+        (
+            "gap = distance(footprint(v), footprint(w)), gap < 30m",
+            "distance(footprint(v), footprint(w)) + 0 < 30m",
+        ),
+        ("gap = distance(p, o), s > gap", "s > distance(p, o) + 0"),
+        ("intersects(buffer(p, 20), footprint(w))", "holds(intersects(buffer(p, 20), footprint(w))) = true"),
+    ];
+    for (bound, disguised) in bounds {
+        let rule = |bound: &str| format!("q(v, w) : {pair}, {bound}, v != w");
+        let plan = |rule: &str| {
+            folder.feed(&["explain", "-e", rule, "--data", "demo", "--at", "30"], "").succeeded().stdout
+        };
+        assert!(
+            plan(&rule(bound)).contains("R-tree join") && !plan(&rule(disguised)).contains("R-tree join"),
+            "{bound}"
+        );
+        let timed =
+            |bound: &str| format!("q(v, w) @ t : heading(v, _)[every 10s] @ t, {pair}, {bound}, v != w");
+        assert!(plan(&timed(bound)).contains("spatial join"), "{bound}");
+        for (rule, flags) in
+            [(&rule as &dyn Fn(&str) -> String, "--data demo --every 10s"), (&timed, "--data demo")]
+        {
+            let rows = folder.query(&rule(bound), flags).rows();
+            assert!(rows != json!([]) && rows == folder.query(&rule(disguised), flags).rows(), "{bound}");
+        }
+    }
+}

@@ -91,3 +91,27 @@ fn data_can_come_from_a_pipe() {
     let arguments = ["query", "-e", "q(v) : Bus(v)", "--data", "/dev/stdin", "--format", "json"];
     assert_eq!(Folder::new().feed(&arguments, TABLE).rows(), json!([["v2"]]));
 }
+
+#[test]
+fn a_header_of_fifty_thousand_columns_is_read_whole() {
+    let (titles, cells): (String, String) = (0..50_000).map(|column| (format!("c{column},"), ",")).unzip();
+    let folder = Folder::new().with("wide.csv", format!("{titles}id,time,x,y\n{cells}a,1,2,3\n"));
+    assert_eq!(
+        folder.query("q(v, p) : pos(v, p)[1s]", "--data wide.csv --crs local").rows(),
+        json!([["a", "POINT(2 3)"]])
+    );
+}
+
+#[test]
+fn a_gateways_time_of_reception_may_be_in_seconds_or_in_milliseconds() {
+    let record =
+        include_str!("../formats/field/cases/orange-v2-low-frequency/cam.jsonl").lines().next().unwrap();
+    for stamp in ["1704067200040", "1704067200", "1704067200.04"] {
+        let folder = Folder::new().with("cam.jsonl", record.replace("1704067200040", stamp));
+        assert_eq!(
+            folder.query("q(t) : pos(_, _)[all] @ t", "--data cam.jsonl").rows(),
+            json!([[1_704_067_200]]),
+            "{stamp}"
+        );
+    }
+}

@@ -3,6 +3,9 @@
 mod clips;
 #[path = "../common/mod.rs"]
 mod common;
+mod live;
+#[path = "../live/running.rs"]
+mod running;
 mod servers;
 
 use std::io::{BufRead, BufReader};
@@ -29,7 +32,7 @@ fn every_layout_finds_the_same_road_users_in_the_same_places() {
     let query = "kind(v, 1) : Car(v), pos(v, p)[at 1], near(p, POINT(180 -280), 4)
         kind(v, 2) : Pedestrian(v), pos(v, p)[at 1], near(p, POINT(512 -125), 4)
         q(kind, c, camera, n) : kind(v, kind), colour(v, c), seenBy(v, camera), box(v, n)[count, all]";
-    for model in ["yolox", "yolov5", "yolov8", "yolov10", "detr"] {
+    for model in ["yolox", "yolov5", "yolov8", "yolov10", "detr", "rt-detr"] {
         let rows = folder.query(query, &format!("--data clip.mp4 --model {model}.onnx")).rows();
         assert_eq!(rows, json!([[1, "Red", "clip", 50], [2, "Blue", "clip", 50]]), "{model}");
     }
@@ -139,6 +142,21 @@ fn a_truncated_clip_keeps_its_frames_or_says_why_not() {
 }
 
 #[test]
+fn a_clip_that_is_tagged_as_turned_is_read_upright() {
+    let folder = clips::folder("clip.mp4", 25, |_| vec![(Rect::new(40, 60, 80, 40), RED)]);
+    let mut bytes = std::fs::read(folder.path().join("clip.mp4")).unwrap();
+    let matrix = bytes.windows(4).position(|name| name == b"tkhd").unwrap() + 44;
+    // Quarter turns clockwise, as phones write them, each with the middle of the car's lower edge.
+    for ([cos, sin], foot) in [([0, 1], "280 -120"), ([-1, 0], "560 -300"), ([0, -1], "80 -600")] {
+        let entries = [cos, sin, 0, -sin, cos].map(|entry: i32| (entry << 16).to_be_bytes());
+        bytes[matrix..matrix + 20].copy_from_slice(&entries.concat());
+        folder.write("clip.mp4", &bytes);
+        let query = format!("q(v) : Car(v), pos(v, p)[last, 1s], near(p, POINT({foot}), 5)");
+        assert_eq!(folder.query(&query, CLIP).rows(), json!([["clip_1"]]), "{foot}");
+    }
+}
+
+#[test]
 fn a_wrong_model_or_runtime_is_named() {
     let folder = clips::folder("clip.mp4", 3, crossing).with("notes.mp4", "no film");
     let with = |model: &str| folder.query(FRAMES, &format!("--data clip.mp4 --model {model}"));
@@ -176,7 +194,11 @@ fn a_model_is_downloaded_by_name_once() {
 
 fn live(rounds: usize) -> (Folder, String) {
     let folder = clips::folder("clip.ts", 200, |frame| vec![(Rect::new(40 + 2 * frame, 240, 80, 40), RED)]);
-    let port = servers::camera(std::fs::read(folder.path().join("clip.ts")).unwrap(), rounds);
+    let port = servers::camera(
+        std::fs::read(folder.path().join("clip.ts")).unwrap(),
+        &[rounds],
+        std::time::Duration::from_millis(20),
+    );
     (folder, format!("rtsp://viewer:secret@127.0.0.1:{port}/gate"))
 }
 

@@ -21,41 +21,46 @@ fn header<'r>(request: &'r [String], name: &str) -> Option<&'r str> {
         .map(|(_, value)| value)
 }
 
-/// Sends an MPEG transport stream to one viewer, `rounds` times, and hangs up. Gives its port.
-pub fn camera(stream: Vec<u8>, rounds: usize) -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+/// Sends an MPEG transport stream to one viewer after another, to each for its `rounds`, with a `pause` after each packet.
+/// Gives its port.
+pub fn camera(stream: Vec<u8>, rounds: &[usize], pause: Duration) -> u16 {
+    let (listener, rounds) = (TcpListener::bind("127.0.0.1:0").unwrap(), rounds.to_vec());
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
-        let (mut viewer, _) = listener.accept().unwrap();
-        loop {
-            let asked = request(&viewer);
-            let description = "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=-\r\nt=0 0\r\nm=video 0 RTP/AVP 33\r\na=control:video\r\n";
-            let rest = match asked[0].split(' ').next().unwrap() {
-                "DESCRIBE" => format!(
-                    "Content-Type: application/sdp\r\nContent-Length: {}\r\n\r\n{description}",
-                    description.len()
-                ),
-                "SETUP" => "Session: 1\r\nTransport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n\r\n".into(),
-                _ => "\r\n".into(),
-            };
-            write!(viewer, "RTSP/1.0 200 OK\r\nCSeq: {}\r\n{rest}", header(&asked, "CSeq").unwrap()).unwrap();
-            if asked[0].starts_with("PLAY") {
-                break;
-            }
-        }
-        let payloads = stream.chunks(7 * 188);
-        for (payload, number) in payloads.clone().cycle().take(rounds * payloads.len()).zip(0_u16..) {
-            let (length, number) = ((12 + payload.len() as u16).to_be_bytes(), number.to_be_bytes());
-            if viewer
-                .write_all(&[&[b'$', 0][..], &length, &[0x80, 33], &number, &[0; 8], payload].concat())
-                .is_err()
-            {
-                return;
-            }
-            std::thread::sleep(Duration::from_millis(20));
-        }
+        rounds.into_iter().for_each(|rounds| show(listener.accept().unwrap().0, &stream, rounds, pause))
     });
     port
+}
+
+fn show(mut viewer: TcpStream, stream: &[u8], rounds: usize, pause: Duration) {
+    loop {
+        let asked = request(&viewer);
+        let description =
+            "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=-\r\nt=0 0\r\nm=video 0 RTP/AVP 33\r\na=control:video\r\n";
+        let rest = match asked[0].split(' ').next().unwrap() {
+            "DESCRIBE" => format!(
+                "Content-Type: application/sdp\r\nContent-Length: {}\r\n\r\n{description}",
+                description.len()
+            ),
+            "SETUP" => "Session: 1\r\nTransport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n\r\n".into(),
+            _ => "\r\n".into(),
+        };
+        write!(viewer, "RTSP/1.0 200 OK\r\nCSeq: {}\r\n{rest}", header(&asked, "CSeq").unwrap()).unwrap();
+        if asked[0].starts_with("PLAY") {
+            break;
+        }
+    }
+    let payloads = stream.chunks(7 * 188);
+    for (payload, number) in payloads.clone().cycle().take(rounds * payloads.len()).zip(0_u16..) {
+        let (length, number) = ((12 + payload.len() as u16).to_be_bytes(), number.to_be_bytes());
+        if viewer
+            .write_all(&[&[b'$', 0][..], &length, &[0x80, 33], &number, &[0; 8], payload].concat())
+            .is_err()
+        {
+            return;
+        }
+        std::thread::sleep(pause);
+    }
 }
 
 /// Has `makers/blobs`, and ends after one download of it. Gives its address.

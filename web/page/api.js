@@ -30,6 +30,7 @@ import { state } from "./state.js";
  * @property {number | null} watermark
  * @property {number | null} silence
  * @property {boolean} has_feeds
+ * @property {{source: string, condition: string, holds_time: boolean}[]} feeds
  * @property {string} zone
  * @property {string[]} sources
  * @property {string[]} findings

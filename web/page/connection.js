@@ -42,6 +42,11 @@ async function poll() {
 function feedSign() {
   const { status, outage } = state;
   if (outage) return ["down", outage];
+  const broken = status?.feeds.find((feed) => feed.condition !== "up");
+  if (broken) {
+    const words = broken.condition === "down" ? "is down" : "is catching up";
+    return [broken.condition === "down" ? "down" : "silent", `${broken.source} ${words}${broken.holds_time ? ", so time is held" : ""}`];
+  }
   if (!status?.live) return status?.has_feeds ? ["silent", "Waiting for the feed"] : ["", ""];
   const seconds = Math.floor(status.silence ?? 0);
   return seconds < SILENT_AFTER ? ["live", "Live"] : ["silent", `No data for ${counted(seconds, "second")}`];

@@ -80,4 +80,6 @@ test("it waits for a feed, follows it, tells when it is dead, and outlives a res
   await eventually(() => onMap(page), cars("van"));
   await says(page, "#feed", "Live");
   await says(page, "#rows td:nth-child(2)", "van0");
+  broker.kill();
+  await says(page, "#feed", `${topic} is down, so time is held`);
 });

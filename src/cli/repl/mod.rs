@@ -110,6 +110,7 @@ impl Repl<'_> {
         };
         self.is_busy.store(false, Ordering::Relaxed);
         match outcome {
+            Err(error) if console::has_output_failed() => return Err(error),
             Err(error) if !self.is_interactive && self.shared.printer().format == Format::Json => {
                 print(|out| write_error(&error.to_string(), out))?
             }

@@ -109,16 +109,15 @@ impl<'e, 'a> DistributedBody<'e, 'a> {
     ) -> Result<(Placed, usize)> {
         let [left, right] = pair.each_ref().map(|child| self.nodes[&child.id].project(&child.shared));
         let rule = self.body.rule;
-        let ([left, right], corner) = match spatial {
+        let ([left, right], tile) = match spatial {
             Some(index) if ![left.at, right.at].contains(&Placement::Everywhere) => {
-                let (sides, corner) = self.by_tile(node, [left, right], &rule.conditions[index])?;
-                (sides, Some(corner))
+                let (sides, tile) = self.by_tile(node, [left, right], &rule.conditions[index])?;
+                (sides, Some(tile))
             }
             _ => (self.meet(left, right, "a join")?, None),
         };
         self.fetch_poses(&join_tests(node, rule), &[&left, &right])?;
-        let (joined, done) =
-            self.body.join_sides(node, [&left.bindings, &right.bindings], spatial, corner)?;
+        let (joined, done) = self.body.join_sides(node, [&left.bindings, &right.bindings], spatial, tile)?;
         let placed = Placed::new(joined, left.joined_at(&right));
         // Which other columns a spatial join keeps depends on the rows.
         Ok((

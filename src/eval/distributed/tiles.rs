@@ -16,7 +16,7 @@ use crate::eval::bindings::Bindings;
 use crate::eval::{Rows, parallel};
 use crate::model::{Bounds, Name, Value, number_text};
 use crate::peers::Portable;
-use crate::plan::{Condition, Node};
+use crate::plan::{Condition, Node, Radius};
 use crate::spatial::widen;
 
 /// From each process, to cut the tiles by.
@@ -96,14 +96,26 @@ impl Tiles {
 }
 
 impl DistributedBody<'_, '_> {
-    /// Also gives the corner of this process's tile.
+    /// Also gives the corner of this process's tile, and the left side's margin.
     pub fn by_tile(
         &mut self,
         node: &Node,
         sides: [Placed; 2],
         condition: &Condition,
-    ) -> Result<([Placed; 2], Coord)> {
-        let (a, b, metres) = condition.proximity().expect("the planner joins spatially only by proximity");
+    ) -> Result<([Placed; 2], (Coord, f64))> {
+        let (a, b, radius) = condition.proximity().expect("the planner joins spatially only by proximity");
+        let metres = match radius {
+            Radius::Fixed(metres) => metres,
+            Radius::Variable(variable) => {
+                let columns = sides
+                    .iter()
+                    .filter_map(|side| Some((&side.bindings.rows, side.bindings.column(variable)?)));
+                let own = columns
+                    .flat_map(|(rows, column)| rows.iter().filter_map(move |row| row[column].number()))
+                    .fold(0.0, f64::max);
+                self.body.evaluator.peers().all_gather_plain(own)?.into_iter().fold(0.0, f64::max)
+            }
+        };
         let may_repeat = sides.each_ref().map(|side| side.at == Placement::Apart);
         let sides = sides.map(|side| in_order(side.bindings));
         let columns = sides.each_ref().map(|side| side.column(a).or(side.column(b)).unwrap_or_default());
@@ -144,7 +156,7 @@ impl DistributedBody<'_, '_> {
         });
         let corner = tiles.tiling.corner(peers.partition.rank);
         tiles.tiling.adapt(&mut probed, peers.partition.count);
-        Ok((placed, corner))
+        Ok((placed, (corner, metres)))
     }
 
     fn boxes(&self, rows: &Rows, column: usize, margin: f64) -> Vec<Option<Bounds>> {

@@ -217,7 +217,7 @@ impl RuleResolver<'_, '_> {
             return Err(place.error("`passes` needs a geometry, not `_`"));
         }
         match literal.negated {
-            true => self.conditions.push(Condition { kind: ConditionKind::Absent(atom), place }),
+            true => self.conditions.push(Condition::new(ConditionKind::Absent(atom), place)),
             false if atom.inputs().is_empty() => {
                 let is_unwindowed = literal.window.is_none() && literal.time.is_none();
                 if is_unwindowed && matches!(atom.source, Source::Timed(_)) {
@@ -225,7 +225,7 @@ impl RuleResolver<'_, '_> {
                 }
                 self.atoms.push(atom);
             }
-            false => self.conditions.push(Condition { kind: ConditionKind::Lookup(atom), place }),
+            false => self.conditions.push(Condition::new(ConditionKind::Lookup(atom), place)),
         }
         Ok(())
     }
@@ -381,7 +381,7 @@ impl RuleResolver<'_, '_> {
             }
             _ => ConditionKind::Test { test, operands, negated: literal.negated },
         };
-        self.conditions.push(Condition { kind, place });
+        self.conditions.push(Condition::new(kind, place));
         Ok(())
     }
 }

@@ -27,7 +27,7 @@ impl<'a> RuleResolver<'_, 'a> {
             Expr::Term(term) => term,
             computed => {
                 let variable = fresh(&mut self.variables, &place);
-                self.conditions.push(Condition { kind: ConditionKind::Bind(variable, computed), place });
+                self.conditions.push(Condition::new(ConditionKind::Bind(variable, computed), place));
                 Term::Variable(variable)
             }
         })

@@ -78,6 +78,8 @@ fn line_end(text: &str) -> char {
 
 /// Each of the first lines, split in each way.
 fn candidates(start: &str) -> impl Iterator<Item = Header> {
+    let is_cut = start.len() >= crate::source::file::LONG_START_BYTES;
+    let start = if is_cut { &start[..start.rfind(line_end(start)).unwrap_or(0)] } else { start };
     let lines = start.split(line_end(start)).enumerate();
     let lines = lines.filter(|(_, line)| !line.starts_with("* ")).take(MAX_PREAMBLE);
     lines.cartesian_product(SEPARATORS).filter_map(move |((preamble, line), separator)| {

@@ -27,6 +27,15 @@ pub enum Stamp {
 }
 
 impl Stamp {
+    /// How far apart the instants are that fit, if there are many.
+    pub fn period(self) -> Option<Duration> {
+        match self {
+            Self::Delta(_) => Some(Duration(65_536 * MILLISECOND)),
+            Self::InMinute(None, ..61_000) => Some(Duration(MINUTE)),
+            _ => None,
+        }
+    }
+
     /// The instant nearest to `near` that fits.
     pub fn resolve(self, near: Time) -> Time {
         match self {

@@ -1,5 +1,6 @@
 //! V2X messages one at a time, as they arrive.
 
+use super::backlog::Backlog;
 use super::events::Events;
 use super::junction::Junctions;
 use super::message::{Message, Skip};
@@ -9,6 +10,7 @@ use crate::model::{Batch, Crs, Time};
 use crate::source::audit::Audit;
 
 pub struct LiveMessages {
+    pub backlog: Backlog,
     audit: Audit,
     senders: Senders,
     events: Events,
@@ -17,8 +19,8 @@ pub struct LiveMessages {
 
 impl Default for LiveMessages {
     fn default() -> Self {
-        let (senders, events, junctions) = Default::default();
-        Self { audit: Audit::live(), senders, events, junctions }
+        let (backlog, senders, events, junctions) = Default::default();
+        Self { backlog, audit: Audit::live(), senders, events, junctions }
     }
 }
 
@@ -56,6 +58,15 @@ impl LiveMessages {
                 return Err(Diagnostic::new(format!("the V2X message is damaged: {cause}")));
             }
         };
+        let stamp = match &message {
+            Message::Station(station) => Some(station.stamp),
+            Message::Perception(perception) => Some(perception.stamp),
+            Message::Signals(junctions) => junctions.first().map(|signals| signals.stamp),
+            Message::Map(_) | Message::Event(_) => None,
+        };
+        let arrival = stamp
+            .filter(|_| noted.is_none())
+            .map_or(Ok(arrival), |stamp| self.backlog.reception(stamp, arrival))?;
         if matches!(message, Message::Event(_)) {
             self.events.forget_ended(noted.unwrap_or(arrival));
         }

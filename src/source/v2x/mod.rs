@@ -1,5 +1,6 @@
 //! V2X messages as facts. Files are read together, since a later one may revise an earlier one's map or event.
 
+mod backlog;
 mod clock;
 mod denm;
 mod dsrc;

@@ -1,67 +1,50 @@
 //! Reaching a server, and bringing its schema up to date.
 
 use std::fmt;
-use std::time::Duration;
 
-use postgres::config::{Host, SslMode};
+use postgres::config::Host;
 use postgres::error::SqlState;
-use postgres::{Client, Config, NoTls};
+use postgres::{CancelToken, Client, Config, NoTls};
 use sqlx::ConnectOptions;
 use sqlx::migrate::Migrator;
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
-use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::settings;
+use super::tls::{self, Tls};
 use crate::diagnostic::{Diagnostic, Result};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const DEFAULT_PORT: u16 = 5432;
-const SOCKET_FOLDER: &str = "/var/run/postgresql";
 const MIGRATIONS_TABLE: &str = "wayside.migration";
 /// Any number will do, as long as every writer takes the same advisory lock.
 const SET_UP_LOCK: i64 = 0x7761_7973_6964;
 
-pub struct Server(Config);
+#[derive(Clone)]
+pub struct Server(Config, Option<Tls>);
 
 impl Server {
     pub fn parse(url: &str) -> Result<Self> {
-        // The URL stays out of the message, since it may hold a password.
-        let mut config: Config = url.parse().map_err(|error| {
-            Diagnostic::new(format!("the database URL cannot be read: {}", cause_of(&error)))
-                .hint("write postgres://user:password@host:5432/database")
-        })?;
-        if config.get_hosts().is_empty() {
-            config.host(if std::path::Path::new(SOCKET_FOLDER).is_dir() {
-                SOCKET_FOLDER
-            } else {
-                "localhost"
-            });
-        }
-        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
-            config.password(password);
-        }
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(CONNECT_TIMEOUT);
-        }
-        config.application_name("wayside");
-        Ok(Self(config))
+        settings::parse(url).map(|(config, tls)| Self(config, tls))
+    }
+
+    pub fn cancel(&self, token: &CancelToken) -> Result<()> {
+        Ok(match &self.1 {
+            Some(tls) => token.cancel_query(tls.connector()?),
+            None => token.cancel_query(NoTls),
+        }?)
     }
 
     pub fn connect(&self) -> Result<Client> {
-        let connected = if self.needs_tls() {
-            let no_roots = |_| {
-                Diagnostic::new("no trusted certificates were found")
-                    .hint("set SSL_CERT_FILE to the certificate of the server's authority")
-            };
-            self.0.connect(MakeRustlsConnect::with_native_certs().map_err(no_roots)?.0)
-        } else {
-            self.0.connect(NoTls)
+        let connected = match &self.1 {
+            Some(tls) => self.0.connect(tls.connector()?),
+            None => self.0.connect(NoTls),
         };
         connected.map_err(|error| {
             let cause = cause_of(&error);
             let hint = match error.code() {
                 Some(&SqlState::INVALID_CATALOG_NAME) => format!("create it with `createdb {}`", self.0.get_dbname().unwrap_or("NAME")),
                 _ if cause.contains("no encryption") => "if the server wants TLS, end the URL with ?sslmode=require".into(),
-                _ if cause.contains("certificate") => "set SSL_CERT_FILE to the certificate of the server's authority".into(),
+                _ if cause.contains("not valid for name") => "use the host name in the certificate, or sslmode=verify-ca".into(),
+                _ if cause.contains("certificate") => tls::HINT.into(),
                 _ if error.code().is_some() || cause.contains("password") => "check the user and the password, in the URL or in PGPASSWORD".into(),
                 _ => "start PostgreSQL, or check the host and port; without --db and WAYSIDE_DB, files are answered in memory".into(),
             };
@@ -106,15 +89,12 @@ impl Server {
             .port(self.port())
             .username(user)
             .database(self.0.get_dbname().unwrap_or(user))
-            .ssl_mode(if self.needs_tls() { PgSslMode::VerifyFull } else { PgSslMode::Disable });
+            .ssl_mode(PgSslMode::Disable);
+        let options = self.1.iter().fold(options, |options, tls| tls.apply(options));
         self.0
             .get_password()
             .into_iter()
             .fold(options, |options, password| options.password(&String::from_utf8_lossy(password)))
-    }
-
-    fn needs_tls(&self) -> bool {
-        self.0.get_ssl_mode() == SslMode::Require
     }
 
     fn host(&self) -> String {

@@ -42,16 +42,14 @@ pub fn expire(client: &mut Client, cut: Time, road_user_predicates: &[i32]) -> R
 
 fn expire_blocks(client: &mut Client, first_kept: i64) -> Result<()> {
     find_last_items(client, first_kept)?;
-    const PARTITIONS: &str = "
-        SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = 'wayside.block'::regclass
-        AND replace(substring(inhrelid::regclass::text FROM 'block_day_(.*)'), 'minus_', '-')::bigint < $1";
+    const PARTITIONS: &str = "SELECT name FROM wayside.partitions() WHERE end_day <= $1";
     for partition in client.query(PARTITIONS, &[&first_kept.div_euclid(SECONDS_A_DAY)])? {
         client.batch_execute(&format!("DROP TABLE {}", partition.get::<_, &str>(0)))?;
     }
     client.execute("DELETE FROM wayside.block WHERE second < $1", &[&first_kept])?;
     // Commit 0 is news to no follower.
     client.batch_execute(
-        "SELECT wayside.add_partition(day) FROM (SELECT DISTINCT floor(second / 86400.0)::bigint FROM carried) days (day);
+        "SELECT wayside.add_partitions(ARRAY(SELECT floor(second / 86400.0)::bigint FROM carried));
          INSERT INTO wayside.block (commit, predicate, second, subjects, micros, objects, numbers, xs, ys, flags, wkts)
          SELECT 0, predicate, second, array_agg(subject), array_agg(micro),
                 array_agg(object) FILTER (WHERE object IS NOT NULL), array_agg(number) FILTER (WHERE number IS NOT NULL),

@@ -33,6 +33,8 @@ pub struct Delivery<'d> {
     pub retention: Option<Duration>,
     /// Where this commit's number is noted.
     pub own: Option<&'d OwnCommits>,
+    /// Each live source's name and state.
+    pub feeds: &'d [(String, String)],
 }
 
 /// The owner of the facts that stand for a recorded query's open rows.
@@ -150,11 +152,12 @@ impl<'d> Ingestion<'d> {
 
     pub fn finish(
         mut self,
-        Delivery { crs, ontologies, replaced, reached, retention, own }: Delivery,
+        Delivery { crs, ontologies, replaced, reached, retention, own, feeds }: Delivery,
     ) -> Result<Ingested> {
         let (state, client) = (self.begin()?, &mut self.database.client);
         let (commit, stored_crs) = (state.commit + 1, state.crs);
         self.presence.write(client)?;
+        live::note_feeds(client, feeds)?;
         match (stored_crs, crs) {
             (Some(stored), Some(given)) if stored != given => {
                 return Err(Diagnostic::new(format!(
@@ -195,6 +198,9 @@ impl<'d> Ingestion<'d> {
             client.batch_execute("NOTIFY wayside; COMMIT")?;
             self.state = None;
             self.known.commit = Some(commit).filter(|_| !self.has_pruned);
+        } else if !feeds.is_empty() {
+            client.batch_execute("NOTIFY wayside; COMMIT")?;
+            self.state = None;
         }
         Ok(std::mem::take(&mut self.report))
     }

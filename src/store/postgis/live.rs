@@ -27,7 +27,29 @@ pub struct Checkpoint {
     pub open: Vec<(String, Time)>,
 }
 
+/// What a writer has reported of one of its live sources.
+pub struct StoredFeed {
+    /// JSON.
+    pub state: String,
+    /// By the server's clock.
+    pub age: crate::model::Duration,
+}
+
 impl Database {
+    /// A reader may not migrate, so the column can be missing.
+    pub fn feeds(&mut self) -> Result<Vec<StoredFeed>> {
+        const SELECT: &str = "
+            SELECT value->>'state', ((extract(epoch FROM clock_timestamp()) - (value->>'at')::numeric) * 1e6)::bigint
+            FROM wayside.state, jsonb_each(to_jsonb(state)->'feeds')";
+        let feed = |row: &postgres::Row| {
+            Some(StoredFeed {
+                state: row.try_get(0).ok()?,
+                age: crate::model::Duration(row.try_get(1).ok()?),
+            })
+        };
+        Ok(self.client.query_typed(SELECT, &[])?.iter().filter_map(feed).collect())
+    }
+
     pub fn progress(&mut self, query: &str) -> Result<Option<Checkpoint>> {
         let row = self.client.query_opt(
             "SELECT tick_us, rows, starts_us FROM wayside.recording WHERE query = $1",
@@ -53,6 +75,14 @@ impl Database {
         self.client.notifications().iter().count()?;
         Ok(self.client.check_connection()?)
     }
+}
+
+/// Each feed is its source's name and its state.
+pub(super) fn note_feeds(client: &mut Client, feeds: &[(String, String)]) -> Result<()> {
+    const NOTE: &str = "
+        UPDATE wayside.state SET feeds = feeds || jsonb_build_object(
+            $1::text, jsonb_build_object('state', $2::text::jsonb, 'at', extract(epoch FROM clock_timestamp())))";
+    feeds.iter().try_for_each(|(source, state)| Ok(client.execute(NOTE, &[source, state]).map(drop)?))
 }
 
 pub(super) fn set_aside(client: &mut Client, input: &[Aside]) -> Result<()> {

@@ -12,6 +12,8 @@ mod live;
 mod presence;
 mod read;
 mod revisions;
+mod settings;
+mod tls;
 mod write_blocks;
 mod write_ontology;
 mod write_rows;
@@ -24,7 +26,7 @@ pub use self::catch_up::OwnCommits;
 use self::connection::Server;
 pub use self::fetch::Cache;
 pub use self::ingest::{Delivery, Ingested, Ingestion, Owners, recording_owner};
-pub use self::live::{Aside, Checkpoint};
+pub use self::live::{Aside, Checkpoint, StoredFeed};
 pub use self::writer_cache::WriterCache;
 use crate::diagnostic::{Diagnostic, Result};
 
@@ -33,7 +35,21 @@ pub struct Database {
     client: Client,
 }
 
+/// Cancels the statement that a connection runs, from any thread.
+pub struct Canceller(Server, postgres::CancelToken);
+
+impl Canceller {
+    /// If the server cannot be reached, the statement fails anyway.
+    pub fn cancel(&self) {
+        let _ = self.0.cancel(&self.1);
+    }
+}
+
 impl Database {
+    pub fn canceller(&self) -> Canceller {
+        Canceller(self.server.clone(), self.client.cancel_token())
+    }
+
     pub fn connect(url: &str) -> Result<Self> {
         let server = Server::parse(url)?;
         Ok(Self { client: server.connect()?, server })

@@ -61,7 +61,7 @@ pub fn write(
         .map(|segment| second_of(segment.span().start).div_euclid(SECONDS_A_DAY))
         .unique()
         .collect_vec();
-    reader.client.execute("SELECT wayside.add_partition(day) FROM unnest($1::bigint[]) day", &[&days])?;
+    reader.client.execute("SELECT wayside.add_partitions($1)", &[&days])?;
     let mut added = 0;
     for (&predicate, table) in facts.tables.iter().filter(|(_, table)| table.has_instants) {
         let mut rest = &table.segments[..];

@@ -103,6 +103,17 @@ def detr() -> str:
     return text + "logits = Unsqueeze(scores, first)  pred_boxes = Unsqueeze(shares, first)"
 
 
+def rt_detr() -> str:
+    """As that project exports it: the boxes are scaled to a second input."""
+    text = blob("car", 0, 0.75, 1.01) + blob("person", 2, 0.75, 1.01) + stacked("corners", "car_edges", "person_edges")
+    return f"""{text}
+    w = Unsqueeze(width, first)  h = Unsqueeze(height, first)  sides = Concat<axis = 0>(w, h, w, h)
+    target = Cast<to = 1>(orig_target_sizes)  targets = Concat<axis = 1>(target, target)
+    shares = Div(corners, sides)  scaled = Mul(shares, targets)  boxes = Unsqueeze(scaled, first)
+    both = Concat<axis = 0>(car_score, person_score)  scores = Unsqueeze(both, first)
+    classes = Constant<value_ints = [2, 0]>()  labels = Unsqueeze(classes, first)"""
+
+
 def write(
     name: str, body: str, inputs: str = "float[1, 3, H, W] image", outputs: str = "float[1, A, B] output"
 ) -> None:
@@ -123,5 +134,11 @@ if __name__ == "__main__":
         CONSTANTS + detr(),
         "float[1, 3, H, W] image, int64[1, H, W] pixel_mask",
         "float[1, 2, 92] logits, float[1, 2, 4] pred_boxes",
+    )
+    write(
+        "rt-detr",
+        CONSTANTS + rt_detr(),
+        "float[N, 3, 640, 640] image, int64[N, 2] orig_target_sizes",
+        "int64[1, 2] labels, float[1, 2, 4] boxes, float[1, 2] scores",
     )
     write("classifier", "output = ReduceMean<axes = [2, 3], keepdims = 0>(image)", outputs="float[1, 3] output")

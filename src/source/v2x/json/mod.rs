@@ -31,15 +31,21 @@ pub fn is_v2x(start: &str) -> bool {
 pub fn decode(record: &Value) -> Result<(Message, Option<Time>), Skip> {
     let record = Field(record);
     if record.has("source_uuid") {
-        Ok((
-            orange::decode(record)?,
-            record.number("timestamp").and_then(|milliseconds| Time::from_seconds(milliseconds / 1000.0)),
-        ))
+        Ok((orange::decode(record)?, reception(record)))
     } else if record.has("metadata") {
         ode::decode(record)
     } else {
-        Ok((vanetza::decode(record)?, record.number("timestamp").and_then(Time::from_seconds)))
+        Ok((vanetza::decode(record)?, reception(record)))
     }
+}
+
+/// Gateways count seconds, milliseconds or less, whatever their schemas say. The size tells which, from 1973 on.
+fn reception(record: Field) -> Option<Time> {
+    const SECONDS_BELOW: f64 = 1e11;
+    let count = record.number("timestamp")?;
+    Time::from_seconds(
+        [1.0, 1e3, 1e6, 1e9].map(|unit| count / unit).into_iter().find(|seconds| *seconds < SECONDS_BELOW)?,
+    )
 }
 
 /// A part of a record, or nothing. A path is keys between slashes, and `a|b` is whichever of two spellings is there.
