@@ -40,7 +40,9 @@ def main() -> None:
         size, slide = (int(settings[f"{name}.window.{key}"]) // 1000 * STEP for key in ["size", "slide"])
         ticks = range(-(-min(graphs) // slide) * slide, max(graphs) + slide, slide)
         head, pattern = query.split("WHERE")
-        window = f"FROM NAMED WINDOW <w> ON <weather> [RANGE PT{size}S STEP PT{slide}S] WHERE {{ WINDOW <w> {pattern} }}"
+        window = (
+            f"FROM NAMED WINDOW <w> ON <weather> [RANGE PT{size}S STEP PT{slide}S] WHERE {{ WINDOW <w> {pattern} }}"
+        )
         with tempfile.NamedTemporaryFile("w", suffix=".rq") as file:
             print(head.replace("SELECT", "REGISTER RSTREAM <q> AS SELECT"), window, file=file, flush=True)
             flags = ["--tz=UTC", "--format=json", f"--from={ticks[0]}", f"--to={ticks[-1]}"]

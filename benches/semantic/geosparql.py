@@ -20,7 +20,7 @@ REASONS = {
     "a distance is the shortest on the ellipsoid, and the test expects a longer one": r"r19-1-\d",
     "the test expects a buffer of 10 metres to be 10 degrees wide": r"r19-2-\d",
     "the test's envelope is not valid WKT": r"r19-8-\d",
-    "the test also expects equal or wholly inner geometries, which the standard's patterns rule out": "r29-[56]|r30-[5-8]",
+    "the test also expects equal or wholly inner geometries, against the standard's patterns": "r29-[56]|r30-[5-8]",
 }
 
 

@@ -1,4 +1,4 @@
-"""Plans the example queries of streamreasoning/rsp4j. They come without answers, so one that is planned counts as right."""
+"""Plans the example queries of streamreasoning/rsp4j. They have no answers, so one that is planned is right."""
 
 import re
 import tempfile

@@ -1,4 +1,4 @@
-"""Times SPARQL queries against rules that ask the same, in one REPL on generated facts. Prints the best of five runs."""
+"""Times SPARQL queries against rules that ask the same, in one REPL on generated facts. Prints the best of 5 runs."""
 
 import argparse
 import json

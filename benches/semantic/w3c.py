@@ -97,7 +97,9 @@ def main() -> None:
                 expected = expected_in(result)
                 ours, theirs = rows_of(found), rows_of(expected)
                 # A result in RDF does not come in its order.
-                is_ordered = result.suffix == ".srx" and re.search(r"ORDER\s+BY[^}]*$", query.read_text(), re.IGNORECASE)
+                is_ordered = result.suffix == ".srx" and re.search(
+                    r"ORDER\s+BY[^}]*$", query.read_text(), re.IGNORECASE
+                )
                 if ours == theirs or not is_ordered and Counter(ours) == Counter(theirs):
                     tally.right(name)
                 elif Counter(ours) == Counter(theirs):

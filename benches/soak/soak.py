@@ -31,8 +31,15 @@ SCENE_SECONDS = 120
 MODEL = Path(__file__).parents[2] / "tests/video/models/yolox.onnx"
 RECORDED = ["red-light-violation", "-e", "standing(v) : speed(v, s)[last, 1s], s < 1", "--every", "1s", "--record"]
 RECORDS = ["q(v, i) : standing(v)[all] @ i", "q(v, i) : violation(x)[all] @ i, violation_vehicle(x, v)"]
-ALERT = "crossed(v) @ t : seenBy(v, _), box(v, b) @ t, x(centroid(b)) >= 320, box(v, a)[last, 100ms, 1ms], x(centroid(a)) < 320"
-SETTINGS = "persistence true\nqueue_qos0_messages true\nmax_queued_messages 0\nmax_inflight_messages 10000\n"
+ALERT = """crossed(v) @ t :
+    seenBy(v, _), box(v, b) @ t, x(centroid(b)) >= 320, box(v, a)[last, 100ms, 1ms], x(centroid(a)) < 320"""
+SETTINGS = """persistence true
+queue_qos0_messages true
+max_queued_messages 0
+max_inflight_messages 10000
+allow_anonymous true
+log_type error
+"""
 
 
 class Service:
@@ -66,7 +73,11 @@ def free_port() -> int:
 def scene(wayside: Path, start: int, seconds: int) -> tuple[str, dict[float, str]]:
     """The demo's map, and its traffic over and over under new names, with one message for each instant."""
     lines = output(wayside, "export", "--data", "demo").splitlines()
-    timed = [(found[1], found[2], float(found[3])) for line in lines if (found := re.fullmatch(r"(.*) @ (since |)([\d.]+)", line))]
+    timed = [
+        (found[1], found[2], float(found[3]))
+        for line in lines
+        if (found := re.fullmatch(r"(.*) @ (since |)([\d.]+)", line))
+    ]
     messages: defaultdict[float, str] = defaultdict(str)
     for offset, (fact, since, at) in itertools.product(range(0, seconds, SCENE_SECONDS), timed):
         renamed = fact if fact.startswith("hasState") else re.sub(r'\("?(\w+)"?', rf"(\1_{offset}", fact, count=1)
@@ -110,7 +121,7 @@ def soak(wayside: Path, seconds: int, folder: Path) -> None:
     start = int(time.time()) + 20
     roads, messages = scene(wayside, start, seconds + 30)
     (folder / "map.facts").write_text(roads)
-    (folder / "broker.conf").write_text(f"{SETTINGS}persistence_location {folder}/\nlistener {broker_port} 127.0.0.1\nallow_anonymous true\nlog_type error\n")
+    (folder / "broker.conf").write_text(f"{SETTINGS}persistence_location {folder}/\nlistener {broker_port} 127.0.0.1\n")
     database, reference = (server.removesuffix("postgres") + name for name in ["soak", "reference"])
     for url in [database, reference]:
         output("psql", server, "-c", f"CREATE DATABASE {url.split('/')[-1]}")
@@ -122,7 +133,16 @@ def soak(wayside: Path, seconds: int, folder: Path) -> None:
     services = {
         "ingest": Service(wayside, "ingest", "--db", database, feed),
         "watch": Service(wayside, "watch", *ticks, "--follow", "--db", database),
-        "serve": Service(wayside, "serve", "--data", feed, "--data", folder / "map.facts", "--retain=1min", f"--listen=127.0.0.1:{port}"),
+        "serve": Service(
+            wayside,
+            "serve",
+            "--data",
+            feed,
+            "--data",
+            folder / "map.facts",
+            "--retain=1min",
+            f"--listen=127.0.0.1:{port}",
+        ),
         "camera": Service(
             *(wayside, "watch", "-e", ALERT, "--data", camera.url, "--model", MODEL, "--every=100ms", "--lateness=0s"),
             take=lambda _: delays.append(time.time() - camera.crossings[-1]),
@@ -149,7 +169,9 @@ def soak(wayside: Path, seconds: int, folder: Path) -> None:
                 memory[name].append(service.megabytes())
             fault()
         assert services["watch"].process.wait(timeout=period + 120) == 0
-        print(f"{len(memory['watch'])} faults; {outcomes.count(True)} requests answered, {outcomes.count(False)} failed")
+        print(
+            f"{len(memory['watch'])} faults; {outcomes.count(True)} requests answered, {outcomes.count(False)} failed"
+        )
     finally:
         for service in [*services.values(), broker]:
             service.process.terminate()
@@ -157,10 +179,16 @@ def soak(wayside: Path, seconds: int, folder: Path) -> None:
     for name, sizes in memory.items():
         print(f"{name}, MB before each fault:", *(f"{size:.0f}" for size in sizes))
     ranks = statistics.quantiles(delays, n=100, method="inclusive")
-    print(f"{len(delays)} alerts for {len(camera.crossings)} crossings, after {ranks[49]:.2f} s at the median and {ranks[98]:.2f} s at the 99th percentile")
+    print(f"{len(delays)} alerts for {len(camera.crossings)} crossings")
+    print(f"from frame to alert: {ranks[49]:.2f} s at the median, {ranks[98]:.2f} s at the 99th percentile")
     output(wayside, "watch", *ticks, "--db", reference, "--data=-", "--idle=1h", given="".join(messages.values()))
     for query in RECORDS:
-        found, expected = (json.loads(output(wayside, "query", "-e", query, "--db", url, "--format=json", f"--at={start + seconds}"))["rows"] for url in [database, reference])
+        found, expected = (
+            json.loads(output(wayside, "query", "-e", query, "--db", url, "--format=json", f"--at={start + seconds}"))[
+                "rows"
+            ]
+            for url in [database, reference]
+        )
         print(f"{query}: {len(found)} rows, and {len(expected)} undisturbed")
         assert expected and found == expected, [row for row in found + expected if (row in found) != (row in expected)]
 

@@ -35,7 +35,9 @@ def as_points():
 
 FRAMES = {
     "pandas": table,
-    "categories and narrow numbers": lambda: table().astype({"type": "category", "plate": "category", "speed": "float32"}),
+    "categories and narrow numbers": lambda: table().astype(
+        {"type": "category", "plate": "category", "speed": "float32"}
+    ),
     "a time index": lambda: table().set_index("time"),
     "a shuffled index": lambda: table().iloc[[2, 0, 1]],
     "polars": lambda: pl.read_csv(io.StringIO(CSV), try_parse_dates=True),

@@ -82,8 +82,8 @@ def _sources(
 class KnowledgeBase:
     """An ontology with its facts, as `wayside.open` makes it.
 
-    A `query` is the text of one, the name of a bundled pattern, or the path of a file. Further keyword arguments set its
-    parameters: numbers are in metres, seconds, km/h or degrees, and text may have a unit, as in "30mph".
+    A `query` is the text of one, the name of a bundled pattern, or the path of a file. Further keyword arguments set
+    its parameters: numbers are in metres, seconds, km/h or degrees, and text may have a unit, as in "30mph".
     Ctrl-C cancels any call. Other threads run meanwhile, but calls on one knowledge base take turns.
     """
 
@@ -176,7 +176,9 @@ class KnowledgeBase:
             if sides is None:
                 time.sleep(_POLL)
                 continue
-            added, removed = (self._answer(side, dataclasses.replace(question, as_known=not question.lists_events)) for side in sides)
+            added, removed = (
+                self._answer(side, dataclasses.replace(question, as_known=not question.lists_events)) for side in sides
+            )
             yield Change(added.at, added, removed)
 
     def add(self, *data: Data, gates: Data | Sequence[Data] | None = None) -> None:

@@ -9,6 +9,7 @@ from ._proof import Proof
 __version__: str
 
 def run_program(arguments: list[str]) -> int: ...
+
 @final
 class Answer:
     @property

@@ -77,7 +77,9 @@ impl Syntax {
     pub fn of_lines(text: &str) -> Self {
         let mut has_graph = false;
         // The first fault ends the search: Turtle has one at once, and the start of a file where it is cut off.
-        let _ = NQuadsParser::new().parse_str(text).for_each_quad(|quad| has_graph |= quad.g().is_some());
+        let _ = NQuadsParser::new()
+            .parse_str(&with_line_feeds(text))
+            .for_each_quad(|quad| has_graph |= quad.g().is_some());
         if has_graph { Self::NQuads } else { Self::Turtle }
     }
 }
@@ -92,9 +94,10 @@ impl Document {
         let base_iri = Iri::new(base.to_owned()).ok();
         let at_line = |cause: String, line| Diagnostic::new(cause).on_line(origin, line);
         let line = reader.line.clone();
-        let lines = || BufReader::new(LineByLine { rest: text.as_bytes(), line: &line });
+        let fed = with_line_feeds(&text);
+        let lines = || BufReader::new(LineByLine { rest: fed.as_bytes(), line: &line });
         let invalid = |name: &str, cause: &dyn std::fmt::Display, before: usize| {
-            at_line(format!("invalid {name}: {cause}"), (before + 1).min(text.lines().count()) as u64)
+            at_line(format!("invalid {name}: {cause}"), (before + 1).min(fed.lines().count()) as u64)
         };
         match syntax {
             Syntax::Turtle => TriGParser::new()
@@ -274,6 +277,11 @@ impl TripleReader {
             },
         })
     }
+}
+
+/// The parsers would skip all that follows a comment or a quad, where lines end with a carriage return alone.
+fn with_line_feeds(text: &str) -> std::borrow::Cow<'_, str> {
+    if text.contains('\n') { text.into() } else { text.replace('\r', "\n").into() }
 }
 
 /// Feeds a parser one line at a time, to learn where it stopped.

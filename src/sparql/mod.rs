@@ -51,6 +51,9 @@ pub struct Lowered {
 
 impl Sparql {
     pub fn parse(source: SourceText, prefixes: &Prefixes, base: Option<&str>) -> Result<Self> {
+        if source.text.trim().is_empty() {
+            return Err(Diagnostic::new("the query is empty").within(&source.name));
+        }
         let source = Arc::new(source);
         let Scanned { plain, windows, operator, name } = text::scan(&source)?;
         let parser = SparqlParser::new().with_base_iri(base.unwrap_or(BASE)).unwrap_or_default();

@@ -40,7 +40,7 @@ const WINDOW_FORM: &str = "write FROM NAMED WINDOW <w> ON <stream> [RANGE PT10S 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let strings =
         r#"(?s:"""(?:\\.|[^\\])*?"""|\x27{3}(?:\\.|[^\\])*?\x27{3})|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#;
-    Regex::new(&format!(r#"#.*|{strings}|<[^<>"{{}}|^`\s]*>|[\w?$:](?:[\w:%.-]|\\.)*|\S"#))
+    Regex::new(&format!(r#"#[^\r\n]*|{strings}|<[^<>"{{}}|^`\s]*>|[\w?$:](?:[\w:%.-]|\\.)*|\S"#))
         .expect("the pattern is valid")
 });
 

@@ -135,8 +135,11 @@ fn graphs_with_a_time_and_observations_are_streams() {
         :o a sosa:Observation ; sosa:hasFeatureOfInterest :car ; sosa:observedProperty <urn:wayside:cits#speed> ;
            sosa:hasResult [ qudt:numericValue 10 ; qudt:unit <http://qudt.org/vocab/unit/M-PER-SEC> ] ;
            sosa:resultTime \"1970-01-01T01:00:02\"^^xsd:dateTime .";
-    let folder = folder(observed).with("d.nq", quads).with("d.jsonld", linked.to_string());
-    for file in ["d.nq", "d.jsonld", "d.ttl"] {
+    let folder = folder(observed)
+        .with("cr.nq", quads.replace('\n', "\r"))
+        .with("d.nq", quads)
+        .with("d.jsonld", linked.to_string());
+    for file in ["d.nq", "cr.nq", "d.jsonld", "d.ttl"] {
         assert_eq!(
             folder.query(SPEEDS, &format!("--data {file} --tz Europe/Berlin")).rows(),
             json!([["car", 36, 2]]),

@@ -307,3 +307,18 @@ fn a_users_own_name_hides_a_bundled_event_but_not_from_the_bundled_rules() {
         assert_eq!(rows(flags, &[rules, &[switched]].concat()), json!([[4.5, 4.5, "c", "l1", "l2"]]));
     }
 }
+
+#[test]
+fn road_users_with_instants_of_their_own_meet_as_in_a_product() {
+    let folder = Folder::new();
+    crate::city::City::new(150, 1).record(4, &folder.path().join("city"));
+    let met = |bound: &str| {
+        let rule = format!(
+            "q(v, w) @ t : speed(v, s) @ t, s > 55, pos(v, p)[last, 250ms], pos(w, o)[last, 1s], {bound}, v != w"
+        );
+        folder.query(&rule, "--data city --crs local").rows()
+    };
+    let rows = met("near(p, o, s)");
+    assert!(rows.as_array().unwrap().len() > 100);
+    assert_eq!(rows, met("distance(p, o) + 0 <= s"));
+}

@@ -45,7 +45,10 @@ function feedSign() {
   const broken = status?.feeds.find((feed) => feed.condition !== "up");
   if (broken) {
     const words = broken.condition === "down" ? "is down" : "is catching up";
-    return [broken.condition === "down" ? "down" : "silent", `${broken.source} ${words}${broken.holds_time ? ", so time is held" : ""}`];
+    return [
+      broken.condition === "down" ? "down" : "silent",
+      `${broken.source} ${words}${broken.holds_time ? ", so time is held" : ""}`,
+    ];
   }
   if (!status?.live) return status?.has_feeds ? ["silent", "Waiting for the feed"] : ["", ""];
   const seconds = Math.floor(status.silence ?? 0);

@@ -81,10 +81,11 @@ impl<'b, 'a> Batch<'b, 'a> {
                             [rule.now()].into_iter().chain(atom.terms().filter_map(Term::variable)),
                         ),
                         (_, Some(Operation::Scan(_))) => self.run(rule, right, Bindings::default())?,
-                        _ => {
-                            let instants = rows.ordered(&Variables::from([rule.now()])).distinct();
-                            self.run(rule, right, Bindings { variables: vec![rule.now()], rows: instants })?
-                        }
+                        _ => self.run(
+                            rule,
+                            right,
+                            self.candidates(rule, &rows, right, &rule.conditions[*condition])?,
+                        )?,
                     };
                     let tests = std::iter::from_fn(|| take_test(rule, &mut operations)).collect_vec();
                     self.spatial_join(

@@ -5,6 +5,7 @@
 
 mod batch;
 mod calls;
+mod candidates;
 mod columns;
 mod item_window;
 mod items;
