@@ -69,6 +69,7 @@ impl Session {
         crs: Option<Crs>,
         metrics: IngestMetrics,
     ) -> Self {
+        metrics.count(|counts| counts.crs = crs);
         Self {
             decoders: Vec::new(),
             timestamp_filter: TimestampFilter::new(StreamClock::new(timing)),

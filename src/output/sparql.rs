@@ -18,7 +18,12 @@ pub fn write(answer: &Answer, format: QueryResultsFormat, out: &mut impl Write) 
         .ok_or_else(|| io::Error::other("this format is only for SPARQL queries"))?;
     let serializer = QueryResultsSerializer::from_format(format);
     if solutions.is_ask {
-        return serializer.serialize_boolean_to_writer(out, answer.values().len() > 0).map(drop);
+        return serializer
+            .serialize_boolean_to_writer(
+                out,
+                answer.values().flatten().any(|value| *value == Value::Bool(true)),
+            )
+            .map(drop);
     }
     let variables = answer.columns().iter().map(Variable::new_unchecked).collect_vec();
     // A series has its times before the query's own columns.

@@ -13,7 +13,7 @@ impl Lowering<'_> {
         let query = self.query;
         let mut solutions =
             Solutions { operator: query.operator, is_ask: query.is_ask, ..Solutions::default() };
-        let (mut pattern, mut is_distinct, mut order) = (&query.pattern, query.is_ask, &[][..]);
+        let (mut pattern, mut is_distinct, mut order) = (&query.pattern, false, &[][..]);
         if let GraphPattern::Slice { inner, start, length } = pattern {
             (pattern, solutions.offset, solutions.limit) = (inner, *start, *length);
         }
@@ -21,8 +21,7 @@ impl Lowering<'_> {
             (pattern, is_distinct) = (inner, true);
         }
         if let GraphPattern::Project { inner, variables } = pattern {
-            let projected =
-                variables.iter().filter(|_| !query.is_ask).map(|variable| variable.as_str().to_owned());
+            let projected = variables.iter().map(|variable| variable.as_str().to_owned());
             (pattern, solutions.variables) = (inner, projected.collect());
         }
         if let GraphPattern::OrderBy { inner, expression } = pattern {
@@ -30,6 +29,13 @@ impl Lowering<'_> {
         }
         let (mut branches, mut columns) =
             (self.pattern(pattern, &Branch::default())?, solutions.variables.clone());
+        if query.is_ask {
+            let found = format!("{}()", self.helper());
+            self.define_union(found.trim_end_matches("()"), &[], &branches);
+            self.define(&query.goal, &["true".into()], std::slice::from_ref(&found));
+            self.define(&query.goal, &["false".into()], &[format!("not {found}")]);
+            return Ok(Solutions { variables: vec!["ask".into()], kinds: vec![None], ..solutions });
+        }
         let is_dropped = |name: &String| !columns.contains(name) && !is_aggregate(name, pattern);
         if !is_distinct
             && (self.may_repeat || branches.iter().flat_map(|branch| branch.bindings.keys()).any(is_dropped))

@@ -188,10 +188,15 @@ pub fn mistake(message: &str, source: &Arc<SourceText>) -> Diagnostic {
             .nth(column.parse::<usize>().ok()? - 1)
             .or_else(|| source.text.trim_end().char_indices().last())?;
         // Among the signs that the parser expects may be a sentence, which is the real cause.
-        let sentence = expected
-            .split(", ")
-            .find(|part| part.split(' ').count() > 5 && part.starts_with(char::is_uppercase));
-        let expected = sentence.unwrap_or(expected).split_whitespace().join(" ");
+        let parts = || expected.trim_start_matches("expected ").trim_start_matches("one of ").split(", ");
+        let sentence = parts().find(|part| {
+            part.starts_with(char::is_uppercase) && part.contains(char::is_lowercase) && part.contains(' ')
+        });
+        let signs = parts().filter(|part| !part.starts_with('[')).join(", ");
+        let expected = sentence.map_or(
+            if signs.is_empty() { "this is not expected".into() } else { format!("expected {signs}") },
+            String::from,
+        );
         let cause = format!("invalid SPARQL: {}", expected.chars().take(200).collect::<String>());
         Some(Place { source: source.clone(), range: offset..offset + character.len_utf8() }.error(cause))
     };

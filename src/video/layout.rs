@@ -8,6 +8,9 @@ use opencv::core::Size;
 const IMAGENET_MEAN: [f32; 3] = [0.485, 0.456, 0.406];
 const IMAGENET_DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
 
+/// The first DETR's scores are high even for clutter, and its usual threshold is 0.9. This power takes that to the tracker's.
+const SOFTMAX_POWER: i32 = 8;
+
 pub struct Output<'v> {
     pub name: &'v str,
     /// Without the batch.
@@ -150,14 +153,14 @@ impl Layout {
                 let sides = [size.width as f32, size.height as f32];
                 let query = |(logits, shares): (&[f32], &[f32])| {
                     let (class, logit) = best(logits[..classes].iter().copied());
-                    let odds = if has_no_object {
+                    let odds: f32 = if has_no_object {
                         logits.iter().map(|other| (other - logit).exp()).sum()
                     } else {
                         1.0 + (-logit).exp()
                     };
                     Candidate {
                         edges: edges([0, 1, 2, 3].map(|axis| shares[axis] * sides[axis % 2])),
-                        score: 1.0 / odds,
+                        score: odds.powi(if has_no_object { -SOFTMAX_POWER } else { -1 }),
                         class,
                     }
                 };

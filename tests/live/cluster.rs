@@ -71,14 +71,22 @@ fn pairs_that_meet_exactly_on_a_tiles_edge_count_once() {
             "margin.cq",
             "margin(v, w) : pos(v, a)[last, 1s], pos(w, b)[last, 1s], near(a, b, 100m), v != w",
         )
+        .with(
+            "own.cq",
+            "own(v, w) : pos(v, a)[last, 1s], pos(w, b)[last, 1s], d = distance(a, b), d <= x(b) / 4, v != w",
+        )
         .with("counted.cq", count("counted", "pos(v, a)[line, 1s], pos(w, b)[last, 1s], touches(a, b)"));
     let command =
-        "watch paths.cq points.cq margin.cq counted.cq --data d.facts --crs local --every 1s --from 1";
+        "watch paths.cq points.cq margin.cq own.cq counted.cq --data d.facts --crs local --every 1s --from 1";
     let printed = folder.agrees_on_clusters(command, &[2, 3, 4]);
     // At each point: four that meet, and both ends of a path with the next point's.
     assert_eq!(printed.matches("+ paths(").count(), 64 * 12 + 2 * 56 * 2);
     assert_eq!(printed.matches("+ points(").count(), 64 * 6);
     assert!(printed.contains("margin(v=waits_300_300, w=waits_400_300)"));
+    assert!(
+        printed.contains("own(v=waits_300_300, w=waits_400_300)")
+            && !printed.contains("own(v=waits_400_300, w=waits_300_300)")
+    );
 }
 
 #[test]

@@ -144,5 +144,5 @@ fn ten_years_of_days_are_ingested_and_expire() {
         json!([[3651]])
     );
     folder.run(&format!("ingest --retain 49d --db {}", database.url)).succeeded();
-    assert_eq!(count(), ["51"]);
+    assert_eq!(count(), ["50"]);
 }

@@ -59,6 +59,8 @@ fn each_operator_gives_the_certain_answers() {
         ("SELECT ?c { ?c rdfs:label ?l FILTER(REGEX(?l, '^cab', 'i')) }", json!([["a"]])),
         ("SELECT ?c { ?c :built ?d FILTER(?d < '2020-03-02T00:00:00Z'^^xsd:dateTime) }", json!([["a"]])),
         ("SELECT (COUNT(*) AS ?n) { ?c :unknown ?s } GROUP BY ?c", json!([])),
+        ("ASK { :a a :Car }", json!([[true]])),
+        ("ASK { :b a :Taxi }", json!([[false]])),
         ("SELECT ?c { ?c a :Electric }", json!([["a"], ["c"]])),
         ("SELECT ?c { ?c :fuel :Battery }", json!([["a"], ["c"]])),
     ];
@@ -76,6 +78,7 @@ fn what_is_not_supported_is_refused_by_name_and_what_differs_draws_a_warning() {
         ("SELECT * { SERVICE <urn:x> { ?s ?p ?o } }", "SERVICE is not supported"),
         ("SELECT (CONCAT('a', 'b') AS ?t) {}", "CONCAT is not supported"),
         ("SELECT ?c { ?c rdfs:subClassOf :Car }", "subClassOf> is not supported"),
+        ("SELECT ?c { ?c a car:Car }", "invalid SPARQL: Prefix not found"),
         ("SELECT ?c { ?c a }", "invalid SPARQL"),
     ];
     refusals.into_iter().for_each(|(query, cause)| ask(&folder, query).fails_with(&[cause]));
