@@ -135,13 +135,25 @@ impl Feeds {
             }
             _ => {}
         }
-        let Some(peers) = &self.peers else { return Process::new(open(&self.stored)?, None) };
-        let mut kb = cluster::load(&self.stored, peers, &console::reading_progress())?;
-        console::after_loading(&mut kb);
+        let mut kb = match &self.peers {
+            None => open(&self.stored)?,
+            Some(peers) => {
+                let mut kb = cluster::load(&self.stored, peers, &console::reading_progress())?;
+                console::after_loading(&mut kb);
+                kb
+            }
+        };
         if self.ignores_commits {
             kb.stop_following();
         }
-        Process::new(kb, Some(peers.clone()))
+        // A query's geometries are checked before a camera's first frame says what they are in.
+        #[cfg(feature = "video")]
+        for endpoint in &self.live {
+            if let (Endpoint::Camera(camera), None) = (endpoint, kb.crs()) {
+                kb.set_crs(camera.crs(self.stored.options.placement.as_ref()));
+            }
+        }
+        Process::new(kb, self.peers.clone())
     }
 
     /// Whoever follows a database may be there before its first writer.

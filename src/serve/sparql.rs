@@ -14,6 +14,8 @@ use crate::output::write_sparql_results;
 use crate::query;
 
 const OWN_OPTIONS: [&str; 3] = ["query", "at", "as_known"];
+/// rdflib sends this name when it means no particular graph.
+const RDFLIB_DEFAULT_GRAPH: &str = "urn:x-rdflib:default";
 
 pub async fn query(
     State(service): Shared,
@@ -34,6 +36,7 @@ pub async fn query(
             String::from_utf8(body.into()).map_err(|_| Diagnostic::new("the query is not UTF-8 text"))?,
         ));
     }
+    all.retain(|(name, value)| name != "default-graph-uri" || value != RDFLIB_DEFAULT_GRAPH);
     if let Some((name, _)) = all.iter().find(|(name, _)| name.ends_with("graph-uri") || name == "update") {
         return Err(Diagnostic::new(format!("`{name}` is not supported"))
             .hint("all data is one graph, which only queries read")

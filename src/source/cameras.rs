@@ -39,6 +39,18 @@ pub struct CameraSource {
     pub options: CameraOptions,
 }
 
+#[cfg(feature = "video")]
+impl CameraSource {
+    /// The coordinate system of its facts, once `placement` has been applied to those in metres.
+    pub fn crs(&self, placement: Option<&super::Placement>) -> Crs {
+        match &self.calibration {
+            None => Crs::Local,
+            Some(_) if placement.is_some() => Crs::Wgs84,
+            Some(calibration) => calibration.crs,
+        }
+    }
+}
+
 /// Takes the live cameras out of `data`, and their flags out of `options`.
 #[cfg(feature = "video")]
 pub fn take_live_cameras(

@@ -13,6 +13,8 @@ use crate::kb::KnowledgeBase;
 use crate::kb::recorded::Recorded;
 use crate::model::{Duration, Time};
 
+type Answered = (DetachedTick, Result<Arc<Rows>>);
+
 /// A tick that takes longer shows that its query is slow.
 pub const PATIENCE: std::time::Duration = std::time::Duration::from_millis(500);
 /// How far a query that can never catch up may fall behind. Memory holds all that it has yet to read.
@@ -20,7 +22,7 @@ const MAX_LAG: Duration = Duration::of_seconds(60);
 
 #[derive(Default)]
 pub struct Slow {
-    running: Option<(Instant, JoinHandle<(DetachedTick, Result<Arc<Rows>>)>)>,
+    running: Option<(Instant, JoinHandle<Answered>)>,
     /// Whether its last tick took longer than its period.
     is_losing: bool,
 }

@@ -73,3 +73,13 @@ fn a_detector_that_falls_behind_drops_frames_and_says_so() {
     Running::start(&folder, &format!("watch -e q(v):Car(v) --every 1s {flags} {costly}"))
         .awaits("the detector is behind, and has dropped");
 }
+
+#[test]
+fn a_query_s_geometry_is_in_pixels_without_a_calibration() {
+    let (folder, flags) = camera(1);
+    folder.write("q.cq", "crossed(v) @ start(i) : Car(v), passes(v, LINESTRING(300 0, 300 -360)) @ i");
+    let flags = flags.replace(" --calibration points.csv", "");
+    let watch = Running::start(&folder, &format!("watch q.cq --every 200ms {flags}"));
+    eventually(|| watch.stderr(), || watch.stdout().contains("v="));
+    watch.signal("TERM").succeeded();
+}
