@@ -80,7 +80,8 @@ class Answer:
 
     def to_arrow(self) -> "pyarrow.Table":
         """Times are timestamps with the zone, and geometries are GeoArrow's WKB. An interval takes two columns."""
-        return _library("pyarrow", "pandas").table(self)
+        table: pyarrow.Table = _library("pyarrow", "pandas").table(self)
+        return table
 
     def to_pandas(self) -> "pandas.DataFrame":
         """The columns of `to_arrow()` as a data frame."""
@@ -104,10 +105,13 @@ class Answer:
         shapes = [field.name for field in table.schema if getattr(field.type, "storage_type", field.type) == "binary"]
         for name in shapes:
             frame[name] = library.GeoSeries.from_wkb(frame[name], crs=crs)
+        placed: geopandas.GeoDataFrame
         if shapes:
-            return library.GeoDataFrame(frame, geometry=shapes[0])
-        places = library.GeoSeries.from_wkt(self._engine.places(self._question, self._rows), crs=crs)
-        return library.GeoDataFrame(frame.rename(columns={"geometry": "geometry_"}), geometry=places)
+            placed = library.GeoDataFrame(frame, geometry=shapes[0])
+        else:
+            places = library.GeoSeries.from_wkt(self._engine.places(self._question, self._rows), crs=crs)
+            placed = library.GeoDataFrame(frame.rename(columns={"geometry": "geometry_"}), geometry=places)
+        return placed
 
     def _shown(self) -> tuple[list[list[str]], str]:
         rows = [[_text(value) for value in row] for row in self._rows.rows(_SHOWN_ROWS, self._instant)]

@@ -16,7 +16,7 @@ pub use self::watch::{Change, Watch};
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::inspect;
 use crate::kb::{KnowledgeBase, Sources};
-use crate::model::{Duration, Value};
+use crate::model::{Crs, Duration, Value};
 use crate::query::{self, Answer, Query, Settings};
 use crate::source::MemoryFiles;
 use crate::standing::Watcher;
@@ -106,7 +106,7 @@ impl Engine {
     /// assert_eq!(engine.crs(), wayside::Crs::Local);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn crs(&self) -> crate::Crs {
+    pub fn crs(&self) -> Crs {
         self.kb.crs().unwrap_or_default()
     }
 

@@ -4,6 +4,7 @@ mod answers;
 mod assets;
 mod datasets;
 mod guard;
+mod linger;
 mod monitoring;
 mod pulls;
 mod reply;

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::reply::{Refusal, Reply, as_json};
 use super::request::{Asked, Options, Parameters, SCOPE_OPTIONS, read};
 use super::{
-    Access, Service, Shared, answers, assets, datasets, guard, lock, monitoring, study, subscriptions,
+    Access, Service, Shared, answers, assets, datasets, guard, linger, lock, monitoring, study, subscriptions,
 };
 use crate::diagnostic::counted;
 use crate::model::{Duration, Time};
@@ -51,6 +51,7 @@ pub fn router(service: Service, access: Access) -> Router {
         .route("/metrics", get(monitoring::metrics))
         .fallback(get(assets::get))
         .layer(axum::middleware::from_fn_with_state(Arc::new(access), guard::check))
+        .layer(axum::middleware::from_fn(linger::linger))
         .with_state(Arc::new(service))
 }
 

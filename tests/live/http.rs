@@ -34,6 +34,13 @@ fn a_query_gets_what_the_command_line_prints() {
 }
 
 #[test]
+fn a_client_that_is_still_sending_learns_why_it_is_refused() {
+    let (server, body) = (Server::start("--data demo --read-only"), " ".repeat(32 << 20));
+    server.refuses("/api/facts", &body, 403, "read-only");
+    server.refuses("/api/query", &body, 413, "256 KiB");
+}
+
+#[test]
 fn every_described_route_answers() {
     let server = Server::start("--data demo");
     let description: Json = serde_json::from_str(&server.get("/openapi.json").1).unwrap();
