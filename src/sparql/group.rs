@@ -37,14 +37,18 @@ impl Lowering<'_> {
         let with = |last: &str| [&key_terms[..], &[last.into()]].concat();
         for (variable, aggregate) in aggregates {
             let (body, written, of_nothing) = self.aggregate(aggregate, &solutions, &key_terms)?;
-            let (found, head, result) = (self.helper(), self.helper(), self.fresh());
-            self.define(&found, &with(&written), &body.literals);
-            self.define(&head, &with(&result), &[atom(&found, &with(&result))]);
-            self.define(
-                &head,
-                &with(&of_nothing.term),
-                &[&groups[..], &[format!("not {}", atom(&found, &with("_")))]].concat(),
-            );
+            let (mut head, result) = (self.helper(), self.fresh());
+            self.define(&head, &with(&written), &body.literals);
+            // A key's group always has solutions to count, but it may have no value to aggregate.
+            if key_terms.is_empty() || !matches!(aggregate, AggregateExpression::CountSolutions { .. }) {
+                let found = std::mem::replace(&mut head, self.helper());
+                self.define(&head, &with(&result), &[atom(&found, &with(&result))]);
+                self.define(
+                    &head,
+                    &with(&of_nothing.term),
+                    &[&groups[..], &[format!("not {}", atom(&found, &with("_")))]].concat(),
+                );
+            }
             grouped.literals.push(atom(&head, &with(&result)));
             grouped.bindings.insert(variable.as_str().into(), Binding { term: result, ..of_nothing });
         }
