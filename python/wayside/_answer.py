@@ -105,12 +105,12 @@ class Answer:
         shapes = [field.name for field in table.schema if getattr(field.type, "storage_type", field.type) == "binary"]
         for name in shapes:
             frame[name] = library.GeoSeries.from_wkb(frame[name], crs=crs)
-        placed: geopandas.GeoDataFrame
         if shapes:
-            placed = library.GeoDataFrame(frame, geometry=shapes[0])
+            geometry = shapes[0]
         else:
-            places = library.GeoSeries.from_wkt(self._engine.places(self._question, self._rows), crs=crs)
-            placed = library.GeoDataFrame(frame.rename(columns={"geometry": "geometry_"}), geometry=places)
+            frame = frame.rename(columns={"geometry": "geometry_"})
+            geometry = library.GeoSeries.from_wkt(self._engine.places(self._question, self._rows), crs=crs)
+        placed: geopandas.GeoDataFrame = library.GeoDataFrame(frame, geometry=geometry)
         return placed
 
     def _shown(self) -> tuple[list[list[str]], str]:
