@@ -4,7 +4,7 @@ use geo::MapCoords;
 use geo_types::Coord;
 use jiff::tz::TimeZone;
 
-use super::terms::XSD;
+use super::terms::{GEO, XSD};
 use crate::diagnostic::{Diagnostic, Result, excerpt};
 use crate::model::{Crs, Names, Time, Value, number_text, parse_wkt};
 use crate::syntax::looks_like_wkt;
@@ -30,7 +30,6 @@ const NUMERIC: [&str; 16] = [
 
 /// The greatest whole number up to which every one is exact as a float.
 const EXACT: u128 = 1 << 53;
-const GEO: &str = "http://www.opengis.net/ont/geosparql#";
 
 /// Whether a literal is a whole number that loses digits as a float.
 pub fn is_inexact(text: &str, datatype: &str) -> bool {

@@ -20,7 +20,7 @@ pub use literal::{lexical_form, value_of};
 pub use rdf::{Document, Syntax};
 pub use tbox::{Concept, Constraint, Generator, Role, TBox};
 pub use terms::{
-    DATA_NAMESPACE, LABEL, OWL_THING, RDF_TYPE, RDF_VALUE, UNBOUND, XSD, iri_of_word, is_reserved,
+    DATA_NAMESPACE, GEO, LABEL, OWL_THING, RDF_TYPE, RDF_VALUE, UNBOUND, XSD, iri_of_word, is_reserved,
     name_of_iri, percent_escaped,
 };
 pub use vocabulary::{Usage, Vocabulary};

@@ -11,6 +11,7 @@ pub const RDF_VALUE: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#value";
 /// The value of a variable that SPARQL leaves unbound. Answers show it as `None`.
 pub const UNBOUND: &str = "urn:wayside:sparql#None";
 pub const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
+pub const GEO: &str = "http://www.opengis.net/ont/geosparql#";
 /// The annotation that marks a stream property, with the seconds between its items.
 pub const PULSE: &str = "urn:wayside:cits#pulse";
 /// The annotation on bundled terms that give way to any other of the same name.

@@ -6,9 +6,8 @@ use super::lowering::{Lowering, atom};
 use super::unsupported;
 use crate::diagnostic::Result;
 use crate::model::{Predicate, local_name};
-use crate::ontology::Usage;
+use crate::ontology::{GEO, Usage};
 
-const GEO: &str = "http://www.opengis.net/ont/geosparql#";
 pub const FUNCTIONS: &str = "http://www.opengis.net/def/function/geosparql/";
 
 /// Each with the built-in that it is, or with its DE-9IM pattern. RCC8's have the same names in both.

@@ -12,9 +12,8 @@ use sophia::turtle::serializer::turtle::{TurtleConfig, TurtleSerializer};
 
 use crate::inspect::Export;
 use crate::model::{Fact, Kind, Name, Time, Validity, Value};
-use crate::ontology::{BUNDLED_IRI, Usage, XSD, iri_of_word, lexical_form, percent_escaped};
+use crate::ontology::{BUNDLED_IRI, GEO, Usage, XSD, iri_of_word, lexical_form, percent_escaped};
 
-const GEO: &str = "http://www.opengis.net/ont/geosparql#";
 const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
 const SOSA: &str = "http://www.w3.org/ns/sosa/";
 const TIME: &str = "http://www.w3.org/2006/time#";
