@@ -25,7 +25,6 @@ mod live;
 mod model;
 mod ontology;
 mod output;
-mod peers;
 mod plan;
 mod query;
 mod serve;

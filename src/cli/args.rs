@@ -50,6 +50,8 @@ pub enum Command {
         query: QueryText,
         #[command(flatten)]
         range: TickRange,
+        #[command(flatten)]
+        cluster: ClusterOptions,
     },
     /// Write a traffic study: counts, turning movements, queues, conflicts, violations and signal performance
     Report(Report),

@@ -6,6 +6,7 @@ use clap::Args;
 use clap::error::ErrorKind;
 
 use super::args::{QueryText, Shared, TickRange, period};
+use super::cluster::{self, ClusterOptions, Recording};
 use super::console::{self, note, warned};
 use super::{camera, open_with_facts, show, wrong_usage};
 use crate::diagnostic::{Result, counted};
@@ -92,16 +93,22 @@ impl QueryCommand {
     }
 }
 
-pub fn events(text: &QueryText, range: &TickRange, shared: &Shared) -> Result<()> {
+pub fn events(text: &QueryText, range: &TickRange, shared: &Shared, cluster: &ClusterOptions) -> Result<()> {
     let (query, settings) = (text.read_events(shared)?, settings(range, shared));
-    let mut kb = open_with_facts(&Sources { may_swap: true, ..shared.sources() })?;
-    let answer = warned(&mut kb, |kb| query::answer(kb, &query, &settings))?;
-    let (at, is_empty) = (answer.at, answer.values().len() == 0);
-    show(answer, shared)?;
-    if is_empty {
-        note(explain::why_empty(&mut kb, &query, &settings, at));
-    }
-    Ok(())
+    cluster.run("events", |peers| {
+        let Recording { mut kb, mut archive } =
+            Recording::open(&Sources { may_swap: true, ..shared.sources() }, shared, peers)?;
+        let answer = warned(&mut kb, |kb| cluster::answer(&mut archive, kb, &query, &settings))?;
+        let (at, is_empty) = (answer.at, answer.values().len() == 0);
+        if peers.is_none_or(|peers| peers.partition.is_first()) {
+            show(answer, shared)?;
+        }
+        // No one process of a cluster has the facts to say why.
+        if is_empty && peers.is_none() {
+            note(explain::why_empty(&mut kb, &query, &settings, at));
+        }
+        Ok(())
+    })
 }
 
 fn settings(range: &TickRange, shared: &Shared) -> Settings {

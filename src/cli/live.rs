@@ -8,7 +8,7 @@ use miette::Severity;
 
 use super::args::{Shared, period};
 use super::console::{self, note, open, warn};
-use crate::cluster;
+use crate::cluster::{self, Peers};
 use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::inspect::{self, Selection};
 use crate::kb::{self, Sources, StreamWriter};
@@ -16,7 +16,6 @@ use crate::live::{
     self, Endpoint, FeedState, Hub, IngestMetrics, Process, Session, SharedProcess, Timing, Writer,
 };
 use crate::model::{Duration, Interval};
-use crate::peers::Peers;
 use crate::store::Database;
 use crate::syntax::parse_duration;
 
@@ -153,7 +152,7 @@ impl Feeds {
                 kb.set_crs(camera.crs(self.stored.options.placement.as_ref()));
             }
         }
-        Process::new(kb, self.peers.clone())
+        Ok(Process::new(kb))
     }
 
     /// Whoever follows a database may be there before its first writer.
@@ -202,10 +201,7 @@ impl Feeds {
         let mut session = Session::new(hub, timing, &self.stored.options, crs, metrics);
         session.connect(&self.live, &self.stored.options, lasting.as_deref(), &stored)?;
         (session.process, session.writer) = (process.cloned(), writer);
-        match &self.peers {
-            Some(peers) => session.among(peers),
-            None => Ok(session),
-        }
+        Ok(session)
     }
 }
 

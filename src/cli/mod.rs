@@ -135,7 +135,7 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
             let mut kb = open(&shared.sources())?;
             let (plan, mut text) = warned(&mut kb, |kb| query::describe_plan(kb, &query, &settings))?;
             if on_cluster {
-                text += &crate::cluster::describe_exchanges(&plan, &kb.knowledge)?;
+                text += &crate::cluster::describe_exchanges(&plan, &kb.knowledge);
             }
             print(|out| out.write_all(text.as_bytes()))
         }
@@ -166,7 +166,7 @@ fn run(command: Command, shared: &Shared) -> Result<()> {
             })
         }
         Command::Query(command) => command.run(shared),
-        Command::Events { query, range } => ask::events(&query, &range, shared),
+        Command::Events { query, range, cluster } => ask::events(&query, &range, shared, &cluster),
     }
 }
 
@@ -274,7 +274,7 @@ fn ingest(shared: &Shared, files: Vec<PathBuf>, options: &LiveOptions) -> Result
     if !feeds.live.is_empty() {
         let streamed = feeds
             .session("ingest", None, true, options, live::hub()?)?
-            .run(&mut |_| Ok(()))?
+            .run(None, &mut |_| Ok(()))?
             .unwrap_or_default();
         counts.new_facts += streamed.new_facts;
         counts.known_facts += streamed.known_facts;

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::args::{Shared, period};
+use super::cluster::{self, ClusterOptions, Recording};
 use super::console::{self, note, warned};
-use super::open_with_facts;
+use crate::cluster::Peers;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::Duration;
 use crate::study::{Request, Study, Target};
@@ -25,26 +26,36 @@ pub struct Report {
     /// A folder with changed patterns, which take the place of the bundled ones of their names
     #[arg(long, value_name = "FOLDER")]
     patterns: Option<PathBuf>,
+    #[command(flatten)]
+    cluster: ClusterOptions,
 }
 
 impl Report {
-    pub fn run(self, shared: &Shared) -> Result<()> {
+    pub fn run(&self, shared: &Shared) -> Result<()> {
+        self.cluster.run("report", |peers| self.write(shared, peers))
+    }
+
+    fn write(&self, shared: &Shared, peers: Option<&Peers>) -> Result<()> {
         let mut sources = shared.sources();
         (sources.may_swap, sources.options.skips_other_columns) = (true, self.patterns.is_none());
         if let Some(folder) = self.patterns.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Diagnostic::new("there is no such folder").within(folder.display()));
         }
         let files = [&sources.data[..], &sources.options.gates, &sources.ontologies].concat();
-        let targets = self.out.iter().map(|path| Target::new(path, &files)).collect::<Result<Vec<_>>>()?;
+        let out = self.out.iter().filter(|_| peers.is_none_or(|peers| peers.partition.is_first()));
+        let targets = out.map(|path| Target::new(path, &files)).collect::<Result<Vec<_>>>()?;
         let request = Request {
             settings: shared.settings(),
             period: self.period,
-            patterns: self.patterns,
-            title: self.title,
+            patterns: self.patterns.clone(),
+            title: self.title.clone(),
             progress: console::progress("Studying", "{pos} of {len} parts"),
             ..Request::new(shared.empty_query()?, &sources)
         };
-        let study = warned(&mut open_with_facts(&sources)?, |kb| Study::compile(kb, request))?;
+        let Recording { mut kb, mut archive } = Recording::open(&sources, shared, peers)?;
+        let mut answer =
+            |kb: &mut _, query: &_, settings: &_| cluster::answer(&mut archive, kb, query, settings);
+        let study = warned(&mut kb, |kb| Study::compile_with(kb, request, &mut answer))?;
         for (target, path) in targets.iter().zip(&self.out) {
             let gates = target.write(&study)?;
             note(format_args!("Wrote {}.", path.display()));

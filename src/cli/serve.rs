@@ -69,6 +69,6 @@ impl Serve {
         let address = listener.local_addr()?;
         let _server = Server::start(listener, access, service)?;
         note(format_args!("listening on http://{address}/{view}"));
-        session.run(&mut |update| sinks.send(update)).map(drop).and(sinks.finish())
+        session.run(None, &mut |update| sinks.send(update)).map(drop).and(sinks.finish())
     }
 }

@@ -15,12 +15,12 @@ use super::console::{OUTLIVES_READER, warn};
 use super::live::{Feeds, LiveOptions, endpoint, hub, tell};
 use super::sinks::Sinks;
 use super::{note_if_no_data, wrong_usage};
+use crate::cluster::{Dataflow, Peers, require_equal_query};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::kb::{StreamWriter, WriteBatch};
 use crate::live::{Endpoint, Hub, Process, Publisher, Session, SharedProcess};
 use crate::model::{Duration, Time};
 use crate::output::{Format, Printer};
-use crate::peers::Peers;
 use crate::query::{Arrangement, Query, Settings, Ticks};
 use crate::standing::QuerySpec;
 use crate::syntax::parse_duration;
@@ -70,37 +70,19 @@ impl Watch {
             return Err(Diagnostic::new("SPARQL does not run on a cluster")
                 .hint("`explain` shows its rules, which do"));
         }
-        cluster.run(|peers| {
+        cluster.run("watch", |peers| {
             if let Some(peers) = peers {
                 self.compare(&queries, shared, peers)?;
-                let mut peers = peers.clone();
-                peers.partition.is_replicated = queries.iter().any(|(_, query)| query.reads_timed_rules());
-                feeds.join(&peers)?;
+                feeds.join(peers)?;
             }
             self.answer(queries, shared, feeds)
         })
     }
 
     fn compare(&self, queries: &[(String, Query)], shared: &Shared, peers: &Peers) -> Result<()> {
-        peers.require_equal(
-            "queries or parameters",
-            queries.iter().map(|(name, query)| format!("{name} {:?}", query.texts())).collect_vec(),
-        )?;
-        let timed = queries.iter().filter(|(_, query)| query.reads_timed_rules());
-        peers.require_equal(
-            "--tz",
-            timed
-                .map(|(_, query)| {
-                    format!(
-                        "{:?}",
-                        query
-                            .zone
-                            .as_ref()
-                            .map(|zone| (zone.iana_name(), zone.to_offset(Timestamp::UNIX_EPOCH)))
-                    )
-                })
-                .collect_vec(),
-        )?;
+        queries
+            .iter()
+            .try_for_each(|(name, query)| require_equal_query((name, queries.len()), query, peers))?;
         let own: [(&str, &dyn Debug); _] = [
             ("--every", &self.every),
             ("--from", &self.range.from),
@@ -129,12 +111,14 @@ impl Watch {
         // Each process would read all that the others write, and has had it from them already.
         feeds.ignores_commits = feeds.peers.is_some() && has_live && !self.follow;
         let mut process = self.open(&feeds, shared, is_live)?;
-        process.watcher.reports_shares = self.can_format_apart(shared, &feeds)?;
+        let printer = self.can_format_apart(shared, &feeds)?.then(|| shared.printer());
+        let start = |peers| Dataflow::new(peers, printer, &mut process.kb, &mut process.watcher);
+        let mut cluster = feeds.peers.as_ref().map(start).transpose()?;
         let outcome = if is_live {
             let session = self.session("watch", &SharedProcess::new(process), queries, &feeds, hub()?)?;
-            session.run(&mut |update| sinks.send(update)).map(drop)
+            session.run(cluster.as_mut(), &mut |update| sinks.send(update)).map(drop)
         } else {
-            self.run_through(process, queries, &feeds, &mut sinks)
+            self.run_through(process, cluster.as_mut(), queries, &feeds, &mut sinks)
         };
         outcome.and(sinks.finish())
     }
@@ -224,7 +208,7 @@ impl Watch {
         let keeps_facts = feeds.stored.database.is_some() && self.writes(feeds);
         let is_serving = feeds.live.iter().any(|source| matches!(source, Endpoint::Posted));
         OUTLIVES_READER.store(keeps_facts || is_serving || publisher.is_some(), Ordering::Relaxed);
-        Ok(Sinks::new(shared.printer(), publisher, feeds.peers.clone()))
+        Ok(Sinks::new(shared.printer(), publisher))
     }
 
     fn register(
@@ -266,6 +250,7 @@ impl Watch {
     fn run_through(
         &self,
         mut process: Process,
+        mut cluster: Option<&mut Dataflow>,
         queries: Vec<(String, Query)>,
         feeds: &Feeds,
         sinks: &mut Sinks,
@@ -279,6 +264,7 @@ impl Watch {
         let (range, has_items) =
             (ticks.range(process.kb.extent()), queries.iter().all(|(_, query)| query.is_timed()));
         self.register(&mut process, queries, Some(range.start), range.end)?;
+        process.catch_up(cluster.as_deref_mut())?;
         warn(Vec::from_iter(ticks.check(range)?.filter(|_| !has_items)));
         let mut stream_writer = feeds
             .stored
@@ -289,10 +275,12 @@ impl Watch {
             .transpose()?;
         while process.watcher.next_tick().is_some() || process.watcher.end_recording(range.end) {
             let mut write_batch = WriteBatch { crs: process.kb.crs(), ..WriteBatch::default() };
-            let outcome = sinks.send_ticks(TICKS_A_COMMIT, |report| {
-                process
-                    .tick(report)
-                    .map(|recorded| write_batch.absorb(WriteBatch { recorded, ..WriteBatch::default() }))
+            // A cluster takes many ticks at each call.
+            let outcome = sinks.send_ticks(if cluster.is_some() { 1 } else { TICKS_A_COMMIT }, |report| {
+                let mut recorded = Vec::new();
+                let outcome = process.tick_on(cluster.as_deref_mut(), Time::MAX, report, &mut recorded);
+                write_batch.absorb(WriteBatch { recorded, ..WriteBatch::default() });
+                outcome.map(drop)
             });
             warn(process.kb.take_warnings());
             stream_writer

@@ -1,5 +1,6 @@
 //! Loads one cluster process's share of the files and the database into its knowledge base.
 
+use std::fmt::Debug;
 use std::fs::File;
 use std::hash::BuildHasher;
 use std::io::{BufRead, BufReader};
@@ -8,9 +9,11 @@ use std::sync::Arc;
 
 use indicatif::ProgressBar;
 use itertools::Itertools;
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use sha2::{Digest, Sha256};
 
+use super::Peers;
 use super::shuffle::{InputState, shuffle};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::kb::{
@@ -18,9 +21,9 @@ use crate::kb::{
 };
 use crate::model::{Batch, Crs, Samples, Segment};
 use crate::ontology::Document;
-use crate::peers::Peers;
+use crate::query::Query;
 use crate::source::{DataFiles, ReadOptions, Spill, needs_whole_files};
-use crate::store::{Catalog, Database};
+use crate::store::{Catalog, Database, Share};
 
 struct Loading<'l> {
     peers: &'l Peers,
@@ -29,7 +32,7 @@ struct Loading<'l> {
     inputs: Inputs,
     /// The ontologies' facts, held until the first IRIs of the data are known.
     assertions: Vec<Batch>,
-    /// With a database, this process's share of the files, kept apart for whenever the knowledge base starts afresh.
+    /// With a database, the facts of the files of all processes, kept apart for whenever the knowledge base starts afresh.
     overlay: Option<Vec<Resolved>>,
     claims: Vec<Batch>,
     others: InputState,
@@ -37,7 +40,7 @@ struct Loading<'l> {
 
 /// Loads this process's share of the files and the database.
 pub fn load(sources: &Sources, peers: &Peers, progress: &ProgressBar) -> Result<KnowledgeBase> {
-    // This round also waits for the first process to set up the database.
+    // This also waits for the first process to set up the database.
     let can_read_again = !peers.any(!sources.can_be_read_again())?;
     let (mut warnings, mut database) =
         (Vec::new(), sources.database.as_deref().map(Database::connect).transpose()?);
@@ -70,7 +73,7 @@ impl<'l> Loading<'l> {
         let Assembly { mut knowledge, parts, .. } =
             Assembly::without_crs(inputs.clone(), catalog.unwrap_or(&Catalog::default()))?;
         require_equal_ontologies(parts.iter().map(|part| &part.document), peers)?;
-        knowledge.keep_partition(peers.partition);
+        knowledge.keep_share(Share { partition: peers.partition, replicated: Default::default() });
         let assertions = parts.into_iter().map(|part| part.assertions).collect_vec();
         let (claims, overlay) =
             (assertions.iter().map(Batch::crs_claim).collect(), catalog.map(|_| Vec::new()));
@@ -85,15 +88,7 @@ impl<'l> Loading<'l> {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<()> {
         if are_common(&files.paths(), self.peers)? {
-            let ReadOptions { placement, columns, zone, reference, drives_left, .. } = files.options();
-            let reading = format!(
-                "{placement:?} {columns:?} {reference:?} {drives_left} {:?}",
-                zone.as_ref().map(TimeZone::iana_name)
-            );
-            self.peers.require_equal(
-                "--origin, --crs, --columns, --position, --driving-side or --tz for the same files",
-                reading,
-            )?;
+            require_equal_options(files.options(), self.peers)?;
             let partition = self.peers.partition;
             files.keep_only(Arc::new(move |subject| partition.has_word(subject)));
         }
@@ -120,6 +115,11 @@ impl<'l> Loading<'l> {
     fn take(&mut self, mut batches: Vec<Batch>, reading: InputState) -> Result<()> {
         batches.append(&mut self.inputs.batches);
         self.claims.extend(batches.iter().map(Batch::crs_claim));
+        if let Some(share) = self.knowledge.store.share.as_mut().filter(|_| self.overlay.is_some()) {
+            for batch in &batches {
+                share.replicated.extend(batch.predicates().map(|own| batch.names.local(own.name).to_owned()));
+            }
+        }
         let shuffled = shuffle(&mut self.knowledge, batches, reading, self.peers)?;
         self.others = shuffled.reading;
         self.inputs.iris.extend(shuffled.iris);
@@ -134,18 +134,11 @@ impl<'l> Loading<'l> {
     }
 
     fn finish(mut self, catalog: Option<&Catalog>) -> Result<Self> {
-        let summary = |claim: &Batch| {
-            (claim.origin.clone(), claim.crs.map(|(crs, line)| (crs == Crs::Local, line)), claim.has_geometry)
-        };
-        let all = self.peers.all_gather_plain(self.claims.iter().map(summary).unique().collect_vec())?;
-        self.claims.extend(all.into_iter().flatten().map(|(origin, crs, has_geometry)| {
-            let crs = crs.map(|(is_local, line)| (if is_local { Crs::Local } else { Crs::Wgs84 }, line));
-            Batch { crs, has_geometry, ..Batch::new(&origin) }
-        }));
-        let crs =
-            settle_crs(self.inputs.crs, catalog.and_then(|catalog| catalog.state.crs), self.claims.iter())?;
+        let stored = catalog.and_then(|catalog| catalog.state.crs);
+        let crs = agree_on_crs(self.inputs.crs, stored, std::mem::take(&mut self.claims), self.peers)?;
         self.knowledge.set_crs(crs);
-        (self.inputs.crs, self.inputs.partition) = (crs, Some(self.peers.partition));
+        let share = Share { partition: self.peers.partition, replicated: Default::default() };
+        (self.inputs.crs, self.inputs.share) = (crs, Some(share));
         if let Some(Resolved { facts, parts, revisions }) = self.overlay.take().map(Resolved::joined) {
             let unpack = |(predicate, part): (_, Segment)| {
                 let mut samples = Samples::default();
@@ -166,6 +159,40 @@ impl<'l> Loading<'l> {
     }
 }
 
+/// As `settle_crs`, with the `claims` of the files of all processes.
+pub(super) fn agree_on_crs(
+    flag: Option<Crs>,
+    stored: Option<Crs>,
+    mut claims: Vec<Batch>,
+    peers: &Peers,
+) -> Result<Option<Crs>> {
+    let summary = |claim: &Batch| {
+        (claim.origin.clone(), claim.crs.map(|(crs, line)| (crs == Crs::Local, line)), claim.has_geometry)
+    };
+    let all = peers.all_gather_plain(claims.iter().map(summary).unique().collect_vec())?;
+    claims.extend(all.into_iter().flatten().map(|(origin, crs, has_geometry)| {
+        let crs = crs.map(|(is_local, line)| (if is_local { Crs::Local } else { Crs::Wgs84 }, line));
+        Batch { crs, has_geometry, ..Batch::new(&origin) }
+    }));
+    settle_crs(flag, stored, claims.iter())
+}
+
+/// Fails unless all processes have the same query, and the same `label` for it.
+pub fn require_equal_query(label: impl Debug, query: &Query, peers: &Peers) -> Result<()> {
+    peers.require_equal("queries or parameters", (label, query.texts()))?;
+    let zone = query.zone.as_ref().filter(|_| query.reads_timed_rules());
+    peers.require_equal("--tz", zone.map(|zone| (zone.iana_name(), zone.to_offset(Timestamp::UNIX_EPOCH))))
+}
+
+/// Fails unless all processes would read the same file alike.
+pub(super) fn require_equal_options(options: &ReadOptions, peers: &Peers) -> Result<()> {
+    let ReadOptions { placement, columns, zone, reference, drives_left, .. } = options;
+    peers.require_equal(
+        "--origin, --crs, --columns, --position, --driving-side or --tz for the same files",
+        (placement, columns, reference, drives_left, zone.as_ref().map(TimeZone::iana_name)),
+    )
+}
+
 /// Fails unless the flags of all processes name the same ontologies. The database's ontologies are not compared.
 pub fn compare_ontologies(sources: &Sources, peers: &Peers) -> Result<()> {
     let named = Sources { data: Vec::new(), ..sources.clone() };
@@ -175,7 +202,10 @@ pub fn compare_ontologies(sources: &Sources, peers: &Peers) -> Result<()> {
     )
 }
 
-fn require_equal_ontologies<'d>(documents: impl Iterator<Item = &'d Document>, peers: &Peers) -> Result<()> {
+pub(super) fn require_equal_ontologies<'d>(
+    documents: impl Iterator<Item = &'d Document>,
+    peers: &Peers,
+) -> Result<()> {
     let digests = documents.map(|document| Sha256::digest(document.text.replace("\r\n", "\n")).to_vec());
     peers.require_equal("ontologies", digests.sorted().dedup().collect_vec())
 }

@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::Peers;
 use crate::diagnostic::Result;
 use crate::kb::{Knowledge, Resolved, iris_of};
-use crate::model::{Batch, Name, Revision};
+use crate::model::{Batch, Revision};
 use crate::ontology::Usage;
-use crate::peers::{Peers, Portable};
 
 /// How far a process is with its input.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -26,15 +26,7 @@ pub struct Shuffled {
     pub reading: InputState,
 }
 
-impl Portable for Resolved {
-    fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
-        self.facts.rename(new);
-        self.parts.rename(new);
-        self.revisions.rename(new);
-    }
-}
-
-/// Sends each fact to its holders. This takes two rounds, since a word may stand for an IRI that
+/// Sends each fact to its holders. This takes two exchanges, since a word may stand for an IRI that
 /// only another process has read.
 pub fn shuffle(
     knowledge: &mut Knowledge,

@@ -4,12 +4,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use geo_types::Coord;
 use itertools::Itertools;
 
 use super::bindings::Bindings;
 use super::cost::Cost;
-use super::distributed::Placement;
 use super::domains::Domains;
 use super::expression::Scope;
 use super::geometries::NO_GEOMETRY;
@@ -21,7 +19,7 @@ use super::{Evaluator, Moment, Round, Rows, parallel};
 use crate::diagnostic::Result;
 use crate::model::{HashMap, Value};
 use crate::plan::{
-    Condition, ConditionKind, Node, NodeSource, RelationId, Rule, Source, Step, Term, Variables,
+    Condition, ConditionKind, Node, NodeSource, RelationId, Rule, Source, Step, Term, Variable, Variables,
 };
 
 /// Passes over the atoms read so far, to narrow them before the next window is read.
@@ -34,40 +32,36 @@ pub(super) struct Body<'e, 'a> {
     pub evaluator: &'e mut Evaluator<'a>,
     pub moment: Moment,
     map_context: Arc<MapContext>,
-    pub poses: Poses,
+    poses: Poses,
     pub domains: Domains,
     pub rule: &'e Rule,
-    /// Of the atoms that are being read, where the body is distributed over a cluster.
-    pub rows_are_at: Option<Placement>,
+    /// On a cluster, the variable for whose own values this process answers.
+    pub key: Option<Variable>,
     /// By node: at first the atoms as read, in the end every node reduced.
-    pub nodes: HashMap<usize, Bindings>,
+    nodes: HashMap<usize, Bindings>,
     /// The atoms' nodes that hold exactly the names in their variables' domains, with their rows then.
     exact: HashMap<usize, usize>,
 }
 
-/// The leading steps of a node that read no data, and so can run as soon as it has rows, if those are `at` that.
-pub(super) fn immediate_steps<'r>(
-    node: &Node,
-    rule: &'r Rule,
-    at: Option<Placement>,
-) -> impl Iterator<Item = &'r Condition> {
+/// The leading steps of a node that read no data, and so can run as soon as it has rows.
+fn immediate_steps<'r>(node: &Node, rule: &'r Rule) -> impl Iterator<Item = &'r Condition> {
     node.steps.iter().map_while(move |step| match step {
-        Step::Condition(index) => Some(&rule.conditions[*index]).filter(|condition| {
-            condition.atom().is_none() && at.is_none_or(|at| at.has_poses_for(condition))
-        }),
+        Step::Condition(index) => {
+            Some(&rule.conditions[*index]).filter(|condition| condition.atom().is_none())
+        }
         Step::Ear(_) => None,
     })
 }
 
 /// The steps that a join tests as it makes each row.
-pub(super) fn join_tests<'r>(node: &Node, rule: &'r Rule) -> Vec<&'r Condition> {
-    immediate_steps(node, rule, None)
+fn join_tests<'r>(node: &Node, rule: &'r Rule) -> Vec<&'r Condition> {
+    immediate_steps(node, rule)
         .take_while(|condition| matches!(condition.kind, ConditionKind::Test { .. }))
         .collect()
 }
 
 /// The children below which there are `wanted` variables that the node lacks.
-pub(super) fn contributing<'b>(node: &'b Node, wanted: &Variables) -> Vec<&'b Node> {
+fn contributing<'b>(node: &'b Node, wanted: &Variables) -> Vec<&'b Node> {
     let is_lacking = |variable| wanted.contains(variable) && !node.variables.contains(variable);
     let contributes =
         |child: &&'b Node| child.descendants().into_iter().flat_map(|below| &below.variables).any(is_lacking);
@@ -75,17 +69,24 @@ pub(super) fn contributing<'b>(node: &'b Node, wanted: &Variables) -> Vec<&'b No
 }
 
 impl<'e, 'a> Body<'e, 'a> {
-    pub fn new(evaluator: &'e mut Evaluator<'a>, rule: &'e Rule, moment: Moment) -> Self {
+    pub fn new(
+        evaluator: &'e mut Evaluator<'a>,
+        rule: &'e Rule,
+        key: Option<Variable>,
+        moment: Moment,
+    ) -> Self {
         let (map_context, domains) = (evaluator.map_context(moment), Domains::default());
-        let (poses, rows_are_at, nodes, exact) = Default::default();
-        Self { evaluator, moment, map_context, poses, domains, rule, rows_are_at, nodes, exact }
+        let (poses, nodes, exact) = Default::default();
+        Self { evaluator, moment, map_context, poses, domains, rule, key, nodes, exact }
     }
 
     /// The distinct bindings of the rule's outputs.
     pub fn solve(&mut self, tree: &Node, round: Option<&Round>) -> Result<Bindings> {
         let outputs = self.rule.outputs();
         let is_satisfiable = self.read_atoms(&tree.descendants(), round)? && self.reduce(tree)?;
-        self.warn_if_unplaced();
+        if self.map_context.geometries.found_none() {
+            self.evaluator.context.warn(&self.rule.place, NO_GEOMETRY);
+        }
         let bindings = if is_satisfiable { self.assemble(tree, &outputs)? } else { Bindings::empty(outputs) };
         let has_many_tracks = |Bindings { rows, .. }: &Bindings| {
             rows.len() > MANY_TRACKS && rows.row(0).iter().any(|value| value.as_track().is_some())
@@ -96,18 +97,12 @@ impl<'e, 'a> Body<'e, 'a> {
         Ok(bindings)
     }
 
-    pub fn warn_if_unplaced(&self) {
-        if self.map_context.geometries.found_none() {
-            self.evaluator.context.warn(&self.rule.place, NO_GEOMETRY);
-        }
-    }
-
     pub fn scope(&self) -> Scope<'_, 'a> {
         Scope::new(&self.evaluator.context, &self.map_context, &self.poses, self.moment)
     }
 
     /// Reads the cheapest atoms first, each for the subjects still in play. False if one has no rows.
-    pub fn read_atoms(&mut self, nodes: &[&Node], round: Option<&Round>) -> Result<bool> {
+    fn read_atoms(&mut self, nodes: &[&Node], round: Option<&Round>) -> Result<bool> {
         let rule = self.rule;
         let mut leaves = Vec::new();
         for &node in nodes {
@@ -146,8 +141,9 @@ impl<'e, 'a> Body<'e, 'a> {
                 None => self.read(atom, &Bindings::unit())?,
             };
             self.domains.filter(&mut bindings, 0);
+            self.evaluator.context.keep_own(&mut bindings, self.key);
             self.evaluator.cache.counts.entry(node.id).or_default().0 += bindings.rows.len();
-            for condition in immediate_steps(node, rule, self.rows_are_at) {
+            for condition in immediate_steps(node, rule) {
                 bindings = self.apply(condition, bindings)?;
             }
             if bindings.rows.is_empty() {
@@ -156,7 +152,7 @@ impl<'e, 'a> Body<'e, 'a> {
             if bindings.variables.len() > atom.variables().len() {
                 self.domains.filter(&mut bindings, 0);
             }
-            if nodes.len() > 1 || node.steps.len() > immediate_steps(node, rule, self.rows_are_at).count() {
+            if nodes.len() > 1 || node.steps.len() > immediate_steps(node, rule).count() {
                 self.domains.learn(&bindings, self.evaluator.context.names.len());
             }
             read.push((node, bindings, self.domains.version()));
@@ -191,14 +187,13 @@ impl<'e, 'a> Body<'e, 'a> {
             }
         }
         let (mut bindings, done) = match &node.source {
-            NodeSource::Atom(_) => (
-                self.nodes.remove(&node.id).unwrap_or_default(),
-                immediate_steps(node, self.rule, None).count(),
-            ),
+            NodeSource::Atom(_) => {
+                (self.nodes.remove(&node.id).unwrap_or_default(), immediate_steps(node, self.rule).count())
+            }
             NodeSource::Join(pair, spatial) => {
                 let children = pair.each_ref().map(|child| self.nodes.remove(&child.id).unwrap_or_default());
                 let [left, right] = [0, 1].map(|side| children[side].project(&pair[side].shared));
-                let joined = self.join_sides(node, [&left, &right], *spatial, None)?;
+                let joined = self.join_sides(node, [&left, &right], *spatial)?;
                 self.nodes.extend(pair.iter().map(|child| child.id).zip(children));
                 joined
             }
@@ -234,14 +229,12 @@ impl<'e, 'a> Body<'e, 'a> {
             && [own, other].into_iter().all(|atom| self.rule.atoms[*atom].terms().contains(&key))
     }
 
-    /// Gives the joined rows, and how many of the node's steps were tested on the way. `tile` is this
-    /// process's, as `spatial_join` takes it.
-    pub fn join_sides(
+    /// Gives the joined rows, and how many of the node's steps were tested on the way.
+    fn join_sides(
         &mut self,
         node: &Node,
         [left, right]: [&Bindings; 2],
         spatial: Option<usize>,
-        tile: Option<(Coord, f64)>,
     ) -> Result<(Bindings, usize)> {
         let (mut contacts, tests) =
             (self.evaluator.cache.take_contacts(node.id), join_tests(node, self.rule));
@@ -253,7 +246,7 @@ impl<'e, 'a> Body<'e, 'a> {
         let keep = |row: &[Value]| tests.iter().all(|test| scope.accepts(test, row));
         let joined = match spatial.map(|index| &self.rule.conditions[index]) {
             Some(condition) => {
-                spatial_join([left, right], &pairing, condition, keep, &scope, contacts.as_mut(), tile)
+                spatial_join([left, right], &pairing, condition, keep, &scope, contacts.as_mut())
             }
             None => join_where(left, right, &pairing, keep, &scope.context.guard),
         }?;
@@ -262,7 +255,7 @@ impl<'e, 'a> Body<'e, 'a> {
     }
 
     /// The variables of a node that its steps, its parent or the head read, or that lead to a child's part of the head.
-    pub fn read_after_join(&self, node: &Node) -> Variables {
+    fn read_after_join(&self, node: &Node) -> Variables {
         let outputs = self.rule.outputs();
         let by_steps = node.steps.iter().flat_map(|step| match step {
             Step::Condition(index) => self.rule.conditions[*index].variables(),

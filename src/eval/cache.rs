@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::contacts::Contacts;
-use super::distributed::{Layout, Tiles};
 use super::map_context::MapContext;
 use super::memo::Memo;
 use super::window::SharedWindows;
@@ -19,9 +18,6 @@ pub struct PlanCache {
     pub timeline: Timeline,
     /// The contacts of tracks in each hypertree node; `None` for a plan that is answered once.
     pub(super) contacts: Option<HashMap<usize, Contacts>>,
-    pub(super) layout: Layout,
-    /// The map tiles of each hypertree node's spatial join, on a cluster.
-    pub(super) tiles: HashMap<usize, Tiles>,
     pub counts: RowCounts,
     warnings: Vec<Diagnostic>,
 }
@@ -39,16 +35,8 @@ pub struct SharedCache {
 impl PlanCache {
     pub fn new(plan: &Plan, snapshot: &Snapshot, is_repeated: bool) -> Self {
         let contacts = is_repeated.then(HashMap::default);
-        let (tiles, counts, warnings) = Default::default();
-        Self {
-            memo: Memo::new(plan, snapshot),
-            timeline: Timeline::default(),
-            contacts,
-            layout: Layout::new(plan, snapshot),
-            tiles,
-            counts,
-            warnings,
-        }
+        let (timeline, counts, warnings) = Default::default();
+        Self { memo: Memo::new(plan, snapshot), timeline, contacts, counts, warnings }
     }
 
     /// Drops what depends on facts from `since` on.
@@ -56,9 +44,13 @@ impl PlanCache {
         self.memo.forget_knowing(since);
         self.timeline.revise();
         if has_late_items {
-            self.contacts.iter_mut().for_each(HashMap::clear);
-            self.tiles.clear();
+            self.forget_contacts();
         }
+    }
+
+    /// Makes the next spatial joins test their tracks whole.
+    pub fn forget_contacts(&mut self) {
+        self.contacts.iter_mut().for_each(HashMap::clear);
     }
 
     /// Takes over from the cache of a query's earlier plan, so that it keeps its settled items and gives no warning twice.
@@ -147,11 +139,10 @@ impl SharedCache {
 
 impl HoldsNames for PlanCache {
     fn each_name(&self, visit: &mut dyn FnMut(Name)) {
-        let Self { memo, timeline, contacts, tiles, layout: _, counts: _, warnings: _ } = self;
+        let Self { memo, timeline, contacts, counts: _, warnings: _ } = self;
         memo.each_name(visit);
         timeline.each_name(visit);
         contacts.iter().flat_map(HashMap::values).for_each(|contacts| contacts.each_name(visit));
-        tiles.values().flat_map(Tiles::names).for_each(visit);
     }
 }
 

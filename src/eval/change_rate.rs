@@ -93,12 +93,17 @@ impl ChangeRate {
     }
 }
 
+/// For each relation of the plan, whether it has the same rows at every instant.
+pub fn timeless_relations(plan: &Plan, snapshot: &Snapshot) -> Vec<bool> {
+    ChangeRate::all(plan, snapshot).iter().map(ChangeRate::is_timeless).collect()
+}
+
 pub fn map_is_timeless(plan: &Plan, snapshot: &Snapshot) -> bool {
     let mut sources = [Uses::Geometries, Uses::Lanes].into_iter().flat_map(|uses| plan.sources.of(uses));
     sources.all(|members| is_static(members, snapshot))
 }
 
-pub fn is_static(members: &Members, snapshot: &Snapshot) -> bool {
+fn is_static(members: &Members, snapshot: &Snapshot) -> bool {
     let mut tables = members.tables.iter().chain(&*members.loops);
     tables.all(|(predicate, _)| snapshot.table(*predicate).is_none_or(|table| !table.is_timed))
 }

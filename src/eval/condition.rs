@@ -12,17 +12,20 @@ const GEOMETRY_GRAIN: usize = 256;
 
 impl Body<'_, '_> {
     pub(super) fn apply(&mut self, condition: &Condition, mut bindings: Bindings) -> Result<Bindings> {
-        match &condition.kind {
+        let new_key = self.key.filter(|key| bindings.column(*key).is_none());
+        let mut bindings = match &condition.kind {
             ConditionKind::Lookup(atom) => {
-                join(&bindings, &self.read(atom, &bindings)?, &self.evaluator.context.guard)
+                join(&bindings, &self.read(atom, &bindings)?, &self.evaluator.context.guard)?
             }
             ConditionKind::Absent(atom) => {
                 self.warn_if_absence_is_unknown(atom);
                 bindings.keep_partnered(&self.read(atom, &bindings)?, false);
-                Ok(bindings)
+                bindings
             }
-            ConditionKind::Test { .. } | ConditionKind::Bind(..) => self.compute(condition, bindings),
-        }
+            ConditionKind::Test { .. } | ConditionKind::Bind(..) => self.compute(condition, bindings)?,
+        };
+        self.evaluator.context.keep_own(&mut bindings, new_key);
+        Ok(bindings)
     }
 
     fn compute(&self, condition: &Condition, mut bindings: Bindings) -> Result<Bindings> {
@@ -59,7 +62,7 @@ impl Body<'_, '_> {
         Ok(bindings)
     }
 
-    pub(super) fn warn_if_absence_is_unknown(&self, atom: &Atom) {
+    fn warn_if_absence_is_unknown(&self, atom: &Atom) {
         let (context, moment) = (&self.evaluator.context, self.moment);
         let known = context.snapshot.extent.map_or(Time::MAX, |extent| extent.end).min(moment.known);
         if atom

@@ -1,13 +1,12 @@
 //! What every operator may read, and the limits that it works under.
 
-use std::ops::Deref;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::Rows;
 use super::parallel::in_stretches;
+use super::{Partitioning, Rows};
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Place, Result};
-use crate::model::{Crs, Duration, HashMap, Interval, Name, Names, Predicate, Time};
+use crate::model::{Crs, Duration, Interval, Names, Time};
 use crate::snapshot::Snapshot;
 
 /// Pulses in one window. A day at one a second is 86,400.
@@ -47,37 +46,13 @@ pub(super) struct Stride {
 
 pub struct Context<'a> {
     pub snapshot: &'a Snapshot,
-    pub names: NameAccess<'a>,
+    pub names: &'a Names,
     pub guard: Guard<'a>,
     /// Whether the tick before suggests that most of a path will not be read.
     pub(super) reads_only_tails: bool,
-    /// On a cluster: up to when subjects with forecasts have items on any process.
-    pub(super) recorded_ends: HashMap<(Moment, Predicate, Name), Time>,
+    /// `None` outside a cluster.
+    pub partitioning: Option<Partitioning<'a>>,
     warnings: Mutex<Vec<Diagnostic>>,
-}
-
-/// On a cluster, rows from other processes bring new names.
-pub enum NameAccess<'a> {
-    Shared(&'a Names),
-    Own(&'a mut Names),
-}
-
-impl Deref for NameAccess<'_> {
-    type Target = Names;
-
-    #[inline]
-    fn deref(&self) -> &Names {
-        match self {
-            Self::Shared(names) => names,
-            Self::Own(names) => names,
-        }
-    }
-}
-
-impl NameAccess<'_> {
-    pub(super) fn own(&mut self) -> &mut Names {
-        if let Self::Own(names) = self { names } else { unreachable!("a cluster's context owns its names") }
-    }
 }
 
 impl Moment {
@@ -166,16 +141,12 @@ impl Guard<'_> {
 
 impl<'a> Context<'a> {
     pub fn new(snapshot: &'a Snapshot, names: &'a Names, guard: Guard<'a>) -> Self {
-        Self::with_access(snapshot, NameAccess::Shared(names), guard)
-    }
-
-    pub fn with_access(snapshot: &'a Snapshot, names: NameAccess<'a>, guard: Guard<'a>) -> Self {
         Self {
             snapshot,
             names,
             guard,
             reads_only_tails: false,
-            recorded_ends: HashMap::default(),
+            partitioning: None,
             warnings: Mutex::default(),
         }
     }

@@ -120,7 +120,7 @@ impl<'s, 'a> Scope<'s, 'a> {
             Test::Compare(Comparison::Equal) | Test::Match => a == b,
             Test::Compare(Comparison::NotEqual) => a != b,
             Test::Compare(comparison) => {
-                a.compare(&b, &self.context.names).is_some_and(|order| is_met(comparison, order))
+                a.compare(&b, self.context.names).is_some_and(|order| is_met(comparison, order))
             }
             Test::Relate(topology, allen) => match a.interval().zip(b.interval()) {
                 Some((a, b)) => allen == Some(Allen::between(a, b)),

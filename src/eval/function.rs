@@ -26,7 +26,7 @@ impl Scope<'_, '_> {
         let crs = self.context.crs();
         let argument = |index: usize| self.value(&arguments[index], row);
         let number = |index| argument(index)?.number();
-        let names = &self.context.names;
+        let names = self.context.names;
         let truth = |index| text::truth(&*argument(index)?, names);
         let interval = || argument(0)?.interval();
         let length = || Duration::from_seconds(number(1)?).filter(|length| *length > Duration::ZERO);

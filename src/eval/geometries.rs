@@ -66,7 +66,7 @@ impl Geometries {
             .filter(|(_, value)| value.bounds().is_some());
         let place = |(name, parts): (Name, Vec<Value>)| {
             let parts =
-                parts.into_iter().sorted_by(|a, b| a.total_order(b, &context.names)).dedup().collect_vec();
+                parts.into_iter().sorted_by(|a, b| a.total_order(b, context.names)).dedup().collect_vec();
             let whole = match &parts[..] {
                 [only] => only.clone(),
                 _ => Value::from_geometry(Geometry::GeometryCollection(GeometryCollection(

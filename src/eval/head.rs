@@ -62,7 +62,7 @@ pub fn rows(rule: &Rule, leading: Option<Variable>, bindings: Bindings, context:
 }
 
 fn summarise(aggregate: HeadAggregate, values: &[Value], rule: &Rule, context: &Context) -> Option<Value> {
-    let order = |a: &&Value, b: &&Value| a.total_order(b, &context.names);
+    let order = |a: &&Value, b: &&Value| a.total_order(b, context.names);
     match aggregate {
         HeadAggregate::Count => return Some(Value::Number(values.iter().unique().count() as f64)),
         HeadAggregate::Lowest => return values.iter().min_by(order).cloned(),

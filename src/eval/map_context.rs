@@ -65,7 +65,7 @@ impl MapContext {
             let members = |class: &Members| scan::names(&class.tables, context.snapshot, self.until, None);
             let geometry_of = |members| -> HashMap<Name, Value> {
                 let shapes = pairs(members).filter(|(_, value)| value.bounds().is_some());
-                shapes.sorted_by(|a, b| a.1.total_order(&b.1, &context.names)).collect()
+                shapes.sorted_by(|a, b| a.1.total_order(&b.1, context.names)).collect()
             };
             let (centres, stop_lines, connectors) = (
                 geometry_of(&self.sources.centre_line),

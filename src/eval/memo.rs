@@ -21,8 +21,6 @@ pub struct Memo {
     /// Each with its size.
     recent: VecDeque<(RelationId, Key, usize)>,
     recent_values: usize,
-    /// On a cluster all must hold the same answers, so their sizes here cannot decide which to drop.
-    pub is_in_step: bool,
 }
 
 struct Shelf {
@@ -59,7 +57,6 @@ impl Memo {
             map_is_timeless: map_is_timeless(plan, snapshot),
             recent: VecDeque::new(),
             recent_values: 0,
-            is_in_step: false,
         }
     }
 
@@ -84,11 +81,7 @@ impl Memo {
             Arc::make_mut(&mut rows).values_mut().iter_mut().for_each(Value::detach);
         }
         let (key, added) = (shelf.key(moment), rows.values().len() + 16);
-        if shelf.answers.insert(key, rows).is_some()
-            || shelf.change_rate.is_timeless()
-            || shelf.is_windowed
-            || self.is_in_step
-        {
+        if shelf.answers.insert(key, rows).is_some() || shelf.change_rate.is_timeless() || shelf.is_windowed {
             return;
         }
         while self.recent_values > RECENT_VALUES
@@ -109,8 +102,7 @@ impl Memo {
     /// Drops the answers that nothing asks for from `now` on.
     pub fn forget_before(&mut self, now: Time) {
         for shelf in self.shelves.iter_mut().filter(|shelf| !shelf.change_rate.is_timeless()) {
-            let reach = if self.is_in_step && !shelf.is_windowed { Duration::ZERO } else { shelf.reach };
-            let (oldest, _) = shelf.key(Moment::new(now - reach, Duration::ZERO));
+            let (oldest, _) = shelf.key(Moment::new(now - shelf.reach, Duration::ZERO));
             shelf.answers = shelf.answers.split_off(&(oldest, Time::MIN));
         }
         while let Some((.., size)) =
@@ -130,7 +122,7 @@ impl Shelf {
 
 impl HoldsNames for Memo {
     fn each_name(&self, visit: &mut dyn FnMut(Name)) {
-        let Self { shelves, map_is_timeless: _, recent: _, recent_values: _, is_in_step: _ } = self;
+        let Self { shelves, map_is_timeless: _, recent: _, recent_values: _ } = self;
         for Shelf { answers, change_rate: _, reach: _, is_windowed: _ } in shelves {
             answers.values().for_each(|rows| rows.each_name(visit));
         }

@@ -9,7 +9,6 @@ mod contacts;
 mod context;
 mod cost;
 mod difference;
-mod distributed;
 mod domains;
 mod expression;
 mod function;
@@ -20,6 +19,7 @@ mod join;
 mod map_context;
 mod memo;
 pub mod parallel;
+mod partitioning;
 mod poses;
 mod probe;
 mod read;
@@ -31,22 +31,23 @@ mod statistics;
 mod text;
 mod timed;
 mod window;
+mod wire;
 
 use std::sync::Arc;
 
 pub use cache::{PlanCache, SharedCache};
-pub use context::{Context, Guard, Moment, NameAccess};
+pub use change_rate::timeless_relations;
+pub use context::{Context, Guard, Moment};
 pub use difference::{RowSubset, difference};
-pub use rows::Rows;
-pub use timed::Timeline;
+pub use partitioning::Partitioning;
+pub use rows::{RowSet, Rows};
+pub use timed::{Items, Timeline};
 pub use window::{EventGraph, GraphWindow};
 
 use self::body::Body;
-use self::distributed::Cluster;
-use self::rows::RowSet;
 use crate::diagnostic::{Diagnostic, Place, Result};
-use crate::model::Interval;
-use crate::plan::{Node, Plan, Relation, RelationId, Rule, Source};
+use crate::model::{Bounds, Interval};
+use crate::plan::{Node, Plan, Relation, RelationId, Rule, Source, Variable};
 
 /// A recursion that is still growing after this many rounds is inventing values.
 const MAX_ROUNDS: usize = 100_000;
@@ -59,7 +60,6 @@ pub struct Evaluator<'a> {
     shared: &'a mut SharedCache,
     /// The last ones built, the newest first.
     graphs: Vec<Arc<EventGraph>>,
-    cluster: Option<Cluster<'a>>,
 }
 
 /// In a round of a recursion, the rows that stand in for its relations.
@@ -79,27 +79,31 @@ impl<'a> Evaluator<'a> {
         shared: &'a mut SharedCache,
     ) -> Self {
         context.reads_only_tails = cache.reads_only_tails();
-        Self { context, plan, cache, shared, graphs: Vec::new(), cluster: None }
+        Self { context, plan, cache, shared, graphs: Vec::new() }
     }
 
-    /// The rows of a goal without a time. On a cluster, this process's share of them.
+    /// The rows of a goal without a time.
     pub fn answer(&mut self, moment: Moment) -> Result<Arc<Rows>> {
         self.cache.memo.forget_before(moment.now);
-        self.shared.move_to(moment);
-        self.advance_to(Interval::instant(moment.now), moment.known, moment.delay)?;
-        let mut rows = self.relation(self.plan.goal, moment)?;
-        if let Some(solutions) = self.plan.solutions.as_ref().filter(|solutions| solutions.rearranges()) {
-            rows = Arc::new(solutions::arranged(&rows, solutions, &self.context.names));
-        }
-        let is_whole = self.cluster.is_some() && !self.is_distributed(self.plan.goal);
-        Ok(if is_whole { Arc::new(self.own_share(Arc::unwrap_or_clone(rows))) } else { rows })
+        self.move_to(moment)?;
+        let rows = self.relation(self.plan.goal, moment)?;
+        Ok(match self.plan.solutions.as_ref().filter(|solutions| solutions.rearranges()) {
+            Some(solutions) => Arc::new(solutions::arranged(&rows, solutions, self.context.names)),
+            None => rows,
+        })
     }
 
-    /// Of rows that every process of a cluster has, those that this one reports.
-    fn own_share(&self, mut rows: Rows) -> Rows {
-        let column = (rows.width() > 0).then_some(0);
-        self.cluster.iter().for_each(|_| self.keep_share(&mut rows, column));
-        rows
+    /// Makes the caches and the items of timed heads ready for rules that are answered at `moment`.
+    pub fn move_to(&mut self, moment: Moment) -> Result<()> {
+        self.shared.move_to(moment);
+        self.advance_to(Interval::instant(moment.now), moment.known, moment.delay)
+    }
+
+    /// For each row, the box around the geometry that its value in `column` is or stands for.
+    pub fn boxes(&mut self, rows: &Rows, column: usize, moment: Moment) -> Vec<Option<Bounds>> {
+        let (map, poses) = (self.map_context(moment), poses::Poses::default());
+        let scope = expression::Scope::new(&self.context, &map, &poses, moment);
+        parallel::map(rows.len(), 1024, |index| scope.geometry(&rows.row(index)[column])?.bounds())
     }
 
     /// The warnings so far that this plan has not given before.
@@ -112,13 +116,14 @@ impl<'a> Evaluator<'a> {
         if moment.is_in_timed_rule {
             return self.relation_in_timed_rule(id, moment).map(Arc::new);
         }
+        if let Some(rows) = self.context.partitioning.and_then(|own| own.exchanged.get(&id)) {
+            return self.context.guard.check(rows.len()).map(|()| rows.clone());
+        }
         if let Some(known) = self.cache.memo.get(id, moment) {
             return Ok(known);
         }
         let relation = self.plan.relation(id);
-        if self.is_describing() {
-            return Ok(Arc::new(Rows::new(relation.arity)));
-        } else if !relation.cycle.is_empty() {
+        if !relation.cycle.is_empty() {
             return self.fixpoint(id, moment);
         }
         let mut rows = Rows::new(relation.arity);
@@ -173,14 +178,8 @@ impl<'a> Evaluator<'a> {
                 .map(|(total, found)| Arc::new(total.insert_all(found)))
                 .collect();
             let size = totals.iter().map(RowSet::len).sum();
-            self.context
-                .guard
-                .check(size)
-                .map_err(|cause| self.blame_at(cause, wanted, plan.relation(wanted).place()))?;
+            check_recursion(plan.relation(wanted), size, round, &self.context.guard)?;
             has_grown = news.iter().map(|new| !new.is_empty()).collect();
-            if self.is_distributed(wanted) {
-                has_grown = self.anywhere(has_grown)?;
-            }
             if !has_grown.contains(&true) {
                 members
                     .iter()
@@ -200,20 +199,34 @@ impl<'a> Evaluator<'a> {
         moment: Moment,
         round: Option<&Round>,
     ) -> Result<Rows> {
-        let rows = self.context.guard.check(0).and_then(|()| {
-            if self.is_distributed(id) {
-                return self.distributed_rule(rule, tree, moment, round);
-            }
-            let bindings = Body::new(self, rule, moment).solve(tree, round)?;
-            Ok(head::rows(rule, None, bindings, &self.context))
-        });
-        rows.map_err(|cause| self.blame_at(cause, id, &rule.place))
+        self.rule_for_key(id, (rule, tree), self.context.key_of(id, rule), moment, round)
     }
 
-    /// As `blame`, but another process's failure is passed on as it is.
-    fn blame_at(&self, cause: Diagnostic, id: RelationId, place: &Place) -> Diagnostic {
-        let is_foreign = self.cluster.as_ref().is_some_and(|cluster| cluster.peers.has_failed());
-        if is_foreign { cause } else { blame(cause, self.plan.relation(id), place) }
+    /// The rows of a rule that stands for a part of the relation `id`, for the values of `key` that belong to this
+    /// process. Without a key, it gives them for all values.
+    pub fn fragment(
+        &mut self,
+        id: RelationId,
+        planned: (&Rule, &Node),
+        key: Option<Variable>,
+        moment: Moment,
+    ) -> Result<Rows> {
+        self.rule_for_key(id, planned, key, moment, None)
+    }
+
+    fn rule_for_key(
+        &mut self,
+        id: RelationId,
+        (rule, tree): (&Rule, &Node),
+        key: Option<Variable>,
+        moment: Moment,
+        round: Option<&Round>,
+    ) -> Result<Rows> {
+        let rows = self.context.guard.check(0).and_then(|()| {
+            let bindings = Body::new(self, rule, key, moment).solve(tree, round)?;
+            Ok(head::rows(rule, None, bindings, &self.context))
+        });
+        rows.map_err(|cause| blame(cause, self.plan.relation(id), &rule.place))
     }
 }
 
@@ -223,6 +236,12 @@ fn blame(cause: Diagnostic, relation: &Relation, place: &Place) -> Diagnostic {
         return cause;
     }
     cause.within(format_args!("the rule `{}` was stopped", relation.written_name())).at(place)
+}
+
+/// Fails if a recursion with `size` rows so far is past a limit, in its `round` from 0.
+pub fn check_recursion(relation: &Relation, size: usize, round: usize, guard: &Guard) -> Result<()> {
+    guard.check(size).map_err(|cause| blame(cause, relation, relation.place()))?;
+    if round < MAX_ROUNDS { Ok(()) } else { Err(endless_recursion(relation)) }
 }
 
 fn endless_recursion(relation: &Relation) -> Diagnostic {

@@ -1,6 +1,5 @@
 //! Where each road user is at `now`, which way it faces, and how fast it goes.
 
-use serde::{Deserialize, Serialize};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use geo_types::Coord;
@@ -25,11 +24,9 @@ pub struct Poses {
     own: OnceLock<HashMap<Name, OnceLock<Option<Location>>>>,
     /// Where rows have instants of their own, each pose by its road user and its instant.
     by_instant: Option<Mutex<Locations>>,
-    /// From other processes of a cluster.
-    pub replicas: HashMap<Name, Option<Location>>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub struct Location {
     pub position: Coord,
     /// `None` if it reports no heading and has not moved.
@@ -48,9 +45,6 @@ impl Poses {
         context: &Context,
         moment: Moment,
     ) -> Option<Location> {
-        if let Some(known) = self.replicas.get(&name) {
-            return *known;
-        }
         if let Some(known) = &self.by_instant {
             let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
             return *known
@@ -83,7 +77,7 @@ impl Reader<'_> {
         let (window, now) =
             (Interval::new(self.moment.now - age, self.moment.past()), Interval::instant(self.moment.past()));
         let tables = tables(&members.tables, self.context.snapshot);
-        let order = item_order(&self.context.names);
+        let order = item_order(self.context.names);
         let last = tables
             .clone()
             .filter_map(|(table, side)| table.last_in(side, self.name, window))

@@ -6,7 +6,6 @@ use itertools::Itertools;
 
 use super::bindings::Bindings;
 use super::body::Body;
-use super::distributed::Placement;
 use super::domains::Domain;
 use super::groups::Groups;
 use super::window::{self, WindowRead};
@@ -46,10 +45,7 @@ impl Body<'_, '_> {
             let places = matches!(atom.source, Source::Passes(_))
                 .then(|| values(&atom.arguments[1], &mut by_anchor.rows(group)));
             let wanted = subjects.as_deref().or(in_play.as_deref());
-            let mut rows = self.rows(atom, placed, &places.flatten().unwrap_or_default(), wanted)?;
-            if self.has_foreign_rows(atom) {
-                self.evaluator.keep_share(&mut rows, Some(0));
-            }
+            let rows = self.rows(atom, placed, &places.flatten().unwrap_or_default(), wanted)?;
             let Some(anchor) = anchor else { return Ok(Bindings::matching(&terms, Cow::Owned(rows))) };
             let all = all.get_or_insert_with(|| Rows::new(terms.len()));
             let no_time = (rows.width() == atom.arguments.len()).then_some(Value::MEMBER);
@@ -58,15 +54,6 @@ impl Body<'_, '_> {
             self.evaluator.context.guard.check(all.len())?;
         }
         Ok(Bindings::matching(&terms, Cow::Owned(all.unwrap_or_else(|| Rows::new(terms.len())))))
-    }
-
-    fn is_distributed(&self, atom: &Atom) -> bool {
-        self.evaluator.placement(atom).is_some_and(|at| at != Placement::Everywhere)
-    }
-
-    /// A process also holds some facts of subjects that are not its own, and those would give wrong rows.
-    fn has_foreign_rows(&self, atom: &Atom) -> bool {
-        self.is_distributed(atom) && atom.source.members().is_some() && atom.subject().is_some()
     }
 
     /// A column for each argument, and one for the time if the atom asks for it.
@@ -100,9 +87,6 @@ impl Body<'_, '_> {
                 if let Summary::Predict { model: Model::Route, ahead, .. } = options.summary =>
             {
                 window::routes(&reading, members, ahead, &self.scope())
-            }
-            Source::Concepts(_, members) if options.has_result() && self.is_distributed(atom) => {
-                self.evaluator.gathered_members(&reading, members)
             }
             Source::Concepts(_, members) | Source::Role(_, members) => {
                 self.evaluator.shared.windows.read(&reading, members, &self.evaluator.context)

@@ -183,6 +183,6 @@ pub fn series(members: &Members, context: &Context, subject: Name, window: Inter
     {
         items.extend(run.items());
     }
-    items.sort_by(item_order(&context.names));
+    items.sort_by(item_order(context.names));
     items
 }

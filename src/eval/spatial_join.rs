@@ -1,6 +1,5 @@
 //! Joins two sides by geometry, through an R-tree.
 
-use geo_types::Coord;
 use itertools::Itertools;
 
 use super::bindings::Bindings;
@@ -11,7 +10,7 @@ use super::groups::Groups;
 use super::join::Pairing;
 use super::{Rows, parallel};
 use crate::diagnostic::Result;
-use crate::model::{Bounds, Value};
+use crate::model::Value;
 use crate::plan::{Condition, ConditionKind, Radius, Test};
 use crate::spatial::{SpatialIndex, Topology, widen};
 
@@ -21,7 +20,6 @@ const PAIRS: Stride = Stride { grain: 8192, interval: 1024, rows_each: 1 };
 /// The pairs of rows that meet `condition` and then `keep`. The condition is tested once for each
 /// pair of geometries whose boxes are close enough, however many rows share them.
 /// `contacts` is what the tick before has left.
-/// With the corner of a map `tile`, and the margin by which the left side was sent there, only the pairs that count in it.
 pub fn spatial_join(
     sides: [&Bindings; 2],
     pairing: &Pairing,
@@ -29,7 +27,6 @@ pub fn spatial_join(
     keep: impl Fn(&[Value]) -> bool + Sync,
     scope: &Scope,
     contacts: Option<&mut Contacts>,
-    tile: Option<(Coord, f64)>,
 ) -> Result<Bindings> {
     let (a, b, radius) = condition.proximity().expect("the planner joins spatially only by proximity");
     let mut variables = if sides[0].column(a).is_some() { vec![a, b] } else { vec![b, a] };
@@ -48,16 +45,6 @@ pub fn spatial_join(
         (0..groups[side].len()).map(|group| &groups[side].first(group)[keys[side][0]]).collect_vec()
     });
     let bounds = |value| scope.geometry(value).and_then(Value::bounds);
-    // For each box, a bit for each axis on which it starts in the tile.
-    let starts = tile.map(|(corner, metres)| {
-        let bits = |area: Bounds| u8::from(area.min.x >= corner.x) | u8::from(area.min.y >= corner.y) << 1;
-        [(0, metres), (1, 0.0)].map(|(side, margin)| {
-            let widened = |value| Some(widen(scope.context.crs(), bounds(value)?, margin));
-            values[side].iter().map(|value| widened(value).map_or(0b11, bits)).collect_vec()
-        })
-    });
-    let counts_here =
-        |[left, right]: [usize; 2]| starts.as_ref().is_none_or(|bits| bits[0][left] | bits[1][right] == 0b11);
     let emit = |[left, right]: [usize; 2], out: &mut Rows| {
         for left_row in groups[0].rows(left) {
             groups[1].rows(right).for_each(|right_row| pairing.emit(left_row, right_row, &keep, out));
@@ -73,11 +60,8 @@ pub fn spatial_join(
         let geometries =
             values.each_ref().map(|own| own.iter().map(|value| scope.geometry(value)).collect_vec());
         let pairs = contacts.update([&geometries[0], &geometries[1]], guard)?;
-        let rows = guard.produce_in(width, pairs.len(), PAIRS, |pair, out| {
-            if counts_here(pairs[pair].members()) {
-                emit(pairs[pair].members(), out);
-            }
-        })?;
+        let rows =
+            guard.produce_in(width, pairs.len(), PAIRS, |pair, out| emit(pairs[pair].members(), out))?;
         return Ok(Bindings { variables: pairing.variables.clone(), rows });
     }
 
@@ -113,7 +97,7 @@ pub fn spatial_join(
             let [left, right] = [values[0][pair[0]], values[1][pair[1]]];
             let row =
                 [left, right, varying.map_or(left, |(side, column)| &groups[side].first(pair[side])[column])];
-            if counts_here(pair) && test.accepts(condition, &row[..variables.len()]) {
+            if test.accepts(condition, &row[..variables.len()]) {
                 emit(pair, out);
             }
         };

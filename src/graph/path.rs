@@ -3,7 +3,6 @@
 use geo::Vector2DOps;
 use geo_types::Coord;
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
 use super::Frames;
 
@@ -21,7 +20,7 @@ const MIN_JOURNEY: f64 = 2.5;
 const CHORD_REACH: f64 = 1.5;
 const SWERVE_REACH: f64 = 1.3;
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub struct Sample {
     /// In frames, with a fraction.
     pub frame: f64,

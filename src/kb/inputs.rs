@@ -7,10 +7,10 @@ use itertools::Itertools;
 
 use super::Sources;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Crs, Findings, Partition};
+use crate::model::{Batch, Crs, Findings};
 use crate::ontology::{BUNDLED, BUNDLED_IRI, Document, Syntax, Usage};
 use crate::source::{self, Data, DataFiles, ReadOptions, Recording};
-use crate::store::Catalog;
+use crate::store::{Catalog, Share};
 
 #[derive(Clone, Default)]
 pub struct Inputs {
@@ -21,8 +21,8 @@ pub struct Inputs {
     pub recordings: Vec<Recording>,
     pub findings: Findings,
     pub crs: Option<Crs>,
-    /// On a cluster, this process's partition. `iris` then holds the IRIs in the files of all processes.
-    pub partition: Option<Partition>,
+    /// On a cluster, the facts that this process holds. `iris` then holds the IRIs in the files of all processes.
+    pub share: Option<Share>,
     pub iris: Vec<(String, Usage)>,
 }
 

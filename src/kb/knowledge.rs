@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::inputs::{Inputs, bundled, succeeds};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{Batch, Crs, Findings, HoldsNames, Kind, Name, Names, Partition, Value};
+use crate::model::{Batch, Crs, Findings, HoldsNames, Kind, Name, Names, Value};
 use crate::ontology::{BUNDLED_IRI, Document, Ontology, Usage};
 use crate::plan::{BuiltinSources, MAP_WORDS, Uses};
 use crate::store::{Cache, Catalog, MemoryStore, Owners, Share};
@@ -65,9 +65,9 @@ impl Knowledge {
         catalog: &Catalog,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(Self, Cache)> {
-        let partition = inputs.partition;
+        let share = inputs.share.clone();
         let mut knowledge = Self::of_files(inputs, catalog, warnings)?;
-        partition.into_iter().for_each(|partition| knowledge.keep_partition(partition));
+        share.into_iter().for_each(|share| knowledge.keep_share(share));
         let cache = Cache::new(
             catalog,
             &mut Arc::make_mut(&mut knowledge.ontology).vocabulary,
@@ -92,15 +92,15 @@ impl Knowledge {
         }
     }
 
-    /// Makes the store accept only this process's share of the facts from now on.
-    pub fn keep_partition(&mut self, partition: Partition) {
+    /// Makes the store accept only this process's share of the facts from now on. The map is replicated too.
+    pub fn keep_share(&mut self, mut share: Share) {
         let sources = BuiltinSources::new(&self.ontology, &self.names);
         let members = [Uses::Geometries, Uses::Lanes].into_iter().flat_map(|uses| sources.of(uses));
         let below = members
             .flat_map(|members| &*members.tables)
             .map(|(predicate, _)| self.names.local(predicate.name));
-        self.store.share =
-            Some(Share { partition, map: below.chain(MAP_WORDS).map(str::to_owned).collect() });
+        share.replicated.extend(below.chain(MAP_WORDS).map(str::to_owned));
+        self.store.share = Some(share);
     }
 
     pub fn declare_iris(&mut self, batch: &Batch) {

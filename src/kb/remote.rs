@@ -21,11 +21,13 @@ pub struct Remote {
     pub own: OwnCommits,
     /// Whether later commits are fetched from the database.
     pub follows: bool,
+    /// Whether the cache must start afresh, since `inputs` has changed.
+    pub is_stale: bool,
 }
 
 impl Remote {
     pub fn new(database: Database, cache: Cache, inputs: Inputs) -> Self {
-        Self { database, cache, inputs, own: OwnCommits::default(), follows: true }
+        Self { database, cache, inputs, own: OwnCommits::default(), follows: true, is_stale: false }
     }
 }
 
@@ -46,7 +48,7 @@ impl KnowledgeBase {
     ) -> Result<T> {
         let (knowledge, is_watched) = (&mut self.knowledge, self.is_watched);
         knowledge.settle();
-        let Some(Remote { database, cache, inputs, own, follows }) = &mut self.remote else {
+        let Some(Remote { database, cache, inputs, own, follows, is_stale }) = &mut self.remote else {
             if !is_watched {
                 knowledge.store.rewind();
             }
@@ -67,7 +69,7 @@ impl KnowledgeBase {
                     (&mut Arc::make_mut(ontology).vocabulary, names),
                 )
             };
-            if is_full || *follows && state.commit != known_commit && !catch_up()? {
+            if is_full || *is_stale || *follows && state.commit != known_commit && !catch_up()? {
                 let (mut fresh, fresh_cache) =
                     Knowledge::over_database(inputs.clone(), &stored_catalog(database)?, &mut Vec::new())?;
                 own.distrust();
@@ -76,7 +78,7 @@ impl KnowledgeBase {
                     (log.answered, log.late) = (old.store.log.answered, old.store.log.late);
                     fresh.replaced_names = old.replaced_names.or(Some(old.names));
                 }
-                (*knowledge, *cache) = (fresh, fresh_cache);
+                (*knowledge, *cache, *is_stale) = (fresh, fresh_cache, false);
             }
             knowledge.settle();
             let (prepared, needs) = prepare(knowledge, cache.state.retention)?;

@@ -19,7 +19,7 @@ impl Session {
         let mut payloads: Vec<Vec<Payload>> = self.decoders.iter().map(|_| Vec::new()).collect();
         let (mut receipts, mut bytes, mut has_commit, mut failure) = (Vec::new(), 0, false, None);
         // On a cluster, the processes with sources set the pace.
-        let is_led = self.peers.is_some() && self.has_sources && self.open_sources == 0;
+        let is_led = self.is_in_cluster && self.has_sources && self.open_sources == 0;
         let mut next = self.hub.events.recv_timeout(if is_led { Default::default() } else { WAIT }).ok();
         while let Some(event) = next {
             match event {

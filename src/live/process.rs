@@ -2,12 +2,11 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::cluster::{self, InputState, MergeKeys};
+use crate::cluster::{self, Dataflow, Formatted, InputState, Peers};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::kb::KnowledgeBase;
 use crate::kb::recorded::Recorded;
 use crate::model::{Batch, Time};
-use crate::peers::Peers;
 use crate::standing::{Change, QuerySpec, Watcher};
 
 pub struct Process {
@@ -22,8 +21,8 @@ pub struct SharedProcess(Arc<Mutex<Process>>);
 /// What a tick has to say of one standing query.
 pub struct Update {
     pub change: Change,
-    /// Where the change is one process's share: the keys of its removed rows, and of its added ones.
-    pub merge_keys: Option<[MergeKeys; 2]>,
+    /// Where the processes of a cluster have formatted the rows. `change` then has only those of the first.
+    pub formatted: Option<Formatted>,
     /// The warnings that came before the change.
     pub warnings: Vec<Diagnostic>,
 }
@@ -31,11 +30,8 @@ pub struct Update {
 pub type Report<'r> = &'r mut dyn FnMut(Update) -> Result<()>;
 
 impl Process {
-    /// With `peers`, all processes call it together.
-    pub fn new(kb: KnowledgeBase, peers: Option<Peers>) -> Result<Self> {
-        let mut process = Self { kb, watcher: Watcher::default() };
-        process.watcher.peers = peers;
-        process.catch_up_with_peers().map(|()| process)
+    pub fn new(kb: KnowledgeBase) -> Self {
+        Self { kb, watcher: Watcher::default() }
     }
 
     pub fn watch(&mut self, spec: QuerySpec) -> Result<usize> {
@@ -47,8 +43,8 @@ impl Process {
     }
 
     /// On a cluster all processes call it together, also those that have no facts.
-    pub fn receive(&mut self, batches: Vec<Batch>) -> Result<()> {
-        let Some(peers) = &self.watcher.peers else { return self.kb.receive(batches) };
+    pub fn receive(&mut self, batches: Vec<Batch>, peers: Option<&Peers>) -> Result<()> {
+        let Some(peers) = peers else { return self.kb.receive(batches) };
         let shuffled = cluster::shuffle(&mut self.kb.knowledge, batches, InputState::GoesOn, peers)?;
         self.kb.receive_resolved(shuffled.facts);
         Ok(())
@@ -58,34 +54,36 @@ impl Process {
     pub fn tick(&mut self, report: Report) -> Result<Vec<Recorded>> {
         let Self { kb, watcher } = self;
         let Some(time) = watcher.next_tick() else { return Ok(Vec::new()) };
-        watcher.peers.iter().for_each(Peers::close_tick);
         watcher.prepare_tick(kb, time)?;
-        while cluster::synchronise(kb, watcher)? {
-            watcher.prepare_tick(kb, time)?;
-        }
-        let is_share = watcher.reports_shares;
-        watcher.tick(kb, time, &mut |change, warnings, names| {
-            let merge_keys =
-                is_share.then(|| [&change.removed, &change.added].map(|side| MergeKeys::of(side, names)));
-            report(Update { change, merge_keys, warnings })
-        })
+        watcher
+            .tick(kb, time, &mut |change, warnings, _| report(Update { change, formatted: None, warnings }))
+    }
+
+    /// As `tick`, but a cluster may go on with more ticks up to `last`. Gives their number.
+    pub fn tick_on(
+        &mut self,
+        cluster: Option<&mut Dataflow>,
+        last: Time,
+        report: Report,
+        recorded: &mut Vec<Recorded>,
+    ) -> Result<usize> {
+        let Some(dataflow) = cluster else {
+            return self.tick(report).map(|more| recorded.extend(more)).map(|()| 1);
+        };
+        let mut report = |change, formatted, warnings| report(Update { change, formatted, warnings });
+        dataflow.tick((&mut self.kb, &mut self.watcher), last, &mut report, recorded)
     }
 
     /// Takes the answers of the slow queries that have one, and starts their next ticks, up to `last`.
     pub fn tick_slow(&mut self, last: Time, report: Report) -> Result<Vec<Recorded>> {
         self.watcher.tick_slow(&mut self.kb, last, &mut |change, warnings, _| {
-            report(Update { change, merge_keys: None, warnings })
+            report(Update { change, formatted: None, warnings })
         })
     }
 
-    /// Returns once all processes know the same of the data.
-    pub fn catch_up_with_peers(&mut self) -> Result<()> {
-        loop {
-            self.watcher.plan(&mut self.kb.knowledge);
-            if !cluster::synchronise(&mut self.kb, &mut self.watcher)? {
-                return Ok(());
-            }
-        }
+    /// Returns once all processes of a cluster know the same of the data.
+    pub fn catch_up(&mut self, cluster: Option<&mut Dataflow>) -> Result<()> {
+        cluster.map_or(Ok(()), |dataflow| dataflow.catch_up(&mut self.kb, &mut self.watcher))
     }
 }
 

@@ -8,12 +8,12 @@ use super::outages::{FeedState, HEARTBEAT, Hold, Outages};
 use super::progress::Progress;
 use super::timestamp_filter::{Passed, TimestampFilter};
 use super::{Endpoint, Hub, IngestMetrics, Process, Report, SharedProcess, Update, Writer};
+use crate::cluster::{Dataflow, Peers};
 use crate::diagnostic::Result;
 use crate::kb::WriteBatch;
 use crate::kb::recorded::Recorded;
 use crate::model::{Crs, Duration, Findings, Interval, Time};
 use crate::output::batch_text;
-use crate::peers::Peers;
 use crate::source::{Decoder, ReadOptions};
 use crate::store::{Aside, Database, Ingested};
 
@@ -37,7 +37,7 @@ pub struct Session {
     pub outlives_sources: bool,
     /// Whether the session has live sources. Without any, a database's commits advance the watermark.
     pub(super) has_sources: bool,
-    pub(super) peers: Option<Peers>,
+    pub(super) is_in_cluster: bool,
     opened: Instant,
     /// One for each of the hub's links or, without sources, for each that the database's writers have.
     pub(super) feeds: Vec<FeedState>,
@@ -84,7 +84,7 @@ impl Session {
             reached: None,
             gap: None,
             start: None,
-            peers: None,
+            is_in_cluster: false,
             opened: Instant::now(),
             feeds: Vec::new(),
             outages: Outages::new(timing.max_outage, hub.inlet.tell),
@@ -130,16 +130,10 @@ impl Session {
         Ok(())
     }
 
-    /// Makes this the session of one process of a cluster. Its sources count as those of all.
-    pub fn among(mut self, peers: &Peers) -> Result<Self> {
-        (self.has_sources, self.peers) = (peers.any(self.has_sources)?, Some(peers.clone()));
-        Ok(self)
-    }
-
     /// Runs until all sources have ended, the last tick has been fired or it is stopped. Whatever has been
-    /// taken in is then written, after an error too.
-    pub fn run(mut self, report: Report) -> Result<Option<Ingested>> {
-        let outcome = self.rounds(report);
+    /// taken in is then written, after an error too. On a `cluster`, its sources count as those of all processes.
+    pub fn run(mut self, cluster: Option<&mut Dataflow>, report: Report) -> Result<Option<Ingested>> {
+        let outcome = self.rounds(cluster, report);
         self.hub.inlet.stop_taking();
         let written = self.writer.take().map(Writer::finish).transpose();
         self.metrics.sum_up(true);
@@ -147,7 +141,12 @@ impl Session {
         outcome.and(written)
     }
 
-    fn rounds(&mut self, report: Report) -> Result<()> {
+    fn rounds(&mut self, mut cluster: Option<&mut Dataflow>, report: Report) -> Result<()> {
+        let peers = cluster.as_ref().map(|dataflow| dataflow.peers.clone());
+        if let Some(peers) = &peers {
+            (self.has_sources, self.is_in_cluster) = (peers.any(self.has_sources)?, true);
+        }
+        self.process.iter().try_for_each(|process| process.lock().catch_up(cluster.as_deref_mut()))?;
         loop {
             let (started, is_stopping) = (Instant::now(), self.hub.inlet.is_stopping());
             let (is_drained, failure) = self.take_in()?;
@@ -155,17 +154,19 @@ impl Session {
             let is_last = has_ended || failure.is_some() || is_stopping && is_drained;
             let passed = self.timestamp_filter.take(Instant::now(), is_last);
             self.check_feeds(is_drained.then_some(started));
-            self.hand_on(passed, is_last)?;
+            self.hand_on(passed, is_last, peers.as_ref())?;
             failure.map_or(Ok(()), Err)?;
-            let progress = self.progress(is_drained.then_some(started), has_ended, is_last)?;
+            let progress =
+                self.progress(is_drained.then_some(started), has_ended, is_last, peers.as_ref())?;
             if let Some(process) = self.process.clone() {
-                self.fire(&process, &progress, is_drained, report)?;
+                self.fire(&process, cluster.as_deref_mut(), &progress, is_drained, report)?;
                 let is_over = progress.has_ended || process.lock().watcher.is_finished();
                 if let Some(end) = progress.end.or(progress.time).filter(|_| is_over)
                     && process.lock().watcher.end_recording(end)
                 {
                     self.fire(
                         &process,
+                        cluster.as_deref_mut(),
                         &Progress { end: Some(end), has_ended: true, ..progress },
                         false,
                         report,
@@ -174,7 +175,7 @@ impl Session {
                 let mut process = process.lock();
                 self.metrics.count(|counts| counts.late = process.kb.knowledge.store.log.late);
                 if progress.has_ended && !process.watcher.has_pulls {
-                    process.catch_up_with_peers()?;
+                    process.catch_up(cluster)?;
                     let Process { kb, watcher } = &mut *process;
                     return watcher.unanswered(kb).map_or(Ok(()), Err);
                 } else if process.watcher.is_finished() && !process.watcher.has_pulls {
@@ -255,6 +256,7 @@ impl Session {
         &mut self,
         Passed { mut accepted, aside, receipts, jumps }: Passed,
         is_last: bool,
+        peers: Option<&Peers>,
     ) -> Result<()> {
         let time = self.timestamp_filter.clock.agreed().map(|time| time.min(self.hold.time));
         self.metrics.count(|counts| {
@@ -280,7 +282,7 @@ impl Session {
         let batches = Vec::from_iter((accepted.len() > 0).then_some(accepted));
         if let Some(process) = &self.process {
             let mut process = process.lock();
-            process.receive(batches.clone())?;
+            process.receive(batches.clone(), peers)?;
             let long = jumps.into_iter().rfind(|jump| jump.start + LONGEST_GAP < jump.end);
             self.gap = long.map(|jump| Interval::new(jump.start + LONGEST_GAP, jump.end)).or(self.gap);
         }
@@ -314,7 +316,13 @@ impl Session {
 
     /// This session's progress; on a cluster, that of all. A feed counts as quiet only until its queue was `drained`, since more may
     /// have come while this thread waited.
-    fn progress(&mut self, drained: Option<Instant>, has_ended: bool, is_last: bool) -> Result<Progress> {
+    fn progress(
+        &mut self,
+        drained: Option<Instant>,
+        has_ended: bool,
+        is_last: bool,
+        peers: Option<&Peers>,
+    ) -> Result<Progress> {
         let (clock, is_deaf) =
             (&self.timestamp_filter.clock, self.database.is_failing() && !self.has_sources);
         let drained = drained.filter(|_| !is_deaf);
@@ -337,7 +345,7 @@ impl Session {
             has_ended,
             is_last,
         };
-        let Some(peers) = &self.peers else { return Ok(own) };
+        let Some(peers) = peers else { return Ok(own) };
         let all = Progress::of_all(&peers.all_gather_plain(own)?)?;
         self.crs = all.is_local.map(|is_local| if is_local { Crs::Local } else { Crs::Wgs84 });
         if all.is_stopping && !own.is_stopping {
@@ -356,6 +364,7 @@ impl Session {
     fn fire(
         &mut self,
         shared: &SharedProcess,
+        mut cluster: Option<&mut Dataflow>,
         progress: &Progress,
         is_drained: bool,
         report: Report,
@@ -388,14 +397,16 @@ impl Session {
         process.kb.take_warnings().into_iter().for_each(tell);
         loop {
             progress.gap.into_iter().for_each(|gap| process.watcher.skip_ticks(gap));
-            if process.watcher.next_tick().is_none_or(|tick| tick > last) {
-                break;
-            }
-            let outcome = process.tick(&mut report);
+            let Some(next) = process.watcher.next_tick().filter(|tick| *tick <= last) else { break };
+            let before_gap =
+                progress.gap.filter(|gap| next < gap.start).map(|gap| gap.start - Duration::MICROSECOND);
+            let (until, mut recorded) = (last.min(before_gap.unwrap_or(last)), Vec::new());
+            let outcome = process.tick_on(cluster.as_deref_mut(), until, &mut report, &mut recorded);
             process.kb.take_warnings().into_iter().for_each(tell);
             drop(process);
+            self.record(recorded);
             match outcome {
-                Ok(recorded) => self.record(recorded),
+                Ok(ticks) => self.metrics.count(|counts| counts.ticks += ticks),
                 Err(cause) if cause.is_transient() && !self.hub.inlet.is_stopping() => {
                     std::thread::sleep(self.database.failed(cause));
                     process = shared.lock();
@@ -403,10 +414,9 @@ impl Session {
                 }
                 Err(cause) => return Err(cause),
             }
-            self.metrics.count(|counts| counts.ticks += 1);
             (process, has_fired) = (shared.lock(), true);
             let has_outstayed = self.hub.inlet.has_outstayed();
-            if self.peers.as_ref().map_or(Ok(has_outstayed), |peers| peers.any(has_outstayed))? {
+            if cluster.as_ref().map_or(Ok(has_outstayed), |dataflow| dataflow.peers.any(has_outstayed))? {
                 break;
             }
         }

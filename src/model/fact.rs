@@ -25,7 +25,7 @@ pub enum Kind {
 }
 
 /// The argument of a fact by which it is looked up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Side {
     Subject,
     Object,

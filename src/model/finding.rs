@@ -1,14 +1,17 @@
 //! What a reader noticed about its data, and what it did about that.
 
+use std::borrow::Cow;
 use std::fmt;
+
+use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, counted, excerpt};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
     /// `{}` stands for the count with its noun.
     text: String,
-    noun: &'static str,
+    noun: Cow<'static, str>,
     count: usize,
     example: Option<String>,
     hint: Option<String>,
@@ -21,13 +24,13 @@ pub struct Finding {
 }
 
 /// Findings with the same text are one, with the sum of their counts.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Findings(Vec<Finding>);
 
 impl Finding {
     pub fn warning(text: impl Into<String>) -> Self {
         let (example, hint, line, origins) = Default::default();
-        Self { text: text.into(), noun: "", count: 1, example, hint, line, origins, is_warning: true }
+        Self { text: text.into(), noun: "".into(), count: 1, example, hint, line, origins, is_warning: true }
     }
 
     pub fn note(text: impl Into<String>) -> Self {
@@ -35,7 +38,7 @@ impl Finding {
     }
 
     pub fn counting(self, count: usize, noun: &'static str) -> Self {
-        Self { count, noun, ..self }
+        Self { count, noun: noun.into(), ..self }
     }
 
     pub fn example(self, name: &str) -> Self {
@@ -61,7 +64,7 @@ impl Finding {
     }
 
     pub fn diagnostic(&self) -> Diagnostic {
-        let text = match self.noun {
+        let text = match &*self.noun {
             "" => self.text.clone(),
             noun => self.text.replacen("{}", &counted(self.count, noun), 1),
         };

@@ -11,9 +11,6 @@ use super::{Name, Names, Value};
 pub struct Partition {
     pub rank: usize,
     pub count: usize,
-    /// Whether every process holds all facts and answers every rule alone, as it does for timed rules. Each then
-    /// reports only its own part of the rows.
-    pub is_replicated: bool,
 }
 
 /// The shard of a name. Only the local part is hashed, so that a word and the IRI that it stands

@@ -99,6 +99,11 @@ impl Relation {
         self.name.split('·').next().unwrap_or_default()
     }
 
+    /// Whether its items are runs from their start to their end, which may be of any length.
+    pub fn has_whole_runs(&self) -> bool {
+        self.runs.as_ref().is_some_and(|runs| runs.edge == Edge::Whole)
+    }
+
     /// The head of its first rule, or the atom whose runs it has.
     pub fn place(&self) -> &Place {
         self.runs.as_ref().map_or_else(|| &self.rules[0].0.place, |runs| &runs.atom.place)

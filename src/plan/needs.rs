@@ -11,7 +11,7 @@ use crate::model::{Duration, HashSet, Interval, Predicate, Side, Time};
 use crate::snapshot::{Need, Part};
 
 /// What some part of a plan reads directly, or through rules without a time.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Reads {
     pub needs: Vec<Need>,
     pub streams: BTreeMap<RelationId, StreamRead>,
@@ -51,8 +51,7 @@ impl Plan {
 
     /// The items to work out for those that end in `ends`. A whole run is known only from the first fact on.
     pub fn prerequisites(&self, id: RelationId, ends: Interval) -> Interval {
-        let has_whole_runs = self.relation(id).runs.as_ref().is_some_and(|runs| runs.edge == Edge::Whole);
-        if has_whole_runs { Interval::new(Time::MIN, ends.end) } else { ends }
+        if self.relation(id).has_whole_runs() { Interval::new(Time::MIN, ends.end) } else { ends }
     }
 
     /// All that answering at each instant of `nows` reads, through timed rules too. For a timed goal, `nows` are

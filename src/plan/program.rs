@@ -10,7 +10,7 @@ use crate::ontology::{Concept, Role};
 use crate::spatial::{Direction, Topology};
 use crate::syntax::{Arithmetic, Comparison};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct RelationId(pub usize);
 
 /// An index into [`Rule::variables`].

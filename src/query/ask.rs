@@ -18,7 +18,7 @@ pub struct Prepared {
     pub plan: Plan,
     pub nows: Interval,
     /// The items of timed heads that have been worked out for the plan.
-    timeline: Timeline,
+    pub timeline: Timeline,
 }
 
 pub struct Tick<'t> {
@@ -45,7 +45,7 @@ impl Prepared {
         }
     }
 
-    fn needs(&self, knowledge: &Knowledge, settings: &Settings) -> Vec<Need> {
+    pub fn needs(&self, knowledge: &Knowledge, settings: &Settings) -> Vec<Need> {
         let mut needs = self.plan.needs(self.asked(settings), settings.delay);
         needs.extend(settings.repair.then(|| knowledge.constrained_facts()).into_iter().flatten());
         needs.extend(settings.retain.map(|_| knowledge.presence_needs()).into_iter().flatten());
@@ -99,9 +99,15 @@ impl Prepared {
 /// The rows of the goal at one instant; for a timed goal, its items that have started by then.
 pub fn answer(kb: &mut KnowledgeBase, query: &Query, settings: &Settings) -> Result<Answer> {
     let watchdog = Watchdog::new(settings);
-    let prepared @ Prepared { plan, nows, .. } = &prepare(kb, query, &watchdog, true, one_instant(settings))?;
+    let prepared = prepare(kb, query, &watchdog, true, one_instant(settings))?;
+    answer_prepared(kb, &prepared, &watchdog)
+}
+
+/// As `answer`, where all that the plan reads has been fetched or worked out.
+pub fn answer_prepared(kb: &mut KnowledgeBase, prepared: &Prepared, watchdog: &Watchdog) -> Result<Answer> {
+    let (Prepared { plan, nows, .. }, settings) = (prepared, watchdog.settings);
     let (view, mut found) = (view(kb, settings), Arc::default());
-    prepared.each_tick((&kb.knowledge, &view), [nows.start].into_iter(), &watchdog, |tick| {
+    prepared.each_tick((&kb.knowledge, &view), [nows.start].into_iter(), watchdog, |tick| {
         kb.warnings.extend(tick.warnings);
         tick.rows.map(|rows| found = rows)
     })?;
@@ -153,16 +159,37 @@ pub(super) fn prepare(
     in_slices: bool,
     choose: impl FnOnce(Option<Interval>) -> Interval,
 ) -> Result<Prepared> {
+    let settings = watchdog.settings;
+    let is_sliced = |plan: &Plan| in_slices && settings.sees_all_facts() && !plan.timed.is_empty();
+    let mut prepared = plan_and_fetch(kb, query, watchdog, &|plan| !is_sliced(plan), choose)?;
+    if is_sliced(&prepared.plan) {
+        let (plan, nows) = (&prepared.plan, prepared.asked(settings));
+        let (asked, empty) = (plan.goal_reads(nows, Duration::FOREVER), Timeline::for_answers(plan, nows));
+        prepared.timeline = slices::work_out(kb, plan, &asked, (empty, Time::MIN), watchdog)?;
+    }
+    Ok(prepared)
+}
+
+/// Plans a query for the one instant that the settings name, and fetches no facts for it.
+pub fn plan_once(kb: &mut KnowledgeBase, query: &Query, watchdog: &Watchdog) -> Result<Prepared> {
+    plan_and_fetch(kb, query, watchdog, &|_| false, one_instant(watchdog.settings))
+}
+
+fn plan_and_fetch(
+    kb: &mut KnowledgeBase,
+    query: &Query,
+    watchdog: &Watchdog,
+    fetches: &dyn Fn(&Plan) -> bool,
+    choose: impl FnOnce(Option<Interval>) -> Interval,
+) -> Result<Prepared> {
     let (settings, is_partial) = (watchdog.settings, kb.is_partial());
-    let has_all_facts = settings.delay == Duration::FOREVER && !settings.repair && settings.retain.is_none();
-    let is_sliced = |plan: &Plan| in_slices && has_all_facts && !plan.timed.is_empty();
     fetch_assumptions(kb, query)?;
     let mut prepared = kb.provide(&|| watchdog.check(), |knowledge, stored| {
         let retention = retention::in_force(settings.retain, stored);
         let (plan, nows) = (query.plan(knowledge, retention)?, choose(knowledge.store.snapshot().extent));
         knowledge.check_retention(&plan, retention)?;
         let prepared = Prepared { plan, nows, timeline: Timeline::default() };
-        let needs = if is_partial && !is_sliced(&prepared.plan) {
+        let needs = if is_partial && fetches(&prepared.plan) {
             prepared.needs(knowledge, settings)
         } else {
             Vec::new()
@@ -170,9 +197,6 @@ pub(super) fn prepare(
         Ok((prepared, needs))
     })?;
     kb.warnings.append(&mut prepared.plan.warnings);
-    if is_sliced(&prepared.plan) {
-        prepared.timeline = slices::work_out(kb, &prepared.plan, prepared.asked(settings), watchdog)?;
-    }
     Ok(prepared)
 }
 

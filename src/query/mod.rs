@@ -12,7 +12,10 @@ mod slices;
 mod text;
 
 pub use self::answer::{Answer, Arrangement, Cell, column_named};
-pub use self::ask::{Prepared, answer, describe_plan, fetch_assumptions, prepare_once};
+pub use self::ask::{
+    Prepared, answer, answer_prepared, describe_plan, fetch_assumptions, plan_once, prepare_once,
+};
 pub use self::replay::{Ticks, runs, series};
 pub use self::settings::{Settings, Watchdog};
+pub use self::slices::work_out;
 pub use self::text::Query;

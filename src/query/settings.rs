@@ -49,6 +49,11 @@ impl Settings {
     pub const MAX_ROWS: usize = 10_000_000;
     pub const TIMEOUT: Duration = Duration::of_seconds(120);
 
+    /// Whether answers have hindsight, and no fact is hidden from them.
+    pub fn sees_all_facts(&self) -> bool {
+        self.delay == Duration::FOREVER && !self.repair && self.retain.is_none()
+    }
+
     /// An instant as explanations give it. Without a zone, a clock time is in UTC.
     pub fn time_text(&self, time: Time, zone: Option<&TimeZone>) -> String {
         if self.shows_clock_times { time.clock(zone.unwrap_or(&TimeZone::UTC)) } else { time.to_string() }

@@ -9,7 +9,7 @@ use crate::diagnostic::Result;
 use crate::eval::{Context, Evaluator, Guard, PlanCache, SharedCache, Timeline};
 use crate::kb::KnowledgeBase;
 use crate::model::{Duration, Interval, Time};
-use crate::plan::{Plan, Source};
+use crate::plan::{Plan, Reads, Source};
 use crate::store::Kept;
 
 /// From a database or a swap file a slice is short, since its facts are what fills memory.
@@ -21,19 +21,20 @@ const LONGEST_SLICE: Duration = Duration::of_seconds(6 * 3600);
 /// A recording of years has longer slices instead.
 const MAX_SLICES: i64 = 10_000;
 
-/// Works out with hindsight all items that answers at `asked` read, and fetches the facts that those answers read
-/// besides.
+/// Adds to `timeline` all items that are `asked` with hindsight, and fetches the facts that are asked besides. The
+/// whole runs in it must reach up to `done`, which is `Time::MIN` for an empty timeline.
 pub fn work_out(
     kb: &mut KnowledgeBase,
     plan: &Plan,
-    asked: Interval,
+    asked: &Reads,
+    (timeline, done): (Timeline, Time),
     watchdog: &Watchdog,
 ) -> Result<Timeline> {
     // The plan and the items have the names of this state of the knowledge base, so it must not be read afresh.
     let was_watched = std::mem::replace(&mut kb.is_watched, true);
     let followed = kb.remote.as_mut().map(|remote| std::mem::replace(&mut remote.follows, false));
     let may_evict = !was_watched && (kb.knowledge.store.is_swapped() || kb.can_fetch_again());
-    let outcome = go_through(kb, plan, asked, watchdog, may_evict);
+    let outcome = go_through(kb, plan, asked, (timeline, done), watchdog, may_evict);
     kb.is_watched = was_watched;
     kb.remote.iter_mut().zip(followed).for_each(|(remote, follows)| remote.follows = follows);
     watchdog.settings.progress.finish_and_clear();
@@ -43,13 +44,14 @@ pub fn work_out(
 fn go_through(
     kb: &mut KnowledgeBase,
     plan: &Plan,
-    asked: Interval,
+    asked: &Reads,
+    (timeline, done): (Timeline, Time),
     watchdog: &Watchdog,
     may_evict: bool,
 ) -> Result<Timeline> {
     let (snapshot, settings) = (kb.knowledge.store.snapshot(), watchdog.settings);
     let (mut cache, mut shared) = (PlanCache::new(plan, snapshot, false), SharedCache::new([]));
-    cache.timeline = Timeline::for_answers(plan, asked);
+    cache.timeline = timeline;
     let wanted = cache.timeline.missing_streams(plan, asked).map(|(_, ends)| ends).reduce(Interval::hull);
     let length = slice_length(kb);
     let filled = wanted.zip(snapshot.extent).map(|(wanted, extent)| wanted.clipped(extent));
@@ -58,7 +60,8 @@ fn go_through(
     if ends.len() > 1 {
         settings.progress.set_length(ends.len() as u64);
     }
-    for (done, until) in [Time::MIN].into_iter().chain(ends).tuple_windows() {
+    for (done, until) in [done].into_iter().chain(ends.into_iter().filter(|end| *end > done)).tuple_windows()
+    {
         let reads = cache.timeline.reads_until(plan, asked, done, until);
         kb.provide(&|| watchdog.check(), |_, _| Ok(((), reads.needs.clone())))?;
         let guard = Guard { max_rows: settings.max_rows, interrupt: &|| watchdog.check() };
@@ -68,7 +71,7 @@ fn go_through(
         kb.warnings.extend(evaluator.into_warnings());
         outcome?;
         if until < Time::MAX {
-            cache.timeline.forget_all_but(&cache.timeline.reads(plan, asked, Duration::FOREVER));
+            cache.timeline.forget_all_but(&cache.timeline.reads_after(plan, asked, Time::MIN));
             let later = cache.timeline.reads_after(plan, asked, until);
             shared.forget_lanes_before(later.matched_from.unwrap_or(Time::MAX));
             if may_evict {
@@ -80,7 +83,7 @@ fn go_through(
             watchdog.restart();
         }
     }
-    let rest = cache.timeline.reads(plan, asked, Duration::FOREVER).needs;
+    let rest = cache.timeline.reads_after(plan, asked, Time::MIN).needs;
     kb.provide(&|| watchdog.check(), |_, _| Ok((cache.timeline, rest)))
 }
 

@@ -3,7 +3,7 @@
 use geo_types::Coord;
 use itertools::Itertools;
 
-use super::audit::{Audit, Reports};
+use super::audit::{Audit, Reports, RoadUsers};
 use super::directions::LaneDirections;
 use super::features::FeatureNames;
 use super::options::{ReadOptions, SubjectFilter};
@@ -41,6 +41,8 @@ pub struct Intake<'i> {
     audit: Audit,
     directions: LaneDirections,
     findings: Findings,
+    /// Where only a part of a recording's tracks is read: the names of its files, and what was found in those.
+    part: Option<(Vec<String>, Findings)>,
     kept: Vec<Batch>,
     file: FileState,
 }
@@ -62,11 +64,17 @@ pub fn needs_whole_files() -> Diagnostic {
 }
 
 impl<'i> Intake<'i> {
-    /// `track_files` is how many files with tracks will be read.
-    pub fn new(options: &'i ReadOptions, warnings: &'i mut Vec<Diagnostic>, track_files: usize) -> Self {
+    /// `track_files` is how many files with tracks the recording has. `part` names those that are read, if some are not.
+    pub fn new(
+        options: &'i ReadOptions,
+        warnings: &'i mut Vec<Diagnostic>,
+        track_files: usize,
+        part: Option<Vec<String>>,
+    ) -> Self {
         let (spill, links, feature_names, unplaced, has_positions, directions, findings, kept, file) =
             Default::default();
-        let (declared, audit) = (options.crs.map(|crs| (crs, None)), Audit::of_files(track_files > 1));
+        let (declared, audit) =
+            (options.crs.map(|crs| (crs, None)), Audit::of_files(track_files > 1, part.is_some()));
         Self {
             options,
             warnings,
@@ -79,6 +87,7 @@ impl<'i> Intake<'i> {
             audit,
             directions,
             findings,
+            part: part.map(|files| (files, Findings::default())),
             kept,
             file,
         }
@@ -136,9 +145,16 @@ impl<'i> Intake<'i> {
         Ok(())
     }
 
-    /// All facts that were not passed on, and what was found in all files.
-    pub fn finish(mut self) -> (Vec<Batch>, Findings) {
-        for mut batch in [self.audit.finish(), self.directions.finish(), self.links.finish()] {
+    /// All facts that were not passed on, and what was found in all files. Of a part of a recording it gives the road users
+    /// too. They keep what was found in the part's own files, and no finding is told yet.
+    pub fn finish(mut self) -> (Vec<Batch>, Findings, Option<RoadUsers>) {
+        let (classes, road_users) = match self.part {
+            Some((_, findings)) => {
+                (Batch::default(), Some(RoadUsers::new(self.audit, findings, self.directions.is_learning())))
+            }
+            None => (self.audit.finish(), None),
+        };
+        for mut batch in [classes, self.directions.finish(), self.links.finish()] {
             self.findings.append(std::mem::take(&mut batch.findings));
             self.kept.extend((batch.len() > 0).then_some(batch));
         }
@@ -150,8 +166,8 @@ impl<'i> Intake<'i> {
             ));
             self.findings.append(own.within(origin));
         }
-        self.warnings.extend(self.findings.warnings());
-        (self.kept, self.findings)
+        self.warnings.extend(self.findings.warnings().filter(|_| road_users.is_none()));
+        (self.kept, self.findings, road_users)
     }
 
     fn keep(&mut self, mut batch: Batch, mut tracks: Vec<Reports>) -> Result<()> {
@@ -173,7 +189,9 @@ impl<'i> Intake<'i> {
             self.audit.admit(reports, crs, &mut batch).map_err(|_| needs_whole_files())?;
         }
         self.directions.follow_tracks(&batch, crs);
-        self.findings.append(std::mem::take(&mut batch.findings).within(&batch.origin));
+        let own = self.part.as_mut().filter(|(files, _)| files.contains(&batch.origin));
+        let findings = own.map_or(&mut self.findings, |(_, findings)| findings);
+        findings.append(std::mem::take(&mut batch.findings).within(&batch.origin));
         self.kept.push(batch);
         match &mut self.spill {
             Some(spill) if self.kept.iter().map(Batch::len).sum::<usize>() >= PART.0 => {

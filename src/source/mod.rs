@@ -33,9 +33,9 @@ mod xml;
 use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
-pub use self::audit::Reference;
+pub use self::audit::{Reference, RoadUsers};
 use self::cameras::CameraInput;
 #[cfg(not(feature = "video"))]
 pub use self::cameras::no_video;
@@ -69,6 +69,10 @@ pub struct DataFiles {
     live: Vec<Feed>,
     kinds: Vec<String>,
     options: ReadOptions,
+    /// The number of files with tracks, those that `keep_part` has dropped included.
+    track_files: usize,
+    /// After `keep_part`, the names of the divisible files that are left.
+    part: Option<Vec<String>>,
 }
 
 pub struct Data {
@@ -76,6 +80,8 @@ pub struct Data {
     /// Their facts are among the batches.
     pub recordings: Vec<Recording>,
     pub findings: Findings,
+    /// After `keep_part`, the road users, whose classes and sizes are then not among the facts yet.
+    pub road_users: Option<RoadUsers>,
 }
 
 impl DataFiles {
@@ -130,7 +136,48 @@ impl DataFiles {
                 _ => files.push((file, kind)),
             }
         }
-        Ok((Self { files, live, kinds, options }, documents))
+        let has_tracks = |(_, kind): &&(SourceFile, FileKind)| {
+            matches!(
+                kind,
+                FileKind::Table(TableKind { has_positions: true, .. })
+                    | FileKind::Gpx
+                    | FileKind::Sumo(SumoPart::Tracks)
+            )
+        };
+        let track_files = files.iter().filter(has_tracks).count();
+        Ok((Self { files, live, kinds, options, track_files, part: None }, documents))
+    }
+
+    /// The tables of tracks that can be read without each other, in the order in which they are read.
+    pub fn divisible(&self) -> impl Iterator<Item = &SourceFile> {
+        let is_divisible = |kind: &FileKind| {
+            matches!(
+                kind,
+                FileKind::Table(TableKind {
+                    content: Content::Samples,
+                    has_positions: true,
+                    recording: None,
+                    ..
+                })
+            )
+        };
+        self.files.iter().filter(move |(_, kind)| is_divisible(kind)).map(|(file, _)| file)
+    }
+
+    /// Cuts the divisible files into `count` consecutive parts of about equal size, drops all but that with the number
+    /// `index`, and gives the names of its files.
+    pub fn keep_part(&mut self, index: usize, count: usize, progress: &ProgressBar) -> Vec<String> {
+        let (total, mut before) =
+            (self.divisible().map(|file| u128::from(file.size)).sum::<u128>().max(1), 0);
+        let (own, others): (Vec<_>, Vec<_>) = self.divisible().partition_map(|file| {
+            let middle = before + u128::from(file.size) / 2;
+            before += u128::from(file.size);
+            let is_own = middle * count as u128 / total == index as u128;
+            if is_own { Either::Left(file.name.clone()) } else { Either::Right(file.name.clone()) }
+        });
+        self.files.retain(|(file, _)| others.binary_search(&file.name).is_err());
+        progress.set_length(self.files.iter().map(|(file, _)| file.size).sum());
+        self.part.insert(own).clone()
     }
 
     /// `None` if one is a pipe or a camera, which cannot be read twice, or a clip, whose tracks may differ each time.
@@ -161,16 +208,7 @@ impl DataFiles {
         spill: Option<Spill>,
     ) -> Result<Data> {
         let options = &self.options;
-        let has_tracks = |kind: &FileKind| {
-            matches!(
-                kind,
-                FileKind::Table(TableKind { has_positions: true, .. })
-                    | FileKind::Gpx
-                    | FileKind::Sumo(SumoPart::Tracks)
-            )
-        };
-        let mut intake =
-            Intake::new(options, warnings, self.files.iter().filter(|(_, kind)| has_tracks(kind)).count());
+        let mut intake = Intake::new(options, warnings, self.track_files, self.part);
         // Messages are read last, but they tell the tables before them that the data is on the globe.
         let has_messages = self.files.iter().any(|(_, kind)| matches!(kind, FileKind::V2x(_)));
         intake.declared = intake.declared.or(has_messages.then_some((Crs::Wgs84, None)));
@@ -205,8 +243,8 @@ impl DataFiles {
         recordings
             .iter()
             .try_for_each(|recording| intake.accept(recording.camera.facts(&recording.origin)))?;
-        let (batches, findings) = intake.finish();
-        Ok(Data { batches, recordings, findings })
+        let (batches, findings, road_users) = intake.finish();
+        Ok(Data { batches, recordings, findings, road_users })
     }
 }
 

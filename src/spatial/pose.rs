@@ -1,7 +1,6 @@
 //! A road user as a moving rectangle.
 
 use geo_types::{Coord, Polygon};
-use serde::{Deserialize, Serialize};
 
 use super::frame::{Frame, cross, dot};
 use crate::model::{Crs, Value};
@@ -12,7 +11,7 @@ pub const HEADING_BASE: f64 = 1.5;
 /// A heading's sine and cosine are rounded, which must not push a point off a diagonal.
 const DIAGONAL_SLACK: f64 = 1e-9;
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub struct Pose {
     /// The middle of the front bumper.
     pub front: Coord,

@@ -8,38 +8,25 @@ use crate::eval::{RowSubset, Rows, difference};
 use crate::kb::Knowledge;
 use crate::kb::recorded::Recorded;
 use crate::model::{Names, Time};
-use crate::peers::Peers;
 use crate::plan::StreamOperator;
 use crate::query::{Answer, Arrangement};
 
 impl Standing {
-    /// Gives the rows that were added, and those that were removed. With `peers` the first process gets all.
+    /// Gives the rows that were added, and those that were removed.
     pub(super) fn advance(
         &mut self,
         mut rows: Arc<Rows>,
         time: Time,
-        knowledge: &mut Knowledge,
+        knowledge: &Knowledge,
         arrangement: &Arrangement,
-        peers: Option<&Peers>,
     ) -> Result<[RowSubset; 2]> {
         let width = rows.width();
         if arrangement.limit.is_some() {
-            if let Some(peers) = peers {
-                rows = Arc::new(Rows::concatenate(
-                    width,
-                    peers.gather(Arc::unwrap_or_clone(rows), &mut knowledge.names)?,
-                ));
-            }
             rows = Arc::new(self.arranged((*rows).clone(), time, knowledge, arrangement)?.kept_of(&rows));
         }
         // Each tick of a timed head has new items only, and none goes.
         let earlier = if self.listing.is_some() { Arc::new(Rows::new(width)) } else { self.previous.clone() };
-        let mut changed = difference(rows.clone(), earlier);
-        if let Some(peers) = peers {
-            let own = <(Rows, Rows)>::from(changed.map(|part| part.rows()));
-            let (added, removed) = peers.gather(own, &mut knowledge.names)?.into_iter().unzip();
-            changed = [added, removed].map(|parts| RowSubset::whole(Rows::concatenate(width, parts)));
-        }
+        let changed = difference(rows.clone(), earlier);
         self.previous = rows;
         Ok(changed)
     }

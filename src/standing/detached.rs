@@ -94,7 +94,7 @@ impl Watcher {
         let (id, time) = (tick.id, tick.time);
         let rows = self.take_back(knowledge, tick, Ok(rows))?;
         let (standing, unsorted) = (self.find(id)?, Arrangement::default());
-        let changed = standing.advance(rows, time, knowledge, &unsorted, None)?;
+        let changed = standing.advance(rows, time, knowledge, &unsorted)?;
         let changed = standing.streamed(changed);
         standing.change(&changed, time, knowledge, &unsorted)
     }

@@ -40,7 +40,7 @@ impl Watcher {
             kb.knowledge.settle();
             gone.extend(kb.knowledge.departures(cut).into_iter().map(|(_, subject)| subject));
             kb.knowledge.forget(&gone, true, |_| true);
-            self.pending_sync.departed.extend(gone.iter().filter(|_| self.peers.is_some()));
+            self.pending_sync.iter_mut().for_each(|pending| pending.departed.extend(&gone));
         }
         let is_due =
             self.eviction.evicted.replace(now.floor(SEGMENT_LENGTH)) != Some(now.floor(SEGMENT_LENGTH));

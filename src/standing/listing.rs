@@ -10,6 +10,8 @@ use crate::plan::Plan;
 pub struct Listing {
     /// Every item that ends by this instant has been reported. `None` before the first tick.
     reported: Option<Time>,
+    /// What `reported` was before the last tick.
+    reported_before: Option<Time>,
     /// The instants at which reported items may start.
     starts: Interval,
     every: Duration,
@@ -21,7 +23,14 @@ pub struct Listing {
 
 impl Listing {
     pub fn new(spec: &QuerySpec, has_hindsight: bool) -> Self {
-        Self { reported: None, starts: spec.starts, every: spec.every, has_hindsight, is_ending: false }
+        Self {
+            reported: None,
+            reported_before: None,
+            starts: spec.starts,
+            every: spec.every,
+            has_hindsight,
+            is_ending: false,
+        }
     }
 
     /// The ends of the items that the ticks at `nows` may report, and how far those ticks know beyond them.
@@ -33,6 +42,11 @@ impl Listing {
         (Interval::new(first, last), if self.has_hindsight { Duration::FOREVER } else { delay })
     }
 
+    /// Lets the next tick report the items of the last one too, which has been left out.
+    pub fn take_back(&mut self) {
+        self.reported = self.reported_before;
+    }
+
     /// The items that have settled since the last tick, each after its start and end.
     pub fn next_items(
         &mut self,
@@ -41,6 +55,7 @@ impl Listing {
         tick: Time,
         delay: Duration,
     ) -> Result<Rows> {
+        self.reported_before = self.reported;
         let known = if self.has_hindsight || self.is_ending { Time::MAX } else { tick + delay };
         let (_, knows_ahead) = self.asked(plan, Interval::instant(tick), delay);
         evaluator.start_timeline(knows_ahead);

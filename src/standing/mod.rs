@@ -22,8 +22,7 @@ use self::slow::Slow;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::eval::{Rows, SharedCache};
 use crate::kb::{KnowledgeBase, Stage, View};
-use crate::model::{Duration, Interval, Names, Partition, Time};
-use crate::peers::Peers;
+use crate::model::{Duration, Interval, Time};
 use crate::query::{self, Answer, Arrangement, Query, Settings};
 use crate::snapshot::Snapshot;
 
@@ -62,12 +61,8 @@ pub struct Watcher {
     pub has_pulls: bool,
     /// Whether a query that proves slow gets a thread of its own. Its owner must then call `tick_slow`.
     pub isolates_slow: bool,
-    /// The other processes, on a cluster.
-    pub peers: Option<Peers>,
-    /// Whether each process of a cluster reports its share of every change, even an empty one.
-    pub reports_shares: bool,
-    /// What has happened here that the other processes must follow.
-    pub pending_sync: PendingSync,
+    /// What has happened here that the other processes of a cluster must follow. `None` outside one.
+    pub pending_sync: Option<PendingSync>,
     standing: Vec<Standing>,
     next_id: usize,
     /// The state of the store, and the size of the vocabulary, that the plans were made for.
@@ -150,9 +145,6 @@ impl Watcher {
         if let Some(remote) = kb.remote.as_mut().filter(|_| standing.spec.records) {
             let checkpoint = remote.database.reading(|database| database.progress(&standing.spec.name))?;
             standing.resume(checkpoint, &mut kb.knowledge)?;
-            if let Some(peers) = &self.peers {
-                standing.keep_share(peers.partition, self.arrangement.limit.is_some(), &kb.knowledge.names);
-            }
         }
         if !standing.spec.is_detached {
             (self.planned_for, self.provided) = (None, None);
@@ -160,6 +152,13 @@ impl Watcher {
         (self.next_id, kb.is_watched) = (id + 1, true);
         self.standing.push(standing);
         Ok(id)
+    }
+
+    /// Leaves recording, and the answers that were recorded, to another process.
+    pub fn stop_recording(&mut self) {
+        for standing in &mut self.standing {
+            (standing.recorder, standing.previous) = (None, Arc::default());
+        }
     }
 
     /// Ends the standing queries that `goes` picks by id and name, and gives how many those were.
@@ -228,15 +227,5 @@ impl Watcher {
 impl Standing {
     fn due(&self) -> Option<Time> {
         self.next.filter(|next| *next <= self.spec.to && !self.spec.is_detached && self.slow.is_none())
-    }
-
-    /// Keeps this process's share of a recorded answer. Only the first process records, and only it has the rows
-    /// under a limit.
-    fn keep_share(&mut self, partition: Partition, is_limited: bool, names: &Names) {
-        self.recorder.take_if(|_| !partition.is_first());
-        Arc::make_mut(&mut self.previous).retain(|row| {
-            let first = row.first().filter(|_| !is_limited);
-            first.map_or(partition.is_first(), |first| partition.has_value(first, names))
-        });
     }
 }

@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 
 use super::planning::Planned;
-use super::{PendingSync, Standing, Watcher};
+use super::{Standing, Watcher};
 use crate::kb::Knowledge;
 use crate::model::{HoldsNames, Name};
 
@@ -22,6 +22,7 @@ impl Watcher {
         knowledge.names.retain(|name| held.contains(name.index()));
         self.eviction.names = knowledge.names.count();
         self.generation += 1;
+        self.note_changed_tracks();
         Some(held)
     }
 }
@@ -32,14 +33,12 @@ impl HoldsNames for Watcher {
             standing,
             shared,
             view,
-            pending_sync: PendingSync { departed, has_planned: _, revisions: _ },
+            pending_sync,
             settings: _,
             arrangement: _,
             is_live: _,
             has_pulls: _,
             isolates_slow: _,
-            peers: _,
-            reports_shares: _,
             next_id: _,
             planned_for: _,
             generation: _,
@@ -50,7 +49,7 @@ impl HoldsNames for Watcher {
         standing.iter().for_each(|standing| standing.each_name(visit));
         shared.each_name(visit);
         view.iter().for_each(|(view, ..)| view.each_name(visit));
-        departed.iter().copied().for_each(visit);
+        pending_sync.iter().flat_map(|pending| &pending.departed).copied().for_each(visit);
     }
 }
 

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::eviction::Eviction;
 use super::{QuerySpec, Standing, Watcher};
 use crate::diagnostic::{Diagnostic, Result};
@@ -29,11 +27,11 @@ pub(super) struct Planned {
 }
 
 /// What has happened in one process of a cluster that the others must follow.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct PendingSync {
     pub has_planned: bool,
-    /// A standing query's position, from when its facts have changed, and whether items came late.
-    pub revisions: Vec<(usize, Time, bool)>,
+    /// Whether tracks, or their names, have changed in a way that makes copies of them wrong.
+    pub has_changed_tracks: bool,
     /// Road users that have expired.
     pub departed: Vec<Name>,
 }
@@ -69,9 +67,10 @@ impl Watcher {
         self.standing.iter().filter_map(|standing| Some((standing, standing.planned.as_ref().ok()?)))
     }
 
-    /// The name and the plan of each standing query that has one.
-    pub fn plans(&self) -> impl Iterator<Item = (&str, &Plan)> {
-        self.planned().map(|(standing, planned)| (&*standing.spec.name, &*planned.plan))
+    /// The plan of each standing query that has one, with the query's place among all.
+    pub fn plans(&self) -> impl Iterator<Item = (usize, &Plan)> {
+        let all = self.standing.iter().enumerate();
+        all.filter_map(|(place, standing)| Some((place, &*standing.planned.as_ref().ok()?.plan)))
     }
 
     /// What each of the standing queries that `counts` reads at the ticks in `nows`, and has not worked out yet.
@@ -129,7 +128,8 @@ impl Watcher {
         if earlier.is_none_or(|(known, _)| known != signature) {
             self.shared = Some(SharedCache::new(self.plans().map(|(_, plan)| plan)));
         }
-        (self.provided, self.view, self.pending_sync.has_planned) = (None, None, true);
+        (self.provided, self.view) = (None, None);
+        self.pending_sync.iter_mut().for_each(|pending| pending.has_planned = true);
         self.generation += 1;
     }
 
@@ -137,7 +137,7 @@ impl Watcher {
     pub fn plan_afresh(&mut self, knowledge: &mut Knowledge) {
         self.planned_for = None;
         self.plan(knowledge);
-        self.pending_sync.has_planned = false;
+        self.pending_sync.iter_mut().for_each(|pending| pending.has_planned = false);
     }
 
     /// Plans again if the knowledge base has been read afresh from its database, and so has other names.
@@ -164,7 +164,7 @@ impl Watcher {
         let changes = std::mem::take(&mut knowledge.store.log.changes);
         let has_changed =
             |predicate| changes.since.contains_key(&predicate) || changes.forgotten.contains(&predicate);
-        for (place, standing) in self.standing.iter_mut().enumerate() {
+        for standing in &mut self.standing {
             let Ok(Planned { cache, own_shared, reads, remembered, .. }) = &mut standing.planned else {
                 continue;
             };
@@ -177,23 +177,23 @@ impl Watcher {
             if let Some(since) = since.chain(forgetting).min() {
                 let has_late_items = changes.late.iter().any(|(predicate, _)| reads.contains(predicate));
                 cache.revise(since, has_late_items);
-                self.pending_sync.revisions.extend(self.peers.is_some().then_some((
-                    place,
-                    since,
-                    has_late_items,
-                )));
                 self.generation += 1;
             }
             own_shared.iter_mut().for_each(|shared| shared.revise(has_changed, &changes.late));
         }
         self.shared.iter_mut().for_each(|shared| shared.revise(has_changed, &changes.late));
+        if !changes.late.is_empty() {
+            self.note_changed_tracks();
+        }
     }
 
-    /// Follows a revision that another process has in its [`PendingSync`].
-    pub fn revise(&mut self, (place, since, has_late_items): (usize, Time, bool)) {
-        self.standing[place]
-            .planned
-            .iter_mut()
-            .for_each(|planned| planned.cache.revise(since, has_late_items));
+    pub(super) fn note_changed_tracks(&mut self) {
+        self.pending_sync.iter_mut().for_each(|pending| pending.has_changed_tracks = true);
+    }
+
+    /// Makes the spatial joins of the next tick test their tracks whole.
+    pub fn forget_contacts(&mut self) {
+        let planned = self.standing.iter_mut().filter_map(|standing| standing.planned.as_mut().ok());
+        planned.for_each(|planned| planned.cache.forget_contacts());
     }
 }

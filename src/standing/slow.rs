@@ -48,7 +48,7 @@ impl Watcher {
             standing.next = standing.next.max(Some(time + standing.spec.every));
             // The last items of a timed head are reported as those of any other.
             standing.slow.take_if(|_| standing.next > Some(standing.spec.to));
-            match rows.and_then(|rows| standing.advance(rows, time, knowledge, &self.arrangement, None)) {
+            match rows.and_then(|rows| standing.advance(rows, time, knowledge, &self.arrangement)) {
                 Ok(changed) => {
                     recorded.extend(standing.record(&changed, time, &knowledge.names));
                     let changed = standing.streamed(changed);

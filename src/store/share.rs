@@ -1,5 +1,5 @@
 //! Which facts a process of a cluster holds: those whose subject or value is a name in its partition. Every process
-//! also holds the static facts, the forecasts and the map.
+//! also holds the static facts, those over intervals, the forecasts, and the replicated classes and properties.
 
 use itertools::Either;
 
@@ -8,13 +8,13 @@ use crate::model::{Fact, HashSet, Name, Names, Partition, Predicate, Samples, Se
 #[derive(Clone)]
 pub struct Share {
     pub partition: Partition,
-    /// The local names of the classes and properties that built-ins read the map from.
-    pub map: HashSet<String>,
+    /// The local names of the classes and properties that every process holds whole, such as those of the map.
+    pub replicated: HashSet<String>,
 }
 
 impl Share {
-    fn is_everywhere(&self, predicate: Predicate, names: &Names) -> bool {
-        self.partition.is_replicated || self.map.contains(names.local(predicate.name))
+    pub fn is_everywhere(&self, predicate: Predicate, names: &Names) -> bool {
+        self.replicated.contains(names.local(predicate.name))
     }
 
     fn homes(
@@ -29,7 +29,7 @@ impl Share {
     }
 
     pub fn holders(&self, fact: &Fact, names: &Names) -> impl Iterator<Item = usize> + use<> {
-        if matches!(fact.validity, Validity::Always | Validity::Forecast { .. })
+        if !matches!(fact.validity, Validity::At(_) | Validity::Since(_))
             || self.is_everywhere(fact.predicate, names)
         {
             Either::Left(0..self.partition.count)

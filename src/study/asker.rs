@@ -9,7 +9,7 @@ use crate::diagnostic::Result;
 use crate::kb::KnowledgeBase;
 use crate::model::{Batch, Crs, Interval};
 use crate::ontology::Usage;
-use crate::query::{self, Query, Settings, library};
+use crate::query::{Answer, Query, Settings, library};
 use crate::source::read_text;
 
 /// All that a study may ask, so that a wrong `--set` is refused before any work.
@@ -34,7 +34,10 @@ const PATTERNS: [&str; 18] = [
     "pedestrian-delay",
 ];
 
+pub type Answerer<'a> = &'a mut dyn FnMut(&mut KnowledgeBase, &Query, &Settings) -> Result<Answer>;
+
 pub struct Asker<'a> {
+    answer: Answerer<'a>,
     kb: &'a mut KnowledgeBase,
     request: &'a Request,
     definitions: Vec<Definition>,
@@ -52,8 +55,8 @@ pub struct Definition {
 }
 
 impl<'a> Asker<'a> {
-    pub fn new(kb: &'a mut KnowledgeBase, request: &'a Request) -> Result<Self> {
-        let asker = Self { kb, request, definitions: Vec::new() };
+    pub fn new(kb: &'a mut KnowledgeBase, request: &'a Request, answer: Answerer<'a>) -> Result<Self> {
+        let asker = Self { answer, kb, request, definitions: Vec::new() };
         let all: Vec<Query> = PATTERNS.iter().map(|name| asker.read(name)).try_collect()?;
         Query::check_overrides(&all.iter().collect_vec()).map(|()| asker)
     }
@@ -122,7 +125,7 @@ impl<'a> Asker<'a> {
     }
 
     fn answer(&mut self, name: &'static str, query: &Query, starts: Interval) -> Result<Table> {
-        let answer = query::answer(self.kb, query, &Settings { starts, ..self.request.settings.clone() })?;
+        let answer = (self.answer)(self.kb, query, &Settings { starts, ..self.request.settings.clone() })?;
         Ok(Table::of_answer(name, &answer))
     }
 

@@ -24,7 +24,7 @@ use std::path::PathBuf;
 use indicatif::ProgressBar;
 use jiff::tz::TimeZone;
 
-use self::asker::{Asker, Definition};
+use self::asker::{Answerer, Asker, Definition};
 use self::coverage::Coverage;
 pub use self::files::Target;
 use self::site::Site;
@@ -32,7 +32,7 @@ use self::table::{Table, clock};
 use crate::diagnostic::Result;
 use crate::kb::{KnowledgeBase, Sources};
 use crate::model::{Duration, Interval};
-use crate::query::{Query, Settings};
+use crate::query::{self, Query, Settings};
 
 pub struct Request {
     /// It has the values of `--set`, and no rules.
@@ -143,11 +143,16 @@ impl Section {
 
 impl Study {
     pub fn compile(kb: &mut KnowledgeBase, request: Request) -> Result<Self> {
+        Self::compile_with(kb, request, &mut query::answer)
+    }
+
+    /// As `compile`, with `answer` for each query.
+    pub(crate) fn compile_with(kb: &mut KnowledgeBase, request: Request, answer: Answerer) -> Result<Self> {
         let Request { progress, period, .. } = &request;
         let zone = request.query.zone.clone().unwrap_or(TimeZone::UTC);
         let audit =
             kb.knowledge.findings.iter().map(|finding| finding.without_folders().to_string()).collect();
-        let mut asker = Asker::new(kb, &request)?;
+        let mut asker = Asker::new(kb, &request, answer)?;
         progress.set_length(SECTIONS.len() as u64 + 1);
         let coverage = Coverage::of(&mut asker, *period, &zone)?;
         let site = Site::survey(&mut asker, coverage.span)?;

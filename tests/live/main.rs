@@ -1,5 +1,8 @@
 //! Live operation, against a real broker and real PostGIS servers on loopback.
 
+#[path = "../../benches/city/archive.rs"]
+mod archive;
+mod archives;
 mod broker;
 #[path = "../../benches/city/city.rs"]
 mod city;

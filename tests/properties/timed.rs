@@ -70,7 +70,12 @@ fn a_database_gives_the_items_that_files_do() {
 
 #[test]
 fn a_cluster_gives_the_items_that_one_machine_does() {
-    cluster::agrees_with_one_machine(&ALL, 7);
+    cluster::agrees_with_one_machine(&ALL, 14);
+}
+
+#[test]
+fn a_recording_that_is_divided_by_time_has_the_same_events() {
+    cluster::lists_the_events_of_one_machine(&ALL, 14);
 }
 
 #[test]

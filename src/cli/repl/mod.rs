@@ -242,8 +242,7 @@ impl Repl<'_> {
         } else {
             sources
         };
-        (self.process, self.feeds.stored) =
-            (SharedProcess::new(Process::new(open(&sources)?, None)?), sources);
+        (self.process, self.feeds.stored) = (SharedProcess::new(Process::new(open(&sources)?)), sources);
         if self.is_interactive {
             self.tell(inspect::overview(&self.process.lock().kb.knowledge))
         } else {

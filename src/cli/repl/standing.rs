@@ -32,8 +32,9 @@ impl Repl<'_> {
             self.feeds.session("repl", Some(&self.process), !self.feeds.live.is_empty(), self.live, hub)?;
         let is_leaving = self.is_leaving.clone();
         let thread = std::thread::spawn(move || {
-            let outcome =
-                session.run(&mut |update| print(|out| printer.change(&update.change, false, out))).map(drop);
+            let outcome = session
+                .run(None, &mut |update| print(|out| printer.change(&update.change, false, out)))
+                .map(drop);
             // A signal or a failure has ended it, while the prompt waits for a key.
             if !is_leaving.load(std::sync::atomic::Ordering::Relaxed) {
                 outcome.as_ref().err().iter().for_each(|cause| console::report(cause, Severity::Error));

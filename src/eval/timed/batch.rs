@@ -65,8 +65,15 @@ impl<'b, 'a> Batch<'b, 'a> {
     }
 
     /// The bindings that a pipeline makes of `rows`, perhaps with repeats. Without any, they may lack variables.
-    pub fn run(&mut self, rule: &Rule, pipeline: &Pipeline, mut rows: Bindings) -> Result<Bindings> {
-        let mut operations = &pipeline.operations[..];
+    /// With a `key`, they are those for this partition's values of it.
+    pub fn run(
+        &mut self,
+        rule: &Rule,
+        pipeline: &Pipeline,
+        key: Option<Variable>,
+        mut rows: Bindings,
+    ) -> Result<Bindings> {
+        let (mut operations, mut unchecked) = (&pipeline.operations[..], key);
         while let Some(operation) = operations.split_off_first() {
             rows = match operation {
                 Operation::Scan(index) => self.scan(rule, &rule.atoms[*index], &mut operations)?,
@@ -75,15 +82,16 @@ impl<'b, 'a> Batch<'b, 'a> {
                 Operation::Compute(index) => self.compute(&rule.conditions[*index], rows)?,
                 Operation::SpatialJoin { right, condition, kept } => {
                     let done = &pipeline.operations[..pipeline.operations.len() - operations.len() - 1];
-                    let twin = same_samples(rule, done, &right.operations);
+                    let twin = same_samples(rule, done, &right.operations).filter(|_| key.is_none());
                     let right = match (twin, right.operations.first()) {
                         (Some(atom), _) => Bindings::empty(
                             [rule.now()].into_iter().chain(atom.terms().filter_map(Term::variable)),
                         ),
-                        (_, Some(Operation::Scan(_))) => self.run(rule, right, Bindings::default())?,
+                        (_, Some(Operation::Scan(_))) => self.run(rule, right, key, Bindings::default())?,
                         _ => self.run(
                             rule,
                             right,
+                            key,
                             self.candidates(rule, &rows, right, &rule.conditions[*condition])?,
                         )?,
                     };
@@ -99,6 +107,8 @@ impl<'b, 'a> Batch<'b, 'a> {
                 Operation::Project(kept) => rows.into_projection(&(kept | &Variables::from([rule.now()]))),
                 Operation::Exchange(_) => rows,
             };
+            let bound = unchecked.take_if(|key| rows.column(*key).is_some());
+            self.step.context.keep_own(&mut rows, bound);
             self.step.context.guard.check(rows.rows.len())?;
             if rows.rows.is_empty() {
                 break;

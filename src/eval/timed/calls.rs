@@ -14,7 +14,7 @@ use crate::eval::groups::Groups;
 use crate::eval::rows::RowSet;
 use crate::eval::{Guard, MAX_ROUNDS, Rows, blame, endless_recursion, head};
 use crate::model::{HashMap, HashSet, Interval, Time, Value};
-use crate::plan::{Atom, Call, Pipeline, RelationId, Rule, Term, Variables, Window};
+use crate::plan::{Atom, Call, Pipeline, RelationId, Rule, Term, Variable, Variables, Window};
 
 /// What one batch has asked of each rule, so that no question is answered twice.
 #[derive(Default)]
@@ -163,14 +163,22 @@ impl Batch<'_, '_> {
             let now = Term::Variable(rule.now());
             let terms =
                 [&now].into_iter().chain(given.iter().map(|&column| &rule.head[column].term)).collect_vec();
-            let answers = self.answer(rule, pipeline, Bindings::matching(&terms, Cow::Borrowed(questions)));
+            let key = self.step.context.key_of(*id, rule);
+            let answers =
+                self.answer(rule, pipeline, key, Bindings::matching(&terms, Cow::Borrowed(questions)));
             rows.append(answers.map_err(|cause| blame(cause, relation, &rule.place))?);
         }
         Ok(if relation.rules.len() > 1 { rows.distinct() } else { rows })
     }
 
     /// The distinct rows of one rule's head, each after its instant.
-    pub fn answer(&mut self, rule: &Rule, pipeline: &Pipeline, questions: Bindings) -> Result<Rows> {
+    pub fn answer(
+        &mut self,
+        rule: &Rule,
+        pipeline: &Pipeline,
+        key: Option<Variable>,
+        questions: Bindings,
+    ) -> Result<Rows> {
         let (context, now) = (self.step.context, rule.now());
         // An aggregate without a group, such as a count, has a row even where the body has none.
         let of_nothing =
@@ -179,7 +187,7 @@ impl Batch<'_, '_> {
             .filter(|rows| !rows.is_empty())
             .map(|rows| (questions.rows.iter().map(now_of).unique().collect_vec(), rows));
         let (bindings, kept) =
-            (self.run(rule, pipeline, questions)?, &rule.outputs() | &Variables::from([now]));
+            (self.run(rule, pipeline, key, questions)?, &rule.outputs() | &Variables::from([now]));
         let bindings =
             Bindings { rows: bindings.ordered(&kept).distinct(), variables: kept.into_iter().collect() };
         let mut rows = head::rows(rule, Some(now), bindings, context);

@@ -137,7 +137,7 @@ impl ItemWindow<'_> {
 
     fn summarise(&self, read: &WindowRead, key: &[Value], mut bag: Vec<Item>, out: &mut Rows) {
         if !bag.is_empty() {
-            Item::sort(&mut bag, &self.context.names);
+            Item::sort(&mut bag, self.context.names);
             emit(read, key, &Bag::Items(&bag), self.context, out);
         }
     }

@@ -21,5 +21,6 @@ mod stored;
 mod streams;
 mod timeline;
 
+pub use self::items::Items;
 pub use self::matched::MatchedTracks;
 pub use self::timeline::Timeline;

@@ -30,7 +30,7 @@ impl Step<'_, '_> {
         let mut all = Items::new(relation.arity);
         for ((rule, _), pipeline) in relation.rules.iter().zip(&*pipelines) {
             let Some(timing) = &rule.timing else { continue };
-            let items = self.items_of(rule, timing, pipeline, ends, join_gap);
+            let items = self.items_of(rule, timing, pipeline, self.context.key_of(id, rule), ends, join_gap);
             all.append(items.map_err(|cause| blame(cause, relation, &rule.place))?);
         }
         Ok(if relation.rules.len() > 1 { all.distinct() } else { all })
@@ -41,12 +41,18 @@ impl Step<'_, '_> {
         rule: &Rule,
         timing: &Timing,
         pipeline: &Pipeline,
+        key: Option<Variable>,
         ends: Interval,
         join_gap: Option<Duration>,
     ) -> Result<Items> {
         let batches = self.batches(rule, self.driven(timing, ends));
         let bindings = |batch: usize| {
-            Batch { join_gap, ..Batch::new(self, batches[batch]) }.run(rule, pipeline, Bindings::default())
+            Batch { join_gap, ..Batch::new(self, batches[batch]) }.run(
+                rule,
+                pipeline,
+                key,
+                Bindings::default(),
+            )
         };
         // A period outlasts a batch, so its bindings must meet before they become items.
         if matches!(timing.extent, Extent::Period(_)) {
@@ -253,6 +259,7 @@ impl Evaluator<'_> {
         batch.answer(
             rule,
             &Pipeline::new(rule, Variables::new()),
+            None,
             Bindings { variables: vec![rule.now()], rows: instants },
         )
     }

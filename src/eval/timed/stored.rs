@@ -124,7 +124,7 @@ impl<'w> StoredWindow<'w> {
         runs.for_each(|run| self.sequence.extend(run.items()));
         let mut items = items_in_force(read, &self.sequence, &[]);
         if !items.is_empty() {
-            Item::sort(&mut items, &self.context.names);
+            Item::sort(&mut items, self.context.names);
             emit(read, &key, &Bag::Items(&items), self.context, out);
         }
     }

@@ -9,7 +9,7 @@ use super::items::Items;
 use super::timeline::Settled;
 use crate::diagnostic::Result;
 use crate::eval::window::WindowRead;
-use crate::eval::{Evaluator, Guard, Rows};
+use crate::eval::{Evaluator, Guard, Rows, blame};
 use crate::model::{Duration, Interval, Time, Value};
 use crate::plan::{Reads, RelationId, Summary};
 
@@ -57,7 +57,7 @@ impl Evaluator<'_> {
         self.advance_to(ends, known, delay)?;
         let mut rows = self.listed(self.plan.goal, ends, known)?;
         rows.retain(|row| row[0].instant().is_some_and(|start| starts.contains(start)));
-        Ok(self.own_share(rows))
+        Ok(rows)
     }
 
     /// A head's items that end in `ends`, as rows that begin with their start and end.
@@ -132,7 +132,7 @@ impl Evaluator<'_> {
                 Arc::make_mut(&mut settled.items).append(items);
             }
             let size = settled.items.len();
-            self.context.guard.check(size).map_err(|cause| self.blame_at(cause, id, relation.place()))?;
+            self.context.guard.check(size).map_err(|cause| blame(cause, relation, relation.place()))?;
         }
         let settled = self.cache.timeline.settled.get(&id).map(|settled| settled.items.clone());
         Ok(settled.unwrap_or_else(|| Arc::new(Items::new(relation.arity))))
@@ -152,7 +152,7 @@ impl Evaluator<'_> {
             earlier.append(settled.unfinished.clone());
         }
         let step = self.step(&reads, known)?;
-        step.run_items(runs, ends, &earlier).map_err(|cause| self.blame_at(cause, id, relation.place()))
+        step.run_items(id, runs, ends, &earlier).map_err(|cause| blame(cause, relation, relation.place()))
     }
 
     /// Every item that ends by this instant has settled once the facts up to `time` are in.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::item_window::subject_length;
 use super::items::Items;
 use crate::model::{Duration, HashMap, HoldsNames, Interval, Name, Time, Value};
-use crate::plan::{Edge, Matching, Plan, Reads, RelationId, StreamRead};
+use crate::plan::{Matching, Plan, Reads, RelationId, StreamRead};
 
 #[derive(Clone, Default)]
 pub struct Timeline {
@@ -38,9 +38,9 @@ impl Timeline {
     /// A timeline with hindsight that only answers at `nows` read. So it need not keep the items that those cannot tell apart.
     pub fn for_answers(plan: &Plan, nows: Interval) -> Self {
         let fresh = Self { has_hindsight: Some(true), ..Self::default() };
-        let join_gaps = fresh.missing_streams(plan, nows).filter_map(|(id, ends)| {
-            Some((id, plan.join_gap(id, nows.start == nows.end && ends.end <= nows.end)?))
-        });
+        let join_gaps = fresh.missing_streams(plan, &plan.goal_reads(nows, Duration::FOREVER)).filter_map(
+            |(id, ends)| Some((id, plan.join_gap(id, nows.start == nows.end && ends.end <= nows.end)?)),
+        );
         Self { join_gaps: join_gaps.collect(), ..fresh }
     }
 
@@ -67,23 +67,37 @@ impl Timeline {
         self.reads_below(plan, plan.goal_reads(nows, delay), delay, Time::MIN)
     }
 
-    /// The facts that answers at `nows` still read with hindsight, once all items up to `done` have been worked out. A run can be
-    /// of any length, but those that have yet to end are known by then.
-    pub fn reads_after(&self, plan: &Plan, nows: Interval, done: Time) -> Reads {
-        self.reads_below(
-            plan,
-            plan.goal_reads(nows, Duration::FOREVER),
-            Duration::FOREVER,
-            self.runs_from(plan, done),
-        )
+    /// All that it still takes to give what is `asked` with hindsight, once all items up to `done` have been worked out.
+    /// A run can be of any length, but those that have yet to end are known by then.
+    pub fn reads_after(&self, plan: &Plan, asked: &Reads, done: Time) -> Reads {
+        self.reads_below(plan, asked.clone(), Duration::FOREVER, self.runs_from(plan, done))
+    }
+
+    /// Has a head's items kept as they are made, and not joined into runs.
+    pub fn keep_apart(&mut self, id: RelationId) {
+        self.join_gaps.remove(&id);
+    }
+
+    /// Takes `items` for all of a head's items that end by `last`, and no run for unfinished then.
+    pub fn assume(&mut self, id: RelationId, items: Arc<Items>, last: Time) {
+        let unfinished = Items::new(items.arguments.width());
+        self.settled.insert(id, Settled { ends: Interval::new(Time::MIN, last), items, unfinished });
+    }
+
+    /// A head's settled items that end in `ends`, and its whole runs that go on after all settled ones.
+    pub fn settled_in(&self, id: RelationId, ends: Interval) -> Option<[Items; 2]> {
+        self.settled.get(&id).map(|settled| [settled.items.ending_in(ends), settled.unfinished.clone()])
     }
 
     /// No run that ends after `done` starts before this instant.
     fn runs_from(&self, plan: &Plan, done: Time) -> Time {
-        let whole = plan
-            .timed
-            .iter()
-            .filter(|id| plan.relation(**id).runs.as_ref().is_some_and(|runs| runs.edge == Edge::Whole));
+        // Items that have been assumed may outlast the runs that they come from.
+        let is_long = |id: &&RelationId| {
+            plan.relation(**id).has_whole_runs()
+                || plan.relation(**id).longest_item == Duration::FOREVER
+                    && self.settled.get(id).is_some_and(|settled| settled.ends.end == Time::MAX)
+        };
+        let whole = plan.timed.iter().filter(is_long);
         let earliest = |id: &RelationId| {
             let Some(Settled { ends, items, unfinished }) = self.settled.get(id) else { return Time::MIN };
             let later = items.touching(Interval::new(done, Time::MAX)).map(|index| items.times[index]);
@@ -109,9 +123,9 @@ impl Timeline {
         })
     }
 
-    /// What it takes to work out the missing items that answers at `nows` read with hindsight, from `done` up to `until`.
-    pub fn reads_until(&self, plan: &Plan, nows: Interval, done: Time, until: Time) -> Reads {
-        let streams = self.missing_streams(plan, nows).filter_map(|(id, ends)| {
+    /// What it takes to work out the missing items that are `asked` with hindsight, from `done` up to `until`.
+    pub fn reads_until(&self, plan: &Plan, asked: &Reads, done: Time, until: Time) -> Reads {
+        let streams = self.missing_streams(plan, asked).filter_map(|(id, ends)| {
             let ends = ends.overlap(Interval::new(Time::MIN, until))?;
             Some((id, StreamRead { ends, last: ends.end, carries: false }))
         });
@@ -123,13 +137,13 @@ impl Timeline {
         )
     }
 
-    /// For each head that answers at `nows` read with hindsight, the ends of the items that it lacks.
-    pub fn missing_streams(
-        &self,
-        plan: &Plan,
-        nows: Interval,
-    ) -> impl Iterator<Item = (RelationId, Interval)> {
-        let streams = self.reads(plan, nows, Duration::FOREVER).streams.into_iter();
+    /// For each head that what is `asked` with hindsight leads to, the ends of the items that it lacks.
+    pub fn missing_streams<'t>(
+        &'t self,
+        plan: &'t Plan,
+        asked: &Reads,
+    ) -> impl Iterator<Item = (RelationId, Interval)> + use<'t> {
+        let streams = self.reads_after(plan, asked, Time::MIN).streams.into_iter();
         streams.filter_map(move |(id, read)| Some((id, self.missing(plan, id, read.with_carried())?)))
     }
 

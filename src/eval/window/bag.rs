@@ -1,20 +1,18 @@
 //! The items of one group, ordered by time and then by value.
 
-use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::sync::Arc;
 
 use geo_types::Coord;
 use itertools::Either;
 
-use crate::model::{Bounds, Column, Interval, Name, Names, Run, Stream, Time, Value, prefetch_all};
-use crate::peers::Portable;
+use crate::model::{Bounds, Column, Interval, Names, Run, Stream, Time, Value, prefetch_all};
 use crate::spatial::SpatialIndex;
 
 /// How many runs ahead a track is prefetched, since each lies in another segment.
 const PREFETCHED_RUNS: usize = 3;
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq)]
 pub struct Item {
     pub time: Time,
     pub value: Value,
@@ -27,12 +25,6 @@ pub enum Bag<'a> {
     /// Straight from the segments, without a copy. With their stream, where a path is asked for.
     Runs(&'a [Run<'a>], Option<&'a Arc<Stream>>),
     Items(&'a [Item]),
-}
-
-impl Portable for Item {
-    fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
-        self.value.rename(new);
-    }
 }
 
 impl Item {

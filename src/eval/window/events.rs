@@ -5,7 +5,6 @@ use std::sync::Arc;
 use geo_types::Coord;
 use itertools::Itertools;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::WindowRead;
 use crate::diagnostic::Result;
@@ -13,7 +12,6 @@ use crate::eval::scan::{pairs, series, subjects_in};
 use crate::eval::{Context, Evaluator, Guard, Rows};
 use crate::graph::{Frames, Graph, Operator, Path, Sample, hear_witnesses};
 use crate::model::{Duration, HashMap, Interval, Name, Time, Value};
-use crate::peers::Portable;
 use crate::plan::{BuiltinSources, FRAME_PERIOD, with_lead_in};
 use crate::spatial::Frame;
 
@@ -44,12 +42,8 @@ impl Evaluator<'_> {
         if let Some(known) = self.graphs.iter().find(|known| known.window == window) {
             return Ok(known.clone());
         }
-        let mut tracks = window.tracks(&self.plan.sources, &self.context)?;
-        if let Some(partition) = self.partition().filter(|_| self.exchanges_rows()) {
-            tracks.retain(|track| partition.has(track.subject, &self.context.names));
-            tracks = self.peers().gather(tracks, self.context.names.own())?.into_iter().flatten().collect();
-        }
-        let built = Arc::new(EventGraph::of_tracks(tracks, window, &self.plan.operators(), &self.context)?);
+        let built =
+            Arc::new(EventGraph::new(window, &self.plan.operators(), &self.plan.sources, &self.context)?);
         self.graphs.truncate(KEPT - 1);
         self.graphs.insert(0, built.clone());
         Ok(built)
@@ -57,18 +51,11 @@ impl Evaluator<'_> {
 }
 
 /// A node of a graph that is yet to be built.
-#[derive(Serialize, Deserialize)]
 struct Sampled {
     subject: Name,
     samples: Vec<Sample>,
     /// The one in whose pixels it is.
     camera: Option<Name>,
-}
-
-impl Portable for Sampled {
-    fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
-        (self.subject, self.camera) = (new(self.subject), self.camera.map(new));
-    }
 }
 
 impl EventGraph {
@@ -139,15 +126,7 @@ impl EventGraph {
         sources: &BuiltinSources,
         context: &Context,
     ) -> Result<Self> {
-        Self::of_tracks(window.tracks(sources, context)?, window, operators, context)
-    }
-
-    fn of_tracks(
-        mut tracks: Vec<Sampled>,
-        window: GraphWindow,
-        operators: &[Operator],
-        context: &Context,
-    ) -> Result<Self> {
+        let mut tracks = window.tracks(sources, context)?;
         let GraphWindow { span, period } = window;
         let first = window.frame(span.start.ceil(period)) as usize;
         let frames =

@@ -45,13 +45,8 @@ pub fn forecasts<'a>(
     let ahead = Interval::new(moment.now, moment.known);
     for ((subject, side), facts) in announced.into_group_map_by(|(fact, side)| (fact.subject, *side)) {
         let same_side = tables.clone().filter(|(_, other)| *other == side);
-        let predicates = members.tables.iter().filter(|(_, other)| *other == side);
-        let elsewhere =
-            predicates.filter_map(|&(predicate, _)| context.recorded_ends.get(&(moment, predicate, subject)));
-        let recorded = same_side
-            .filter_map(|(table, _)| table.last_instant(subject, ahead))
-            .chain(elsewhere.copied())
-            .fold(moment.now, Time::max);
+        let recorded =
+            same_side.filter_map(|(table, _)| table.last_instant(subject, ahead)).fold(moment.now, Time::max);
         let newest = facts.into_iter().max_set_by_key(|(fact, _)| fact.validity.issued()).into_iter();
         let unrecorded = recorded + Duration::MICROSECOND..=span.end;
         found.extend(newest.filter(|(fact, _)| unrecorded.contains(&fact.validity.span().start)));

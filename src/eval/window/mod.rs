@@ -28,7 +28,7 @@ pub use self::shared::SharedWindows;
 use self::streams::Streams;
 pub use self::summary::emit;
 use super::expression::Scope;
-use super::{Context, Evaluator, Guard, Moment, Rows};
+use super::{Context, Guard, Moment, Rows};
 use crate::diagnostic::Result;
 use crate::model::{Interval, Name, Time, Value};
 use crate::plan::{Atom, Members, Source, Summary, Term, Window};
@@ -89,7 +89,7 @@ pub fn stored(reading: &WindowRead, members: &Members, context: &Context) -> Res
 fn all_items(streams: &Streams, context: &Context) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     for subjects in streams.subjects.chunks(16) {
-        streams.each_bag(subjects, &context.names, |_, bag| items.extend(bag.items()));
+        streams.each_bag(subjects, context.names, |_, bag| items.extend(bag.items()));
         context.guard.check(items.len())?;
     }
     Ok(items)
@@ -97,25 +97,10 @@ fn all_items(streams: &Streams, context: &Context) -> Result<Vec<Item>> {
 
 /// A class's one argument receives the result, so all members share a bag.
 fn pooled(reading: &WindowRead, mut items: Vec<Item>, context: &Context) -> Rows {
-    Item::sort(&mut items, &context.names);
+    Item::sort(&mut items, context.names);
     let mut rows = Rows::new(reading.width());
     summary::emit(reading, &[], &Bag::Items(&items), context, &mut rows);
     rows
-}
-
-impl Evaluator<'_> {
-    /// An aggregate over a class on a cluster, which the first process gives.
-    pub(super) fn gathered_members(&mut self, reading: &WindowRead, members: &Members) -> Result<Rows> {
-        reading.window.sampling().map_or(Ok(()), |period| Guard::check_pulses(reading.span, period))?;
-        let (peers, mut streams) = (self.peers(), Streams::gather(reading, members, true, &self.context));
-        streams.subjects.retain(|subject| peers.partition.has(*subject, &self.context.names));
-        let items = peers.gather(all_items(&streams, &self.context)?, self.context.names.own())?;
-        Ok(if peers.partition.is_first() {
-            pooled(reading, items.concat(), &self.context)
-        } else {
-            Rows::new(reading.width())
-        })
-    }
 }
 
 /// One row for each visit of a track to one of `places`.

@@ -15,12 +15,7 @@ const GRAIN: usize = 2048;
 
 impl Evaluator<'_> {
     pub(in crate::eval) fn rule_window(&mut self, id: RelationId, reading: &WindowRead) -> Result<Rows> {
-        let arity = reading.atom.arguments.len();
-        let mut answers = self.answers_in(id, reading)?;
-        if self.is_distributed(id) && arity == 1 && reading.window.has_result() {
-            answers = self.send_by(answers, None)?;
-        }
-        summarise_answers(reading, &answers, &self.context)
+        summarise_answers(reading, &self.answers_in(id, reading)?, &self.context)
     }
 
     /// The rule's rows, each followed by its pulse, in time order for each subject.
@@ -74,7 +69,7 @@ pub fn summarise_answers(reading: &WindowRead, answers: &Rows, context: &Context
         };
         let mut items = groups.rows(group).filter_map(item).collect_vec();
         if reading.window.has_result() {
-            Item::sort(&mut items, &context.names);
+            Item::sort(&mut items, context.names);
         }
         summary::emit(reading, &groups.first(group)[..key.len()], &Bag::Items(&items), context, out);
     })

@@ -108,7 +108,7 @@ impl<'a> Streams<'a> {
         work: impl Fn(Name, &Bag, &mut Rows) + Sync,
     ) -> Result<Rows> {
         self.in_batches(context, effort, |subjects, out| {
-            self.each_bag(subjects, &context.names, |subject, bag| work(subject, bag, out))
+            self.each_bag(subjects, context.names, |subject, bag| work(subject, bag, out))
         })
     }
 

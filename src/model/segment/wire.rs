@@ -31,8 +31,19 @@ enum Values<'s> {
 impl Segment {
     /// Its subjects may then be out of order, and it serves only as a part for `merged`.
     pub fn rename(&mut self, mut new: impl FnMut(Name) -> Name) {
-        Arc::make_mut(&mut self.layout).subjects.iter_mut().for_each(|subject| *subject = new(*subject));
+        self.rename_subjects(&mut new);
         self.values.rename(new);
+    }
+
+    /// As `rename`, but its values stay.
+    pub fn rename_subjects(&mut self, mut new: impl FnMut(Name) -> Name) {
+        Arc::make_mut(&mut self.layout).subjects.iter_mut().for_each(|subject| *subject = new(*subject));
+    }
+}
+
+impl Clone for Segment {
+    fn clone(&self) -> Self {
+        Self::assembled(self.start, (*self.layout).clone(), self.values.clone())
     }
 }
 

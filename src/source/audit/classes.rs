@@ -1,5 +1,7 @@
 //! One class and one size for each road user, however often its source changes its mind.
 
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::reports::{Report, Source};
@@ -54,7 +56,7 @@ const CLASSES: [(&str, f64, &[&str]); 11] = [
     ("VulnerableRoadUser", 0.0, &["pedestrian/bicycle", "vru", "vulnerableroaduser", "escooter"]),
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Traits {
     /// Each word for its class, with the number of rows that give it.
     votes: SmallVec<[(Box<str>, usize); 1]>,
@@ -90,6 +92,25 @@ impl Traits {
             |side: fn(&Report) -> Option<f64>| rows.iter().filter_map(side).find(|metres| *metres > 0.0);
         self.size[0] = self.size[0].or_else(|| first(|row| row.length.get()));
         self.size[1] = self.size[1].or_else(|| first(|row| row.width.get()));
+    }
+
+    /// What is known after the `later` rows too, whose first has been counted twice with the class `first`. `None` if their
+    /// motion would then have been completed otherwise. `is_centred` says whether that depends on the length.
+    pub fn followed_by(&self, later: &Self, first: Option<&str>, is_centred: bool) -> Option<Self> {
+        let mut all = Self { size: [0, 1].map(|side| self.size[side].or(later.size[side])), ..self.clone() };
+        for (word, count) in &later.votes {
+            let count = count - usize::from(first == Some(word));
+            match all.votes.iter_mut().find(|(known, _)| known == word) {
+                Some((_, known)) => *known += count,
+                None => all.votes.push((word.clone(), count)),
+            }
+        }
+        let each_word = all.votes.iter().map(|vote| Self { votes: [vote.clone()].into(), size: all.size });
+        let is_alike = each_word
+            .chain([later.clone()])
+            .map(|own| (own.is_on_foot(), own.length().filter(|_| is_centred)))
+            .all_equal();
+        (is_alike && (!is_centred || all.size[0] == later.size[0])).then_some(all)
     }
 
     /// The word that most rows give, or the earliest of several.

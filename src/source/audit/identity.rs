@@ -1,12 +1,14 @@
 //! Which road user a row belongs to, where one id may stand for several.
 
 use geo_types::Coord;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::classes::Traits;
 use super::heading::Heading;
 use super::reports::{Ids, Report};
 use super::speed::Speed;
-use crate::model::{Crs, Duration, Names, Time};
+use crate::model::{Crs, Duration, Name, Names, Time};
 use crate::spatial::between;
 
 /// After this long without a row, a tracker has let go of an id.
@@ -43,6 +45,77 @@ pub struct User {
     pace: Option<f64>,
     /// A position about every second, to compare other files with.
     outline: Vec<(Time, Coord)>,
+    /// Its first row, where files before this one are read elsewhere.
+    pub entry: Option<Box<Entry>>,
+}
+
+/// A road user's first row, with all that decides whether an earlier road user would have taken it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Entry {
+    time: Time,
+    position: Option<Coord>,
+    length: Option<f64>,
+    pub class: Option<Box<str>>,
+    ids: Ids,
+    is_local: bool,
+    /// Whether its file numbers road users anew, or its first step is so long that an earlier one decides if it is a jump.
+    is_doubtful: bool,
+}
+
+/// What is known of a road user at the end of a part of a recording.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Sighting {
+    pub first: Option<Time>,
+    pub traits: Traits,
+    pub is_smoothed: bool,
+    pub is_given: [bool; 2],
+    pub entry: Box<Entry>,
+    latest: Option<Time>,
+    last: Option<(Time, Coord)>,
+    pace: Option<f64>,
+}
+
+/// How a road user stands to one of a later file that has its id.
+#[derive(PartialEq)]
+pub enum Succession {
+    Same,
+    Other,
+    /// Only reading both files in a row can tell.
+    Unclear,
+}
+
+impl Sighting {
+    pub fn succession(&self, id: &str, later: &Self) -> Succession {
+        let (Self { latest, last, pace, .. }, entry, mut names) =
+            (self.clone(), &later.entry, Names::default());
+        let earlier = User { traits: self.traits.clone(), latest, last, pace, ..User::default() };
+        let class = entry.class.as_ref().map(|word| names.word(word));
+        let row = Report {
+            length: entry.length.into(),
+            class,
+            ..Report::new(Name(0), entry.time).at(entry.position)
+        };
+        let context = Context {
+            id,
+            ids: entry.ids,
+            origin: Origin { file: 1, recording: 0 },
+            crs: if entry.is_local { Crs::Local } else { Crs::Wgs84 },
+            names: &names,
+            file_restarts: false,
+            has_simultaneous_users: false,
+            keeps_entries: false,
+            keeps_outlines: false,
+        };
+        let goes_on = |metres| {
+            !entry.is_doubtful && last.is_none_or(|(then, _)| !earlier.is_jump(metres, entry.time - then))
+        };
+        match earlier.distance_to(&row, &context) {
+            _ if latest >= Some(entry.time) => Succession::Unclear,
+            _ if earlier.is_over(entry.time, &context) => Succession::Other,
+            Some(metres) if goes_on(metres) => Succession::Same,
+            _ => Succession::Unclear,
+        }
+    }
 }
 
 /// What is known of the rows that are being told apart.
@@ -55,6 +128,7 @@ pub struct Context<'c> {
     /// Whether this file has been found to number its road users anew.
     pub file_restarts: bool,
     pub has_simultaneous_users: bool,
+    pub keeps_entries: bool,
     pub keeps_outlines: bool,
 }
 
@@ -65,6 +139,27 @@ impl User {
 
     pub fn latest(&self) -> Option<Time> {
         self.latest
+    }
+
+    /// `None` if it has no rows, or no note was taken of its first.
+    pub fn sighting(&self) -> Option<Sighting> {
+        let (Self { first, is_given, latest, last, pace, .. }, entry) = (self, self.entry.clone()?);
+        let (traits, is_smoothed) = (self.traits.clone(), self.speed.is_smoothed);
+        Some(Sighting {
+            first: *first,
+            traits,
+            is_smoothed,
+            is_given: *is_given,
+            entry,
+            latest: *latest,
+            last: *last,
+            pace: *pace,
+        })
+    }
+
+    /// Whether no row from `time` on can be this road user's, whatever that row says.
+    fn is_over(&self, time: Time, context: &Context) -> bool {
+        self.distance_to(&Report::new(Name(0), time), context).is_none()
     }
 
     /// Whether another file has it elsewhere at the time of this row.
@@ -131,11 +226,26 @@ impl User {
             // Each file is derived from on its own, as it would be if it were ingested later.
             (self.origin, self.speed, self.heading) = (context.origin, Speed::default(), Heading::default());
         }
+        if context.keeps_entries && self.first.is_none() {
+            self.entry = Some(Box::new(Entry {
+                time: row.time,
+                position: row.position(),
+                length: row.length.get(),
+                class: row.class.map(|class| context.names.text(class).into()),
+                ids: context.ids,
+                is_local: context.crs == Crs::Local,
+                is_doubtful: context.file_restarts,
+            }));
+        }
         self.first = Some(self.first.map_or(row.time, |first| first.min(row.time)));
         self.latest = self.latest.max(Some(row.time));
         let Some(position) = row.position() else { return };
         if let Some((then, _)) = self.last.filter(|(then, _)| *then < row.time) {
-            self.pace = Some(metres / (row.time - then).seconds());
+            let seconds = (row.time - then).seconds();
+            if let Some(entry) = self.entry.as_mut().filter(|_| self.pace.is_none()) {
+                entry.is_doubtful |= metres > JUMP.0 + seconds * JUMP.1;
+            }
+            self.pace = Some(metres / seconds);
         }
         self.last = Some((row.time, position));
         if context.keeps_outlines
@@ -146,13 +256,22 @@ impl User {
     }
 }
 
+/// The name of an id's road user, which are counted from 0.
+pub fn user_name(id: &str, number: usize) -> String {
+    if number == 0 { id.into() } else { format!("{id}~{}", number + 1) }
+}
+
 /// The index in `users` of each row's road user; new ones are added. `rows` have one id, and are sorted by time.
 /// Also returns how many single wrong fixes lost their position.
 pub fn tell_apart(rows: &mut [Report], users: &mut Vec<User>, context: &Context) -> (Vec<usize>, usize) {
     let (mut owners, mut outliers) = (Vec::with_capacity(rows.len()), 0);
     let drops_outliers = !matches!(context.ids, Ids::Stated | Ids::Global) && !context.has_simultaneous_users;
     for index in 0..rows.len() {
-        if drops_outliers && users.len() == 1 && users[0].is_outlier(&rows[index..], context.crs) {
+        let current = || users.iter().positions(|user| !user.is_over(rows[index].time, context));
+        if drops_outliers
+            && users.last().is_some_and(|user| user.is_outlier(&rows[index..], context.crs))
+            && current().eq([users.len() - 1])
+        {
             (rows[index], outliers) = (rows[index].at(None), outliers + 1);
         }
         let row = &rows[index];
@@ -164,8 +283,7 @@ pub fn tell_apart(rows: &mut [Report], users: &mut Vec<User>, context: &Context)
         let best = fitting.min_by(|a, b| is_stale(a.2).cmp(&is_stale(b.2)).then(a.1.total_cmp(&b.1)));
         let (owner, metres) = best.map_or((users.len(), 0.0), |(number, metres, _)| (number, metres));
         if owner == users.len() {
-            let name = if owner == 0 { context.id.into() } else { format!("{}~{}", context.id, owner + 1) };
-            users.push(User::named(&name, context.origin));
+            users.push(User::named(&user_name(context.id, owner), context.origin));
         }
         // A later pause is judged by the traits so far, which the caller learns only after all rows.
         if users[owner].first.is_none() {

@@ -7,6 +7,7 @@ mod doubts;
 mod heading;
 mod identity;
 mod motion;
+mod parts;
 mod recordings;
 mod reports;
 mod speed;
@@ -19,6 +20,7 @@ use self::codes::NullIsland;
 pub use self::codes::{is_no_fix, is_no_heading, is_no_speed, is_placeholder_id};
 pub use self::doubts::clock_time_doubt;
 use self::identity::{Context, Origin, User};
+pub use self::parts::RoadUsers;
 use self::recordings::Recordings;
 pub use self::reports::{Ids, Reference, Report, Reports, Source, Titles};
 use crate::model::{Batch, Crs, Duration, Finding, HashMap, Time};
@@ -30,12 +32,15 @@ const MEMORY: Duration = Duration::of_seconds(600);
 pub struct Audit {
     /// The road users of each id, each with the number in `sources` of what it was first read from.
     ids: HashMap<Box<str>, (Vec<User>, Vec<usize>)>,
-    sources: Vec<Source>,
+    /// Each with the name of its file.
+    sources: Vec<(Source, String)>,
     recordings: Recordings,
     null_island: NullIsland,
     file: FileState,
     /// Whether files will be compared with those before them.
     compares_files: bool,
+    /// Whether earlier files of the recording may be read elsewhere.
+    is_part: bool,
     /// A feed's facts cannot wait for the end of a track, nor be taken back.
     is_live: bool,
     /// How many ids were left when a feed's old ones were last forgotten.
@@ -53,8 +58,8 @@ struct FileState {
 pub struct OutOfOrder;
 
 impl Audit {
-    pub fn of_files(compares_files: bool) -> Self {
-        Self { compares_files, ..Self::default() }
+    pub fn of_files(compares_files: bool, is_part: bool) -> Self {
+        Self { compares_files, is_part, ..Self::default() }
     }
 
     pub fn live() -> Self {
@@ -98,7 +103,7 @@ impl Audit {
         self.file.restarts_ids |=
             self.compares_files && groups.iter().any(|group| self.is_elsewhere(group, rows, crs, batch));
         if !self.is_live {
-            self.sources.push(source.clone());
+            self.sources.push((source.clone(), batch.origin.clone()));
         }
         let (mut own, mut starts) = (Vec::new(), Vec::new());
         for group in &groups {
@@ -157,6 +162,7 @@ impl Audit {
             names: &batch.names,
             file_restarts: self.file.restarts_ids,
             has_simultaneous_users: shared.has_several_users,
+            keeps_entries: self.is_part,
             keeps_outlines: self.compares_files && !matches!(source.ids, Ids::Stated | Ids::Global),
         };
         let (owners, outliers) = identity::tell_apart(rows, users, &context);
@@ -191,13 +197,8 @@ impl Audit {
             }
             (0..rows.len()).filter(is_own).zip(own).for_each(|(index, row)| rows[index] = row);
         }
-        let reused = if source.ids == Ids::Recycled { Finding::note } else { Finding::warning };
         let found = [
-            (
-                users.len() - known,
-                "road user",
-                reused("found {} with the same id as another, and named each as in ID~2"),
-            ),
+            (users.len() - known, "road user", reused_id(source.ids)),
             (
                 shared.spread,
                 "sample",
@@ -237,7 +238,7 @@ impl Audit {
         let mut batch = Batch::new("the tracks");
         let all = self.ids.values().flat_map(|(users, sources)| users.iter().zip(sources));
         for (user, source) in all.sorted_unstable_by_key(|(user, _)| (user.first, &user.name)) {
-            let (Some(first), Some(source)) = (user.first, self.sources.get(*source)) else { continue };
+            let (Some(first), Some((source, _))) = (user.first, self.sources.get(*source)) else { continue };
             user.traits.write(&user.name, first, source, &mut batch);
             let is_moved = source.reference == Reference::Centre
                 && user.traits.length().is_some()
@@ -261,6 +262,11 @@ impl Audit {
         }
         batch
     }
+}
+
+fn reused_id(ids: Ids) -> Finding {
+    let finding = if ids == Ids::Recycled { Finding::note } else { Finding::warning };
+    finding("found {} with the same id as another, and named each as in ID~2")
 }
 
 /// The indices of each subject's rows, by time and then in their order.

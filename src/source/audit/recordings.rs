@@ -19,6 +19,10 @@ pub struct Recordings {
 }
 
 impl Recordings {
+    pub fn is_empty(&self) -> bool {
+        self.known.is_empty()
+    }
+
     /// Lays a recording after those before it if its clock starts anew, or road users of different days would meet.
     /// Recordings that are `of_one_site` cannot share a time, whatever their clocks say.
     /// Returns its number, and whether it is new and was moved.

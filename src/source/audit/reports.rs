@@ -53,7 +53,7 @@ pub struct Source {
 }
 
 /// How far one id can be trusted to be one road user.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Ids {
     /// The rows are facts, and stand as they are.
     Stated,

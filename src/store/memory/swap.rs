@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::MemoryStore;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::{HashSet, Names, Predicate, SEGMENT_LENGTH, Segment, Time};
+use crate::model::{HashSet, Interval, Names, Predicate, SEGMENT_LENGTH, Segment, Time};
 use crate::snapshot::{Need, Part, Snapshot};
 
 /// Up to this many items stay in memory, which is about 70 MB.
@@ -21,7 +21,8 @@ pub struct SwapFile {
     file: File,
     /// The offset and length in bytes of each part of a segment, by its predicate and its start.
     parts: BTreeMap<(Predicate, Time), Vec<(u64, usize)>>,
-    items: usize,
+    /// The number of items in those parts.
+    sizes: BTreeMap<(Predicate, Time), usize>,
     pass: Option<Pass>,
 }
 
@@ -48,7 +49,8 @@ impl SwapFile {
         let mut offset = self.file.seek(SeekFrom::End(0))?;
         for (segment, bytes) in segments.iter().zip(&encoded) {
             self.parts.entry((predicate, segment.span().start)).or_default().push((offset, bytes.len()));
-            (offset, self.items) = (offset + bytes.len() as u64, self.items + segment.len());
+            *self.sizes.entry((predicate, segment.span().start)).or_default() += segment.len();
+            offset += bytes.len() as u64;
         }
         self.file.write_all(&encoded.concat())
     }
@@ -86,7 +88,7 @@ impl MemoryStore {
             none => none.insert(SwapFile {
                 file: tempfile::tempfile().map_err(failure)?,
                 parts: BTreeMap::new(),
-                items: 0,
+                sizes: BTreeMap::new(),
                 pass: None,
             }),
         };
@@ -99,7 +101,33 @@ impl MemoryStore {
 
     /// The items at instants, in memory or swapped out. It is too high during a pass.
     pub fn item_count(&self) -> usize {
-        self.resident_items() + self.swap.as_ref().map_or(0, |swap| swap.items)
+        self.resident_items() + self.swap.as_ref().map_or(0, |swap| swap.sizes.values().sum())
+    }
+
+    /// The number of items in each segment, by its predicate and its start. No pass may be under way.
+    pub fn segment_sizes(&self) -> BTreeMap<(Predicate, Time), usize> {
+        let mut sizes = self.swap.as_ref().map(|swap| swap.sizes.clone()).unwrap_or_default();
+        for (predicate, table) in &self.current.tables {
+            table
+                .segments
+                .iter()
+                .for_each(|own| *sizes.entry((*predicate, own.span().start)).or_default() += own.len());
+        }
+        sizes
+    }
+
+    /// The parts of one segment, wherever they are. No pass may be under way.
+    pub fn copy_segments(&mut self, key @ (predicate, start): (Predicate, Time)) -> Result<Vec<Segment>> {
+        let resident = self
+            .current
+            .table(predicate)
+            .into_iter()
+            .flat_map(|table| table.segments_in(Interval::instant(start)));
+        let mut parts: Vec<Segment> = resident.map(|segment| (**segment).clone()).collect();
+        if let Some(swap) = &mut self.swap {
+            parts.extend(swap.read(&swap.parts.get(&key).cloned().unwrap_or_default()).map_err(failure)?);
+        }
+        Ok(parts)
     }
 
     fn resident_items(&self) -> usize {

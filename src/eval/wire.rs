@@ -6,7 +6,6 @@ use serde_bytes::Bytes;
 
 use crate::eval::Rows;
 use crate::model::{Name, Value};
-use crate::peers::Portable;
 
 const NAME: u8 = 0;
 const NUMBER: u8 = 1;
@@ -14,12 +13,6 @@ const OTHER: u8 = 2;
 
 /// The width, the count of rows, each cell's kind and bytes, and the cells of other kinds.
 type Wire<'r, V> = (usize, usize, &'r Bytes, Vec<V>);
-
-impl Portable for Rows {
-    fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
-        self.values_mut().iter_mut().for_each(|value| value.rename(&mut *new));
-    }
-}
 
 impl Serialize for Rows {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use crate::cluster::network::Portable;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Duration, HashMap, Interval, Name, Predicate, Run, Segment, Stream, Time, Track, Value};
-use crate::peers::Portable;
 
 /// A property, and a number that keeps apart tracks of one subject over different windows.
 type Series = (Predicate, usize);
@@ -141,9 +141,5 @@ impl Replicas {
             held.pop_if(|last| last.span() == span);
             held.push(whole.clone());
         }
-    }
-
-    pub fn subjects(&self) -> impl Iterator<Item = Name> {
-        self.0.keys().map(|(_, subject)| *subject)
     }
 }

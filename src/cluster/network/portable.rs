@@ -1,12 +1,13 @@
 //! Values that can be sent to another process. Each process numbers names in its own way, so a
 //! message carries their texts.
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Fact, HashMap, Name, Names, Predicate, Revision, Segment, Time, Value};
+use crate::eval::Rows;
+use crate::kb::Resolved;
+use crate::model::{Fact, HashMap, Name, Names, Predicate, Segment, Time};
 
-pub trait Portable: Serialize + DeserializeOwned {
+pub trait Portable {
     /// Replaces each name in the value.
     fn rename(&mut self, new: &mut impl FnMut(Name) -> Name);
 }
@@ -15,25 +16,40 @@ pub trait Portable: Serialize + DeserializeOwned {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Plain<T>(pub T);
 
-/// Numbers the names in `body` from 0, and gives the text of each, with whether it is an IRI.
-pub fn detach<'n>(body: &mut impl Portable, names: &'n Names) -> Vec<(&'n str, bool)> {
-    let (mut numbers, mut texts) = (HashMap::default(), Vec::new());
-    body.rename(&mut |name| {
-        *numbers.entry(name).or_insert_with(|| {
-            texts.push((names.text(name), names.is_iri(name)));
-            Name(texts.len() as u32 - 1)
-        })
-    });
-    texts
+/// A value on its way, with its names numbered from 0.
+#[derive(Serialize, Deserialize)]
+pub struct Packed<T> {
+    /// The text of each name, and whether it is an IRI. `None` if the value stays in its process.
+    texts: Option<Vec<(Box<str>, bool)>>,
+    body: T,
 }
 
-/// The reverse of `detach`.
-pub fn attach(body: &mut impl Portable, texts: &[(&str, bool)], names: &mut Names) {
-    let own: Vec<Name> = texts.iter().map(|(text, is_iri)| names.intern(text, *is_iri)).collect();
-    body.rename(&mut |name| own[name.index()]);
+impl<T: Portable> Packed<T> {
+    pub fn new(mut body: T, names: &Names) -> Self {
+        let (mut numbers, mut texts) = (HashMap::default(), Vec::new());
+        body.rename(&mut |name| {
+            *numbers.entry(name).or_insert_with(|| {
+                texts.push((names.text(name).into(), names.is_iri(name)));
+                Name(texts.len() as u32 - 1)
+            })
+        });
+        Self { texts: Some(texts), body }
+    }
+
+    pub fn for_self(body: T) -> Self {
+        Self { texts: None, body }
+    }
+
+    pub fn open(mut self, names: &mut Names) -> T {
+        if let Some(texts) = self.texts {
+            let own: Vec<Name> = texts.iter().map(|(text, is_iri)| names.intern(text, *is_iri)).collect();
+            self.body.rename(&mut |name| own[name.index()]);
+        }
+        self.body
+    }
 }
 
-impl<T: Serialize + DeserializeOwned> Portable for Plain<T> {
+impl<T> Portable for Plain<T> {
     fn rename(&mut self, _: &mut impl FnMut(Name) -> Name) {}
 }
 
@@ -48,10 +64,9 @@ impl Portable for Name {
     }
 }
 
-impl Portable for Value {
-    #[inline]
+impl Portable for Rows {
     fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
-        Value::rename(self, new);
+        self.values_mut().iter_mut().for_each(|value| value.rename(&mut *new));
     }
 }
 
@@ -65,13 +80,15 @@ impl Portable for Fact {
     fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
         self.predicate.rename(new);
         self.subject.rename(new);
-        self.value.rename(new);
+        self.value.rename(&mut *new);
     }
 }
 
-impl Portable for Revision {
+impl Portable for Resolved {
     fn rename(&mut self, new: &mut impl FnMut(Name) -> Name) {
-        self.owner.rename(new);
+        self.facts.rename(new);
+        self.parts.rename(new);
+        self.revisions.iter_mut().for_each(|revision| revision.owner.rename(new));
     }
 }
 

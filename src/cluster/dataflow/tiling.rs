@@ -38,11 +38,6 @@ impl Tiling {
         })
     }
 
-    /// The south-west one.
-    pub fn corner(&self, process: usize) -> Coord {
-        self.0[process].min
-    }
-
     fn cut(&mut self, area: Bounds, probes: &mut [Probe], count: usize) {
         if count == 1 {
             return self.0.push(area);

@@ -1,5 +1,4 @@
-//! Merge keys: the first value of each of one process's sorted rows. No other process has rows with the same first
-//! value, so the keys tell how the rows of all processes interleave.
+//! Changes that each process has sorted and formatted its own rows of, so that the first only interleaves them.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -8,6 +7,24 @@ use crate::eval::Rows;
 use crate::model::{Name, Names, Texts, Value};
 use crate::query::Answer;
 
+/// The removed and the added rows of one process, each as text and with its key.
+pub type Share = [(MergeKeys, Texts); 2];
+
+/// The shares of all processes in one change.
+pub struct Formatted(pub(super) Vec<Share>);
+
+impl Formatted {
+    /// The texts of the removed rows and of the added ones, in the order that they have on one machine.
+    pub fn rows(&self) -> [Vec<&[u8]>; 2] {
+        [0, 1].map(|side| {
+            let order = MergeKeys::interleave(self.0.iter().map(|share| &share[side].0));
+            order.map(|(process, row)| self.0[process][side].1.get(row)).collect()
+        })
+    }
+}
+
+/// The first value of each of one process's sorted rows. No other process has rows with the same first value, so the
+/// keys tell how the rows of all processes interleave.
 #[derive(Default, Serialize, Deserialize)]
 pub struct MergeKeys {
     /// The first value of each row. A name is replaced by the length of its local part.
@@ -38,7 +55,7 @@ impl MergeKeys {
     }
 
     /// Yields each row's process and its index there, in the order that the answer has on one machine.
-    pub fn interleave<'l>(all: impl Iterator<Item = &'l Self>) -> impl Iterator<Item = (usize, usize)> {
+    fn interleave<'l>(all: impl Iterator<Item = &'l Self>) -> impl Iterator<Item = (usize, usize)> {
         let rows =
             all.enumerate().map(|(process, own)| (0..own.values.len()).map(move |row| (process, row, own)));
         let merged = rows.kmerge_by(|(_, a, left), (_, b, right)| {

@@ -16,8 +16,9 @@ const TELL_AFTER: Duration = Duration::from_secs(2);
 /// The time limit for one attempt to connect, and for a greeting.
 const TIMEOUT: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(10);
-/// The start of a greeting. The sender's rank and the number of processes follow.
-const MAGIC: &[u8; 8] = b"wayside\n";
+/// The start of a greeting. Its last byte is the version of the messages. The sender's rank and the number of processes
+/// follow.
+const MAGIC: &[u8; 8] = b"wayside2";
 
 /// Returns a socket for each process by rank, with `None` for this one. Each process calls those of lower rank.
 pub fn connect(hosts: &Hosts, partition: Partition, tell: fn(Diagnostic)) -> Result<Vec<Option<TcpStream>>> {
@@ -45,7 +46,8 @@ pub fn connect(hosts: &Hosts, partition: Partition, tell: fn(Diagnostic)) -> Res
             Some(other) => call(&hosts.addresses[*other]),
             None => listener.accept().ok().map(|(socket, _)| socket),
         };
-        match found.and_then(|mut socket| Some((greet(&mut socket, partition).ok()?, socket))) {
+        let greeted = found.and_then(|mut socket| Some((greet(&mut socket, partition).ok()?, socket)));
+        match greeted.map(|(other, socket)| other.map(|other| (other, socket))).transpose()? {
             Some((other, socket)) if other.count == partition.count && missing.contains(&other.rank) => {
                 sockets[other.rank] = Some(socket);
             }
@@ -68,8 +70,8 @@ fn call(address: &str) -> Option<TcpStream> {
     address.to_socket_addrs().ok()?.find_map(|address| TcpStream::connect_timeout(&address, TIMEOUT).ok())
 }
 
-/// Exchanges greetings, and returns the other process's partition. A peer that is not Wayside is an error.
-fn greet(socket: &mut TcpStream, partition: Partition) -> io::Result<Partition> {
+/// Exchanges greetings, and returns the other process's partition. The outer error is for a peer that is not Wayside.
+fn greet(socket: &mut TcpStream, partition: Partition) -> io::Result<Result<Partition>> {
     socket.set_nonblocking(false)?;
     socket.set_read_timeout(Some(TIMEOUT))?;
     let mut magic = [0; MAGIC.len()];
@@ -79,9 +81,11 @@ fn greet(socket: &mut TcpStream, partition: Partition) -> io::Result<Partition> 
     socket.read_exact(numbers.as_flattened_mut())?;
     socket.set_read_timeout(None)?;
     let [rank, count] = numbers.map(|bytes| usize::from(u16::from_be_bytes(bytes)));
-    if magic == *MAGIC {
-        Ok(Partition { rank, count, is_replicated: false })
-    } else {
-        Err(io::ErrorKind::InvalidData.into())
+    match magic {
+        _ if magic == *MAGIC => Ok(Ok(Partition { rank, count })),
+        [start @ .., _] if MAGIC.starts_with(&start) => {
+            Ok(Err(Diagnostic::new(format!("process {rank} and this one have different builds of Wayside"))))
+        }
+        _ => Err(io::ErrorKind::InvalidData.into()),
     }
 }

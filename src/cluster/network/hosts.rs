@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Result, excerpt};
+use crate::model::Partition;
 use crate::source::read_text;
 
 /// The limit on a cluster's size, since each process holds a connection and two threads for every other.
 const MAX_PROCESSES: usize = 256;
 
 pub struct Hosts {
-    pub(super) origin: String,
+    origin: String,
     /// The `host:port` of each process, by rank.
     pub(super) addresses: Vec<String>,
 }
@@ -45,6 +46,15 @@ impl Hosts {
                 .within(origin));
         }
         Ok(Self { origin, addresses })
+    }
+
+    pub(super) fn partition(&self, rank: usize) -> Result<Partition> {
+        let count = self.addresses.len();
+        if rank < count {
+            return Ok(Partition { rank, count });
+        }
+        let cause = format!("there is no process {rank} in {}", self.origin);
+        Err(Diagnostic::new(cause).hint(format!("its processes are numbered from 0 to {}", count - 1)))
     }
 
     pub(super) fn host(&self, process: usize) -> &str {
