@@ -16,6 +16,8 @@ use crate::snapshot::Snapshot;
 pub struct PlanCache {
     pub(super) memo: Memo,
     pub timeline: Timeline,
+    /// The moment that the timeline has last been made ready for.
+    pub(super) advanced_to: Option<Moment>,
     /// The contacts of tracks in each hypertree node; `None` for a plan that is answered once.
     pub(super) contacts: Option<HashMap<usize, Contacts>>,
     pub counts: RowCounts,
@@ -36,13 +38,14 @@ impl PlanCache {
     pub fn new(plan: &Plan, snapshot: &Snapshot, is_repeated: bool) -> Self {
         let contacts = is_repeated.then(HashMap::default);
         let (timeline, counts, warnings) = Default::default();
-        Self { memo: Memo::new(plan, snapshot), timeline, contacts, counts, warnings }
+        Self { memo: Memo::new(plan, snapshot), timeline, advanced_to: None, contacts, counts, warnings }
     }
 
     /// Drops what depends on facts from `since` on.
     pub fn revise(&mut self, since: Time, has_late_items: bool) {
         self.memo.forget_knowing(since);
         self.timeline.revise();
+        self.advanced_to = None;
         if has_late_items {
             self.forget_contacts();
         }
@@ -139,7 +142,7 @@ impl SharedCache {
 
 impl HoldsNames for PlanCache {
     fn each_name(&self, visit: &mut dyn FnMut(Name)) {
-        let Self { memo, timeline, contacts, counts: _, warnings: _ } = self;
+        let Self { memo, timeline, contacts, advanced_to: _, counts: _, warnings: _ } = self;
         memo.each_name(visit);
         timeline.each_name(visit);
         contacts.iter().flat_map(HashMap::values).for_each(|contacts| contacts.each_name(visit));

@@ -96,6 +96,10 @@ impl<'a> Evaluator<'a> {
     /// Makes the caches and the items of timed heads ready for rules that are answered at `moment`.
     pub fn move_to(&mut self, moment: Moment) -> Result<()> {
         self.shared.move_to(moment);
+        // Advancing again would drop the items that have not settled, and work them out anew.
+        if self.cache.advanced_to.replace(moment) == Some(moment) {
+            return Ok(());
+        }
         self.advance_to(Interval::instant(moment.now), moment.known, moment.delay)
     }
 

@@ -171,6 +171,18 @@ impl Plan {
         &self.relations[id.0]
     }
 
+    /// These relations, and all that they read, directly or not.
+    pub fn reachable_from(&self, roots: impl IntoIterator<Item = RelationId>) -> HashSet<RelationId> {
+        let (mut reached, mut waiting) = (HashSet::default(), Vec::from_iter(roots));
+        while let Some(id) = waiting.pop() {
+            if reached.insert(id) {
+                waiting.extend(self.relation(id).atoms().filter_map(|atom| atom.source.relation()));
+                waiting.extend(self.relation(id).runs.as_ref().and_then(|runs| runs.places));
+            }
+        }
+        reached
+    }
+
     /// With repeats.
     pub fn operators(&self) -> Vec<Operator> {
         let atoms = self.rules().flat_map(Rule::all_atoms);

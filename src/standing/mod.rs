@@ -156,7 +156,7 @@ impl Watcher {
 
     /// Leaves recording, and the answers that were recorded, to another process.
     pub fn stop_recording(&mut self) {
-        for standing in &mut self.standing {
+        for standing in self.standing.iter_mut().filter(|standing| standing.recorder.is_some()) {
             (standing.recorder, standing.previous) = (None, Arc::default());
         }
     }

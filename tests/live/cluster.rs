@@ -247,3 +247,65 @@ fn a_caller_that_is_no_process_is_ignored() {
     folder.run(&commands[1]).succeeded();
     assert!(first.end().succeeded().stdout.contains("fast(v=c1)"));
 }
+
+/// Who runs a red light: the vehicle is the key, and the signal's states are needed wherever it is.
+const ON_RED: &str = "onRed(v, s) @ t : crosses(v, s) @ t, shows(s, Red)[0s, hold 5s]";
+
+fn crossings(seconds: std::ops::Range<u32>) -> String {
+    let of_second = |second: u32| {
+        let states = (0..4).filter(|_| second >= 3).map(|signal| {
+            format!(
+                "shows(s{signal}, {}) @ {second}\n",
+                if (second / 3 + signal).is_multiple_of(2) { "Red" } else { "Green" }
+            )
+        });
+        states
+            .chain((0..6).map(|car| format!("crosses(c{second}_{car}, s{}) @ {second}\n", car % 4)))
+            .join("")
+    };
+    seconds.map(of_second).join("")
+}
+
+#[test]
+fn what_a_timed_rule_reads_of_other_subjects_is_replicated_once_a_feed_brings_it() {
+    let folder = Folder::new().with("q.cq", ON_RED).with("all.facts", crossings(0..20));
+    let expected = folder.run("watch q.cq --every 1s --data all.facts").succeeded().stdout;
+    let commands = folder.commands("watch q.cq --every 1s --lateness 1h --data -", 3);
+    let mut processes = commands.iter().map(|command| Running::start(&folder, command)).collect_vec();
+    processes[1].write(&crossings(0..3));
+    processes[1].awaits("this query waits");
+    processes[2].write(&crossings(3..20));
+    processes.iter_mut().for_each(Running::end_input);
+    assert_eq!(processes.into_iter().map(|process| process.end().succeeded().stdout).join(""), expected);
+    assert!(expected.lines().count() > 40);
+    let explained = folder.run("explain q.cq --data all.facts --hosts hosts").succeeded().stdout;
+    assert!(explained.contains("replicated on every process: shows\n"), "{explained}");
+
+    let database = Database::new();
+    folder.run(&format!("ingest all.facts --db {}", database.url)).succeeded();
+    let stored = format!("watch q.cq --every 1s --from 0 --to 19 --db {}", database.url);
+    assert_eq!(folder.agrees_on_clusters(&stored, &[3]), expected);
+}
+
+#[test]
+fn a_recursion_across_subjects_loops_until_no_process_finds_more() {
+    let links = |second: u32| {
+        (0..30)
+            .filter(move |car| car % 11 != second)
+            .map(move |car| format!("behind(c{car}, c{}) @ {second}\n", car + 1))
+    };
+    let folder = Folder::new().with("d.facts", (0..8).flat_map(links).join("")).with(
+        "q.cq",
+        "next(a, b) : behind(a, b)[0s]\nahead(a, b) : next(a, b)\nahead(a, c) : ahead(a, b), ahead(b, c)\n\
+         queue(front, count(a)) : ahead(a, front), not next(front, _)",
+    );
+    let command = "watch q.cq --every 1s --data d.facts";
+    assert!(folder.agrees_on_clusters(command, &[2, 4]).contains("+ queue(front=c11, count(a)=10)"));
+    let explained = folder.run("explain q.cq --data d.facts --hosts hosts").succeeded().stdout;
+    assert!(
+        explained.contains("ahead(a, c), in each round of its recursion\n    exchange by b: {a, b}"),
+        "{explained}"
+    );
+    let outcomes = folder.run_all(&folder.commands(&format!("{command} --max-rows 40"), 2));
+    outcomes.into_iter().for_each(|outcome| outcome.fails_with(&["more than 40 rows"]));
+}

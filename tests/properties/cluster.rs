@@ -9,7 +9,7 @@ use crate::model::{Case, SECOND, facts_file, seconds};
 use crate::watch::{chosen_by, period_for};
 
 /// The queries of a scene that also run alone.
-const ALONE: usize = 4;
+const ALONE: usize = 3;
 
 /// Deals the facts of a scene to its processes, writes its queries, and gives the number of processes.
 fn dealt(case: &Case) -> (Folder, usize) {

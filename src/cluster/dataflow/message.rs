@@ -27,12 +27,11 @@ pub enum Message {
         relation: RelationId,
         rows: Packed<Rows>,
     },
-    /// Where the sender's rows of a spatial join lie, and the greatest distance among them.
+    /// Where the sender's rows of a spatial join lie.
     Sample {
         query: usize,
         join: [RelationId; 2],
         probes: Vec<Probe>,
-        metres: f64,
     },
     Shipment {
         query: usize,
@@ -74,8 +73,8 @@ pub struct Answering {
     pub arrived: HashMap<RelationId, (Vec<Arc<Rows>>, bool)>,
     /// The rows so far of the relations of a recursion.
     pub totals: HashMap<RelationId, RowSet>,
-    /// For each spatial join, the boxes of this process's rows, and the greatest distance on any process.
-    pub boxes: HashMap<[RelationId; 2], (Boxes, f64)>,
+    /// For each spatial join, the boxes of this process's rows.
+    pub boxes: HashMap<[RelationId; 2], Boxes>,
     /// The change of the answer here, and on the first process that of all as text.
     pub change: Option<Change>,
     pub shares: Vec<Share>,

@@ -7,11 +7,11 @@ use super::formatted::MergeKeys;
 use super::message::{Answering, Message, Outbox, Tick};
 use super::tiles::{Tiles, probes};
 use crate::cluster::network::{Envelope, Packed};
-use crate::cluster::plan::{ANSWER, Distance, Fragment, Operation, Recursion, Route, TileExchange};
+use crate::cluster::plan::{ANSWER, Fragment, JoinSide, Margin, Operation, Recursion, Route};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::eval::{Evaluator, Guard, Moment, Partitioning, RowSet, Rows, check_recursion};
 use crate::kb::KnowledgeBase;
-use crate::model::{HashMap, Partition, Time};
+use crate::model::{Bounds, HashMap, Partition, Time, Value};
 use crate::output::Printer;
 use crate::plan::{Plan, RelationId};
 use crate::spatial::widen;
@@ -55,10 +55,8 @@ impl Operators {
                 Message::Rows { query, relation, rows } => {
                     queries.entry(query).or_default().add(relation, Arc::new(rows.open(names)), true);
                 }
-                Message::Sample { query, join, probes, metres } => {
-                    probed.entry((query, join)).or_default().extend(probes);
-                    let (_, distance) = queries.entry(query).or_default().boxes.entry(join).or_default();
-                    *distance = metres.max(*distance);
+                Message::Sample { query, join, probes } => {
+                    probed.entry((query, join)).or_default().extend(probes)
                 }
                 Message::Shipment { query, join, rows } => {
                     let (shipment, own) = (rows.open(names), queries.entry(query).or_default());
@@ -121,8 +119,8 @@ impl Operators {
                     };
                     this.send((query, *output), Arc::new(rows), *route, own, outbox);
                 }
-                Operation::Sample(tiles) => this.sample((query, time), tiles, own, outbox)?,
-                Operation::Scatter(tiles) => this.scatter(query, tiles, own, outbox),
+                Operation::Sample(sides) => this.sample((query, time), sides, own, outbox)?,
+                Operation::Scatter(sides) => this.scatter(query, sides, own, outbox),
                 Operation::Answer(route) => {
                     let partitioning = Partitioning {
                         partition: this.partition,
@@ -177,34 +175,33 @@ impl Operators {
     fn sample(
         &mut self,
         (query, time): (usize, Time),
-        tiles: &TileExchange,
+        sides: &[JoinSide; 2],
         own: &mut Answering,
         outbox: &mut Outbox,
     ) -> Result<()> {
+        let crs = self.kb.knowledge.store.snapshot().crs;
         let boxes = self.evaluate((query, time), own, |evaluator, moment| {
-            Ok(tiles.sides.map(|(id, column, _)| evaluator.boxes(&own.relations[&id], column, moment)))
+            Ok(sides.map(|JoinSide { rows, column, margin, .. }| {
+                let widened = |(area, row): (Option<Bounds>, &[Value])| match margin {
+                    Margin::Fixed(metres) => Some(widen(crs, area?, metres)),
+                    Margin::Column(metres) => Some(widen(crs, area?, row[metres].number()?)),
+                };
+                let rows = &own.relations[&rows];
+                evaluator.boxes(rows, column, moment).into_iter().zip(rows.iter()).map(widened).collect()
+            }))
         })?;
-        let metres = match tiles.distance {
-            Distance::Fixed(metres) => metres,
-            Distance::Column(id, column) => {
-                own.relations[&id].iter().filter_map(|row| row[column].number()).fold(0.0, f64::max)
-            }
-        };
-        let (join, probes) = (tiles.sides.map(|side| side.2), probes(&boxes));
+        let (join, probes) = (sides.map(|side| side.tiled), probes(&boxes));
         outbox.extend(
-            (0..self.partition.count)
-                .map(|to| (to, Message::Sample { query, join, probes: probes.clone(), metres })),
+            (0..self.partition.count).map(|to| (to, Message::Sample { query, join, probes: probes.clone() })),
         );
-        own.boxes.insert(join, (boxes, 0.0));
+        own.boxes.insert(join, boxes);
         Ok(())
     }
 
-    fn scatter(&mut self, query: usize, tiles: &TileExchange, own: &mut Answering, outbox: &mut Outbox) {
-        let (join, rank) = (tiles.sides.map(|side| side.2), self.partition.rank);
-        let ((mut boxes, metres), crs) =
-            (own.boxes.remove(&join).unwrap_or_default(), self.kb.knowledge.store.snapshot().crs);
-        boxes[0].iter_mut().flatten().for_each(|area| *area = widen(crs, *area, metres));
-        let sides = tiles.sides.map(|(id, column, _)| (&*own.relations[&id], column));
+    fn scatter(&mut self, query: usize, sides: &[JoinSide; 2], own: &mut Answering, outbox: &mut Outbox) {
+        let (join, rank) = (sides.map(|side| side.tiled), self.partition.rank);
+        let boxes = own.boxes.remove(&join).unwrap_or_default();
+        let sides = sides.map(|side| (&*own.relations[&side.rows], side.column));
         for (to, shipment) in self.tiles(query, join).pack(sides, &boxes, rank).into_iter().enumerate() {
             let rows = if to == rank {
                 Packed::for_self(shipment)

@@ -78,8 +78,8 @@ impl Dataflow {
         let plan = DistributedPlan::new(watcher.plans(), knowledge.store.snapshot(), gathers);
         self.replicate(kb, &plan.replicated)?;
         // A timeline cannot go back to an earlier tick, which a later stage or a tick that is left out would ask of it.
-        let has_timed = watcher.plans().any(|(_, plan)| !plan.timed.is_empty());
-        let overlap = if plan.spreads_timed_rules || has_timed && watcher.is_live { 1 } else { OVERLAP };
+        let overlap =
+            if plan.spreads_timed_rules || plan.has_timed_rules && watcher.is_live { 1 } else { OVERLAP };
         self.operators.borrow_mut().keys = plan.keys;
         self.input =
             Some((self.peers.dataflow(|scope| graph::build(scope, plan.steps, &self.operators)), overlap));

@@ -1,5 +1,5 @@
-//! The exchange for a join between moving things. A row goes to each tile that its box meets, and the left side's
-//! boxes have the join's distance for a margin. A pair that is found in several tiles is dropped as a repeat later.
+//! The exchange for a join between moving things. A row goes to each tile that its box meets. A pair
+//! that is found in several tiles is dropped as a repeat later.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};

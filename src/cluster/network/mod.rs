@@ -69,7 +69,8 @@ pub fn run(
     std::mem::forget(threads);
     // Timely's queues have spin locks. If cores are short, a spinning worker can lose its core while it holds one.
     let config = Config::default().idle_spin(Duration::ZERO).progress_mode(ProgressMode::Eager);
-    let worker = Worker::new(config, Allocator::Tcp(builders.remove(0).build()), None);
+    // Without a clock, a worker never parks.
+    let worker = Worker::new(config, Allocator::Tcp(builders.remove(0).build()), Some(Instant::now()));
     let (worker, (channels, farewells)) = (Rc::new(worker.into()), Default::default());
     let peers =
         Peers { partition, host: hosts.host(rank).into(), worker, channels, farewells, lines: lines.clone() };

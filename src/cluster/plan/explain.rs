@@ -29,15 +29,16 @@ pub fn describe_exchanges(plan: &Plan, knowledge: &Knowledge) -> String {
         let tables = distributed.replicated.iter().map(|predicate| words.predicate(*predicate)).sorted();
         text += &format!("\n  replicated on every process: {}\n", tables.format(", "));
     }
-    let tiled = operations
+    let joins = operations
         .iter()
-        .filter_map(|(own, _)| if let Operation::Scatter(tiles) = own { Some(tiles.sides) } else { None });
-    let tiled = tiled.flatten().map(|(rows, ..)| rows).collect_vec();
+        .filter_map(|(own, _)| if let Operation::Scatter(sides) = own { Some(sides) } else { None });
+    let tiled = joins.flatten().map(|side| side.rows).collect_vec();
     let fragments = operations.iter().filter_map(|(operation, is_in_loop)| match operation {
         Operation::Evaluate(fragment) => Some((&**fragment, *is_in_loop)),
         _ => None,
     });
     for (((id, number), is_in_loop), own) in &fragments
+        .clone()
         .sorted_by_key(|(own, _)| own.origin)
         .chunk_by(|(own, is_in_loop)| (own.origin, *is_in_loop))
     {
@@ -68,13 +69,13 @@ pub fn describe_exchanges(plan: &Plan, knowledge: &Knowledge) -> String {
             };
         }
     }
-    let is_scheduled = |index: usize| {
-        operations.iter().any(|(own, _)| matches!(own, Operation::Evaluate(own) if own.origin.0.0 == index))
-    };
-    for (index, relation) in plan.relations.iter().enumerate().filter(|(index, _)| !is_scheduled(*index)) {
+    let mut on_demand = plan.reachable_from([plan.goal]);
+    fragments.for_each(|(own, _)| _ = on_demand.remove(&own.origin.0));
+    for id in on_demand.into_iter().sorted() {
+        let relation = plan.relation(id);
         for (rule, _) in &relation.rules {
             text += &format!("\n  {}\n", words.head(relation, rule));
-            text += &match distributed.keys[&0][index] {
+            text += &match distributed.keys[&0][id.0] {
                 Some(column) => format!(
                     "    each process answers for its own {}\n",
                     words.term(&rule.head[column].term, rule)

@@ -6,7 +6,8 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::keys::{Keys, plain, subject};
-use super::{Distance, Fragment, Operation, Route, TileExchange};
+use super::{Fragment, JoinSide, Margin, Operation, Route};
+use crate::model::HashSet;
 use crate::plan::{
     Atom, Condition, ConditionKind, Output, Radius, RelationId, Rule, Source, Term, Variable, Variables,
     decompose,
@@ -24,8 +25,8 @@ enum Location {
 
 pub struct Splitter<'p> {
     pub keys: Keys<'p>,
-    /// For each of the plan's relations, whether the evaluator answers it when something reads it.
-    is_on_demand: Vec<bool>,
+    /// The relations that the evaluator answers when something reads them.
+    on_demand: HashSet<RelationId>,
     next_relation: usize,
     next_node: usize,
     /// The rule that is being split, and its operations so far.
@@ -81,28 +82,20 @@ fn fixed_key(rule: &Rule) -> Option<Variable> {
 impl<'p> Splitter<'p> {
     pub fn new(keys: Keys<'p>) -> Self {
         let plan = keys.plan;
+        let read = plan.reachable_from([plan.goal]);
         let windowed =
-            plan.relations.iter().flat_map(|relation| relation.atoms()).filter(|atom| atom.window.is_some());
-        let ids = (0..plan.relations.len())
-            .map(RelationId)
-            .filter(|id| plan.is_timed(*id) || keys.is_timeless(*id));
-        let mut waiting = ids.chain(windowed.filter_map(|atom| atom.source.relation())).collect_vec();
-        let mut is_on_demand = vec![false; plan.relations.len()];
-        while let Some(id) = waiting.pop() {
-            if !std::mem::replace(&mut is_on_demand[id.0], true) {
-                waiting.extend(plan.relation(id).atoms().filter_map(|atom| atom.source.relation()));
-                waiting.extend(plan.relation(id).runs.as_ref().and_then(|runs| runs.places));
-            }
-        }
+            read.iter().flat_map(|id| plan.relation(*id).atoms()).filter(|atom| atom.window.is_some());
+        let others = read.iter().copied().filter(|id| plan.is_timed(*id) || keys.is_timeless(*id));
+        let on_demand = plan.reachable_from(windowed.filter_map(|atom| atom.source.relation()).chain(others));
         let trees = plan.relations.iter().flat_map(|relation| &relation.rules).map(|(_, tree)| tree);
         let next_node = trees.flat_map(|tree| tree.descendants()).map(|node| node.id + 1).max().unwrap_or(0);
         let (next_relation, origin) = (plan.relations.len(), (plan.goal, 0));
-        Self { keys, is_on_demand, next_relation, next_node, origin, operations: Vec::new() }
+        Self { keys, on_demand, next_relation, next_node, origin, operations: Vec::new() }
     }
 
     /// Whether a relation is answered by fragments. Its rows then end up by their first column.
     pub fn is_exchanged(&self, id: RelationId) -> bool {
-        self.is_on_demand.get(id.0) != Some(&true)
+        !self.on_demand.contains(&id)
     }
 
     pub fn new_relation(&mut self) -> RelationId {
@@ -160,21 +153,17 @@ impl<'p> Splitter<'p> {
             heads.push((id, head, arrived));
         }
         if let Some((sides, radius)) = tiled {
-            let column = |(index, variable): (usize, Variable)| {
-                Some((heads[index].0, column_of(variable, &heads[index].1)?))
+            let side = |(index, geometry): (usize, Variable)| {
+                let (rows, head, tiled) = &heads[index];
+                let margin = match radius {
+                    Radius::Fixed(metres) => Margin::Fixed(if index == sides[0].0 { metres } else { 0.0 }),
+                    Radius::Variable(own) => column_of(own, head).map_or(Margin::Fixed(0.0), Margin::Column),
+                };
+                let column = column_of(geometry, head).expect("the join reads its geometries");
+                JoinSide { rows: *rows, column, margin, tiled: *tiled }
             };
-            let distance = match radius {
-                Radius::Fixed(metres) => Some(Distance::Fixed(metres)),
-                Radius::Variable(own) => sides
-                    .iter()
-                    .find_map(|side| column((side.0, own)))
-                    .map(|(id, at)| Distance::Column(id, at)),
-            };
-            let sides = sides.map(|side| {
-                column(side).map(|(id, at)| (id, at, heads[side.0].2)).expect("the join reads its geometries")
-            });
-            let tiles = TileExchange { sides, distance: distance.expect("one side has the distance") };
-            self.operations.extend([Operation::Sample(tiles.clone()), Operation::Scatter(tiles)]);
+            let tiles = sides.map(side);
+            self.operations.extend([Operation::Sample(tiles), Operation::Scatter(tiles)]);
         }
         (0..rest.conditions.len()).for_each(|index| self.fetch_negated(&mut rest, index, key));
         self.add_head(rest, key, output);

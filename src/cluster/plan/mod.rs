@@ -21,6 +21,7 @@ pub struct DistributedPlan {
     pub keys: HashMap<usize, Vec<Option<usize>>>,
     /// The timed tables that every process must hold whole.
     pub replicated: HashSet<Predicate>,
+    pub has_timed_rules: bool,
     /// Whether a query with timed rules has work in more than one stage.
     pub spreads_timed_rules: bool,
 }
@@ -41,9 +42,9 @@ pub struct Recursion {
 pub enum Operation {
     Evaluate(Box<Fragment>),
     /// Tells all processes where the rows of a spatial join lie, so that they cut the map into the same tiles.
-    Sample(TileExchange),
+    Sample([JoinSide; 2]),
     /// Sends those rows to the processes of the tiles that they meet.
-    Scatter(TileExchange),
+    Scatter([JoinSide; 2]),
     /// Gives the query's rows the number `ANSWER`.
     Answer(Route),
 }
@@ -75,19 +76,22 @@ pub enum Route {
     First,
 }
 
-#[derive(Clone)]
-pub struct TileExchange {
-    /// For each side of the join: its rows, the column of their geometries, and the rows as the tiles get them.
-    pub sides: [(RelationId, usize, RelationId); 2],
-    pub distance: Distance,
+/// One side of a spatial join between moving things.
+#[derive(Clone, Copy)]
+pub struct JoinSide {
+    pub rows: RelationId,
+    /// The column of their geometries.
+    pub column: usize,
+    pub margin: Margin,
+    /// The rows as the tiles get them.
+    pub tiled: RelationId,
 }
 
-/// The metres within which a spatial join pairs rows.
+/// The metres by which the box of a row is widened. One side of a join has its distance for a margin.
 #[derive(Clone, Copy)]
-pub enum Distance {
+pub enum Margin {
     Fixed(f64),
-    /// The greatest number in this column of these rows.
-    Column(RelationId, usize),
+    Column(usize),
 }
 
 impl Operation {
@@ -96,7 +100,7 @@ impl Operation {
             Self::Evaluate(fragment) => {
                 fragment.rule.all_atoms().filter_map(|atom| atom.source.relation()).collect()
             }
-            Self::Sample(tiles) | Self::Scatter(tiles) => tiles.sides.iter().map(|side| side.0).collect(),
+            Self::Sample(sides) | Self::Scatter(sides) => sides.iter().map(|side| side.rows).collect(),
             Self::Answer(_) => vec![plan_goal],
         }
     }
@@ -121,7 +125,7 @@ impl Schedule<'_> {
             Operation::Evaluate(own) => vec![(own.output, index + usize::from(own.route != Route::Stay))],
             // Scattering waits for the samples.
             Operation::Sample(_) => inputs.into_iter().map(|id| (id, index + 1)).collect(),
-            Operation::Scatter(tiles) => tiles.sides.iter().map(|side| (side.2, index + 1)).collect(),
+            Operation::Scatter(sides) => sides.iter().map(|side| (side.tiled, index + 1)).collect(),
             Operation::Answer(_) => Vec::new(),
         };
         for (id, step) in outputs {
@@ -204,7 +208,9 @@ impl DistributedPlan {
             if !splitter.is_exchanged(plan.goal) {
                 splitter.keys.require_goal();
             }
-            all.spreads_timed_rules |= !plan.timed.is_empty() && last > 0;
+            let has_timed = plan.reachable_from([plan.goal]).into_iter().any(|id| plan.is_timed(id));
+            all.has_timed_rules |= has_timed;
+            all.spreads_timed_rules |= has_timed && last > 0;
             all.keys.insert(query, splitter.keys.columns());
             all.replicated.extend(splitter.keys.replicated);
         }
