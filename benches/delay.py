@@ -9,7 +9,6 @@ import fcntl
 import hashlib
 import os
 import queue
-import statistics
 import struct
 import subprocess
 import tempfile
@@ -24,7 +23,6 @@ TUN_WITHOUT_HEADER = 0x1001
 # Large packets keep this script's own share of the cores small.
 MTU = 65_000
 ADDRESSES = ["10.77.0.1", "10.77.0.2"]
-TURNS = 3
 FILES = Path(__file__).parent.parent / "target" / "tmp"
 NINE = [f"papers/q{number}" for number in range(1, 10)]
 
@@ -111,16 +109,14 @@ def main() -> None:
                 ["ip", "netns", "exec", name, *command, str(part), "--hosts", str(hosts), "--process", str(rank)]
                 for rank, (name, part) in enumerate(zip(names, parts, strict=True))
             ]
-            ratios: dict[float, list[float]] = {0: [], arguments.milliseconds / 1000: []}
-            for _ in range(TURNS):
-                alone, expected = run([[*command, str(whole)]])
-                for delay, own in ratios.items():
-                    link.delay = delay
-                    seconds, printed = run(cluster)
-                    if printed != expected:
-                        raise SystemExit(f"{title}: the cluster prints other answers than one process")
-                    own.append(alone / seconds)
-            print(f"| {title} | " + " | ".join(f"{statistics.median(own):.2f}" for own in ratios.values()) + " |")
+            (alone, expected), ratios = run([[*command, str(whole)]]), []
+            for delay in (0, arguments.milliseconds / 1000):
+                link.delay = delay
+                seconds, printed = run(cluster)
+                if printed != expected:
+                    raise SystemExit(f"{title}: the cluster prints other answers than one process")
+                ratios.append(f"{alone / seconds:.2f}")
+            print(f"| {title} | {' | '.join(ratios)} |")
 
 
 if __name__ == "__main__":

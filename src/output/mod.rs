@@ -100,7 +100,7 @@ impl Printer {
     pub fn changed_rows(&self, change: &Change) -> io::Result<[Texts; 2]> {
         let of_side = |side: Side, answer| match self.format {
             Format::Csv => csv::changed_rows(side, answer),
-            Format::Json => json::row_texts(answer),
+            Format::Json => texts_of(json::changed_rows(answer).into_iter(), |row, out| out.write_all(row)),
             Format::Geojson => geojson::features(Some(side), answer, &[]),
             _ => table::changed_rows(side, answer, &self.zone),
         };

@@ -33,7 +33,7 @@ pub enum Operation {
     SpatialJoin { right: Pipeline, condition: usize, kept: Variables },
     /// Keeps the distinct rows of these variables.
     Project(Variables),
-    /// Brings the rows together that agree in a variable, or with `None` in their instant. On one machine they are.
+    /// Marks where rows must agree in a variable, or with `None` in their instant. It moves none, since a cluster replicates what is read next.
     Exchange(Option<Variable>),
 }
 

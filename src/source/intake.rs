@@ -3,7 +3,7 @@
 use geo_types::Coord;
 use itertools::Itertools;
 
-use super::audit::{Audit, Reports, RoadUsers};
+use super::audit::{Audit, Part, Reports, RoadUsers};
 use super::directions::LaneDirections;
 use super::features::FeatureNames;
 use super::options::{ReadOptions, SubjectFilter};
@@ -41,8 +41,6 @@ pub struct Intake<'i> {
     audit: Audit,
     directions: LaneDirections,
     findings: Findings,
-    /// Where only a part of a recording's tracks is read: the names of its files, and what was found in those.
-    part: Option<(Vec<String>, Findings)>,
     kept: Vec<Batch>,
     file: FileState,
 }
@@ -74,7 +72,7 @@ impl<'i> Intake<'i> {
         let (spill, links, feature_names, unplaced, has_positions, directions, findings, kept, file) =
             Default::default();
         let (declared, audit) =
-            (options.crs.map(|crs| (crs, None)), Audit::of_files(track_files > 1, part.is_some()));
+            (options.crs.map(|crs| (crs, None)), Audit::of_files(track_files > 1, part.map(Part::of)));
         Self {
             options,
             warnings,
@@ -87,7 +85,6 @@ impl<'i> Intake<'i> {
             audit,
             directions,
             findings,
-            part: part.map(|files| (files, Findings::default())),
             kept,
             file,
         }
@@ -148,9 +145,9 @@ impl<'i> Intake<'i> {
     /// All facts that were not passed on, and what was found in all files. Of a part of a recording it gives the road users
     /// too. They keep what was found in the part's own files, and no finding is told yet.
     pub fn finish(mut self) -> (Vec<Batch>, Findings, Option<RoadUsers>) {
-        let (classes, road_users) = match self.part {
-            Some((_, findings)) => {
-                (Batch::default(), Some(RoadUsers::new(self.audit, findings, self.directions.is_learning())))
+        let (classes, road_users) = match self.audit.part.take() {
+            Some(part) => {
+                (Batch::default(), Some(RoadUsers::new(self.audit, part, self.directions.is_learning())))
             }
             None => (self.audit.finish(), None),
         };
@@ -189,8 +186,8 @@ impl<'i> Intake<'i> {
             self.audit.admit(reports, crs, &mut batch).map_err(|_| needs_whole_files())?;
         }
         self.directions.follow_tracks(&batch, crs);
-        let own = self.part.as_mut().filter(|(files, _)| files.contains(&batch.origin));
-        let findings = own.map_or(&mut self.findings, |(_, findings)| findings);
+        let own = self.audit.part.as_mut().filter(|part| part.files.contains(&batch.origin));
+        let findings = own.map_or(&mut self.findings, |part| &mut part.findings);
         findings.append(std::mem::take(&mut batch.findings).within(&batch.origin));
         self.kept.push(batch);
         match &mut self.spill {

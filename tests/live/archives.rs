@@ -82,6 +82,17 @@ fn ids_that_start_anew_in_each_file_get_the_names_of_one_machine() {
 }
 
 #[test]
+fn a_table_of_signals_is_read_by_all_unless_it_shares_an_id_with_the_tracks() {
+    let command = "events halts.cq --data day --data signals.csv --crs local --format csv";
+    for (id, is_divided) in [("s1", true), ("v1", false)] {
+        let folder =
+            recorded(|_, _| {}).with("signals.csv", format!("time,id,state\n0,{id},red\n200,{id},green\n"));
+        let (_, said) = compared(&folder, command, 2);
+        assert_eq!(!said.contains(UNDIVIDED), is_divided, "{said}");
+    }
+}
+
+#[test]
 fn files_that_cannot_be_read_apart_are_read_by_all() {
     // At the seam, each id jumps to another place.
     let folder = recorded(|file, report| report.position.0 += f64::from(file / 3) * 500.0);

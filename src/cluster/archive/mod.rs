@@ -55,7 +55,7 @@ impl Archive {
     pub fn answer(&mut self, kb: &mut KnowledgeBase, query: &Query, settings: &Settings) -> Result<Answer> {
         require_equal_query((), query, &self.peers)?;
         self.peers.require_equal(
-            "--from, --to, --at or --latency",
+            "--from, --to, --at or --as-known",
             (settings.starts, settings.at, settings.delay),
         )?;
         let settings = &Settings { cancelled: self.peers.has_lost_one(), ..settings.clone() };

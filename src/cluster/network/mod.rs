@@ -126,7 +126,16 @@ impl Peers {
 
     /// Tells the others how the work has ended here, and waits to hear the same of them.
     fn leave(&self, outcome: Result<()>, mut goodbye: Source<Option<String>>) -> Result<()> {
-        self.worker.borrow_mut().step();
+        if outcome.is_err() {
+            // The operators of the ticks that are under way have given back their state. The first dataflow is that of the farewells.
+            let worker = &mut *self.worker.borrow_mut();
+            worker
+                .installed_dataflows()
+                .into_iter()
+                .filter(|id| *id > 0)
+                .for_each(|id| worker.drop_dataflow(id));
+            worker.step();
+        }
         let (Partition { rank, count }, foreign) = (self.partition, self.check().err());
         let outcome = outcome.map_err(|own| {
             foreign.clone().filter(|_| own.kind() == DiagnosticKind::Cancelled).unwrap_or(own)

@@ -20,7 +20,7 @@ use self::codes::NullIsland;
 pub use self::codes::{is_no_fix, is_no_heading, is_no_speed, is_placeholder_id};
 pub use self::doubts::clock_time_doubt;
 use self::identity::{Context, Origin, User};
-pub use self::parts::RoadUsers;
+pub use self::parts::{Part, RoadUsers};
 use self::recordings::Recordings;
 pub use self::reports::{Ids, Reference, Report, Reports, Source, Titles};
 use crate::model::{Batch, Crs, Duration, Finding, HashMap, Time};
@@ -39,8 +39,8 @@ pub struct Audit {
     file: FileState,
     /// Whether files will be compared with those before them.
     compares_files: bool,
-    /// Whether earlier files of the recording may be read elsewhere.
-    is_part: bool,
+    /// Where other files of the recording are read elsewhere.
+    pub part: Option<Part>,
     /// A feed's facts cannot wait for the end of a track, nor be taken back.
     is_live: bool,
     /// How many ids were left when a feed's old ones were last forgotten.
@@ -58,8 +58,8 @@ struct FileState {
 pub struct OutOfOrder;
 
 impl Audit {
-    pub fn of_files(compares_files: bool, is_part: bool) -> Self {
-        Self { compares_files, is_part, ..Self::default() }
+    pub fn of_files(compares_files: bool, part: Option<Part>) -> Self {
+        Self { compares_files, part, ..Self::default() }
     }
 
     pub fn live() -> Self {
@@ -152,6 +152,7 @@ impl Audit {
         } else {
             stamps::spread(rows, crs)
         };
+        let keeps_entries = self.part.as_mut().is_some_and(|part| part.note(&id, &batch.origin));
         let (users, sources) = self.ids.entry(id.as_str().into()).or_default();
         let known = users.len().max(1);
         let context = Context {
@@ -162,7 +163,7 @@ impl Audit {
             names: &batch.names,
             file_restarts: self.file.restarts_ids,
             has_simultaneous_users: shared.has_several_users,
-            keeps_entries: self.is_part,
+            keeps_entries,
             keeps_outlines: self.compares_files && !matches!(source.ids, Ids::Stated | Ids::Global),
         };
         let (owners, outliers) = identity::tell_apart(rows, users, &context);

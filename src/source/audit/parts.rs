@@ -5,12 +5,36 @@ use serde::{Deserialize, Serialize};
 use super::identity::{Sighting, Succession, User, user_name};
 use super::{Audit, Reference, reused_id};
 use crate::diagnostic::excerpt;
-use crate::model::{Batch, Findings, HashMap};
+use crate::model::{Batch, Findings, HashMap, HashSet};
+
+/// The files that are read for one part only. All others, such as those of the signals, are read for every part.
+#[derive(Default)]
+pub struct Part {
+    pub files: Vec<String>,
+    /// What was found in them.
+    pub findings: Findings,
+    /// The ids in them, and those in the other files.
+    own_ids: HashSet<Box<str>>,
+    common_ids: HashSet<Box<str>>,
+}
+
+impl Part {
+    pub fn of(files: Vec<String>) -> Self {
+        Self { files, ..Self::default() }
+    }
+
+    /// Notes that a file has an id, and gives whether the file is one of this part's own.
+    pub(super) fn note(&mut self, id: &str, file: &String) -> bool {
+        let is_own = self.files.binary_search(file).is_ok();
+        if is_own { &mut self.own_ids } else { &mut self.common_ids }.insert(id.into());
+        is_own
+    }
+}
 
 /// The audit of one part, before it has given its road users their classes.
 pub struct RoadUsers {
     audit: Audit,
-    findings: Findings,
+    part: Part,
     /// Whether the tracks tell the direction of lanes, which takes all of them.
     directs_lanes: bool,
 }
@@ -32,8 +56,8 @@ pub struct Joined {
 type Whole = (Sighting, Vec<(usize, usize)>);
 
 impl RoadUsers {
-    pub(in crate::source) fn new(audit: Audit, findings: Findings, directs_lanes: bool) -> Self {
-        Self { audit, findings, directs_lanes }
+    pub(in crate::source) fn new(audit: Audit, part: Part, directs_lanes: bool) -> Self {
+        Self { audit, part, directs_lanes }
     }
 
     pub fn summary(&self) -> Summary {
@@ -45,7 +69,7 @@ impl RoadUsers {
                 .filter_map(|(user, source)| Some((user.sighting()?, is_centred(source))))
                 .collect()
         };
-        Summary(self.audit.ids.iter().map(|(id, own)| (id.clone(), of_id(own))).collect())
+        Summary(self.part.own_ids.iter().map(|id| (id.clone(), of_id(&self.audit.ids[id]))).collect())
     }
 
     /// `all` has the summary of each part in order, with this one's at `index`. The error says why the parts cannot be
@@ -55,9 +79,15 @@ impl RoadUsers {
             return Err("the tracks tell the direction of the map's lanes".into());
         } else if !self.audit.recordings.is_empty() {
             return Err("each recording of this data set is placed after those before it".into());
+        } else if let Some(id) = self.part.own_ids.intersection(&self.part.common_ids).min() {
+            return Err(format!("the id `{}` is in other files than those of tracks too", excerpt(id)));
         }
         let (mut renamed, mut reused) = (Vec::new(), Vec::new());
         for (id, (users, sources)) in &mut self.audit.ids {
+            if self.part.common_ids.contains(id) {
+                users.iter_mut().for_each(|user| user.first = user.first.filter(|_| index == 0));
+                continue;
+            }
             let parts =
                 all.iter().enumerate().filter_map(|(part, summary)| Some((part, &summary.0.get(id)?[..])));
             let wholes = whole_users(id, parts).ok_or_else(|| {
@@ -82,10 +112,10 @@ impl RoadUsers {
         for (source, _, id) in reused {
             let ((source, file), mut found) = (&self.audit.sources[source], Findings::default());
             found.add(reused_id(source.ids).counting(1, "road user").example(&id));
-            self.findings.append(found.within(file));
+            self.part.findings.append(found.within(file));
         }
         let mut classes = self.audit.finish();
-        let findings = [self.findings, std::mem::take(&mut classes.findings)];
+        let findings = [self.part.findings, std::mem::take(&mut classes.findings)];
         Ok(Joined { renamed, classes, findings })
     }
 }
