@@ -249,7 +249,7 @@ fn a_caller_that_is_no_process_is_ignored() {
 }
 
 /// Who runs a red light: the vehicle is the key, and the signal's states are needed wherever it is.
-const ON_RED: &str = "onRed(v, s) @ t : crosses(v, s) @ t, shows(s, Red)[0s, hold 5s]";
+const ON_RED: &str = "onRed(v, s) @ t : enters(v, s) @ t, shows(s, Red)[0s, hold 5s]";
 
 fn crossings(seconds: std::ops::Range<u32>) -> String {
     let of_second = |second: u32| {
@@ -259,9 +259,7 @@ fn crossings(seconds: std::ops::Range<u32>) -> String {
                 if (second / 3 + signal).is_multiple_of(2) { "Red" } else { "Green" }
             )
         });
-        states
-            .chain((0..6).map(|car| format!("crosses(c{second}_{car}, s{}) @ {second}\n", car % 4)))
-            .join("")
+        states.chain((0..6).map(|car| format!("enters(c{second}_{car}, s{}) @ {second}\n", car % 4))).join("")
     };
     seconds.map(of_second).join("")
 }
