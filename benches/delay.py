@@ -15,7 +15,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 TUNSETIFF = 0x400454CA
@@ -53,8 +53,10 @@ class Link:
             threading.Thread(target=self.deliver, args=(target, held), daemon=True).start()
 
     def take(self, device: int, held: queue.SimpleQueue[tuple[float, bytes]]) -> None:
-        while packet := os.read(device, MTU):
-            held.put((time.monotonic() + self.delay, packet))
+        # Reading fails once the device has gone with its namespace.
+        with suppress(OSError):
+            while packet := os.read(device, MTU):
+                held.put((time.monotonic() + self.delay, packet))
 
     def deliver(self, device: int, held: queue.SimpleQueue[tuple[float, bytes]]) -> None:
         while True:
