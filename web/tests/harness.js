@@ -43,7 +43,7 @@ export async function serve(context, flags, port = 0) {
   context.after(() => server.kill("SIGKILL"));
   const said = [];
   for await (const line of createInterface(server.stderr)) {
-    const address = /listening on (\S+)/.exec(line)?.[1];
+    const address = /listening on (http\S+)/.exec(line)?.[1];
     if (address) return { address, process: server, _: server.stderr.resume() };
     said.push(line);
   }
