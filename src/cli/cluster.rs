@@ -8,8 +8,9 @@ use super::args::Shared;
 use super::console::{self, note};
 use super::live::tell;
 use crate::cluster::{self, Archive, Hosts, Peers};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::kb::{KnowledgeBase, Sources};
+use crate::live::Endpoint;
 use crate::model::Partition;
 use crate::query::{self, Answer, Query, Settings};
 
@@ -62,6 +63,10 @@ impl Recording {
             return Ok(Self { kb: super::open_with_facts(sources)?, archive: None });
         };
         shared.terms().into_iter().try_for_each(|(flag, value)| peers.require_equal(flag, value))?;
+        if sources.data.iter().any(|path| Endpoint::parse(path).is_some()) {
+            let cause = Diagnostic::new("a cluster cannot divide standard input or a live source by time");
+            return Err(cause.hint("save it as files or `ingest` it first, or follow it with `watch`"));
+        }
         super::note_if_no_data(sources);
         let (archive, mut kb) =
             Archive::open(sources, &shared.settings(), peers, &console::reading_progress())?;

@@ -171,6 +171,7 @@ fn processes_that_differ_refuse_and_a_failure_ends_all() {
         ("halts.cq", "speeding", "different queries"),
         ("events halts.cq", "watch halts.cq --every 1s", "different commands"),
         ("--crs", "--data extra.facts --crs", "different data files"),
+        ("--crs", "--data - --crs", "cannot divide standard input"),
         ("--crs", "--to 100 --crs", "different --from, --to"),
         ("--crs", "--position centre --crs", "different --origin"),
         ("--crs", "--max-rows 10 --crs", "more than 10 rows"),
